@@ -1,0 +1,1 @@
+//! The supervision tree: who runs what, within which bounds.

@@ -1,0 +1,67 @@
+//! Inputs from outside an Investigation. Each is stored in its inbox before it is acknowledged.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Name, Redacted, RequestId, Time,
+    approval::{ApprovalCommand, Closure, Principal, Refusal},
+    remediation::RemediationResult,
+    trigger::{Alert, Incident, IncidentChange},
+};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Command {
+    /// PagerDuty reports a change to the Incident.
+    IncidentChanged {
+        change: IncidentChange,
+        at: Time,
+    },
+    /// PagerDuty raised an Incident on the service that this Watch is about.
+    IncidentRaised {
+        incident: Incident,
+        alert: Alert,
+    },
+    /// A person promotes a Watch, naming its Incident if there is one.
+    Promote {
+        by: Principal,
+        incident: Option<Incident>,
+    },
+    Decide {
+        by: Principal,
+        command: ApprovalCommand,
+    },
+    /// An Approval Command that could not be read. It is delivered so that its refusal is audited.
+    MalformedDecision {
+        by: Principal,
+        detail: Redacted,
+    },
+    CollectAgain {
+        by: Principal,
+    },
+    AcceptActionItem {
+        by: Principal,
+        item: Name,
+        owner: Redacted,
+    },
+    /// The Investigation whose request this one awaited has let go of the workload.
+    WorkloadReleased(Release),
+}
+
+/// What the holder of a workload tells those who awaited it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Release {
+    pub request_id: RequestId,
+    /// `None` if the holder failed while its request was open.
+    pub closure: Option<Closure>,
+    pub result: Option<RemediationResult>,
+}
+
+/// An Investigation's answer to a command.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "verdict", rename_all = "snake_case")]
+pub enum Verdict {
+    Accepted,
+    Refused { refusal: Refusal },
+}

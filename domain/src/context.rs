@@ -1,0 +1,89 @@
+//! Isolated, read-only contexts: what one is told, and what it reports.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    ContextId, Digest, EvidenceId, Name, Redacted, ServiceName, Time, Window,
+    conclusion::{AffectedService, BlastRadius, ImplicatedDeploy, ServiceReport},
+    evidence::{Evidence, EvidenceGap},
+    finding::RollbackTarget,
+    tool::FailedCall,
+    trigger::Alert,
+};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Mission {
+    /// A Service Investigator.
+    Service {
+        service: ServiceName,
+    },
+    BlastRadius {
+        affected: Vec<AffectedService>,
+    },
+    RollbackReadiness {
+        deploy: ImplicatedDeploy,
+    },
+}
+
+impl Mission {
+    /// The one service that the context may read, if it is bound to one.
+    pub fn service(&self) -> Option<&ServiceName> {
+        match self {
+            Self::Service { service } | Self::RollbackReadiness { deploy: ImplicatedDeploy { service, .. } } => {
+                Some(service)
+            }
+            Self::BlastRadius { .. } => None,
+        }
+    }
+}
+
+/// All that a context knows when it starts.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Brief {
+    pub context_id: ContextId,
+    pub mission: Mission,
+    pub alert: Alert,
+    pub window: Window,
+    pub onset: Option<Time>,
+    /// What the Parent already holds that bears on the mission.
+    pub evidence: Vec<Evidence>,
+    pub gaps: Vec<EvidenceGap>,
+    /// Fingerprints of calls that the Parent has made, so that none is made twice.
+    pub calls_made: Vec<Digest>,
+}
+
+/// What a context hands back: its assessment, and the Evidence that it added to its brief.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Report {
+    pub assessment: Assessment,
+    pub evidence: Vec<Evidence>,
+    pub gaps: Vec<EvidenceGap>,
+    pub failed_calls: Vec<FailedCall>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Assessment {
+    Service(ServiceReport),
+    BlastRadius(BlastRadius),
+    RollbackReadiness(Box<RollbackReadiness>),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct RollbackReadiness {
+    pub context_id: ContextId,
+    /// The release to be undone.
+    pub version: Name,
+    #[serde(flatten)]
+    pub readiness: Readiness,
+    pub citations: Vec<EvidenceId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub enum Readiness {
+    Ready { plan: Box<RollbackTarget> },
+    Blocked { reason: Redacted },
+}

@@ -1,0 +1,133 @@
+//! Events: the only truth about an Investigation, and its audit trail.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    CallId, ContextId, Name, Redacted, RequestId, Time, UserId, Window,
+    approval::{ApprovalCommand, ApprovalRequest, Closure, Principal, Refusal},
+    command::Release,
+    conclusion::{Conclusion, Triage},
+    context::{Assessment, Brief},
+    lifecycle::{Phase, Status, Timer, TimerKind},
+    post_mortem::PostMortem,
+    remediation::{Intent, Recommendation, RemediationResult},
+    tool::{ToolCall, ToolResult},
+    trigger::{Alert, Incident, IncidentChange, Trigger},
+};
+
+/// Stored with every event and command. A build refuses to read a later format than its own.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// An event in its place.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Record {
+    pub context_id: ContextId,
+    /// Its position among the events of its context, from 1.
+    pub version: u64,
+    pub at: Time,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    /// Always the first event of the Parent's context.
+    Opened {
+        trigger: Trigger,
+        alert: Alert,
+    },
+    /// Always the first event of a spawned context.
+    ContextOpened {
+        brief: Box<Brief>,
+    },
+    ContextReported {
+        assessment: Assessment,
+    },
+    /// A replay moved the sources' clock. Windows follow that clock; expiry follows the real one.
+    ClockSet {
+        to: Time,
+    },
+    /// A collection starts afresh, so that Evidence of different ages is never mixed.
+    CollectionStarted {
+        window: Window,
+        reason: Redacted,
+    },
+    /// The window did not hold the onset. What the superseded call found no longer counts.
+    WindowWidened {
+        window: Window,
+        superseded: CallId,
+    },
+    PhaseEntered {
+        phase: Phase,
+    },
+    ToolCalled(ToolCall),
+    ToolFinished(ToolResult),
+    Triaged(Triage),
+    Concluded(Box<Conclusion>),
+    Recommended {
+        recommendation: Recommendation,
+    },
+    /// No one could be confirmed as on call, so no approval is asked for.
+    NoApproverConfirmed,
+    /// The request waits for the workload's lock.
+    ApprovalDrafted {
+        request: Box<ApprovalRequest>,
+    },
+    ApprovalRequested {
+        request_id: RequestId,
+    },
+    /// Another Investigation holds the workload, with this request.
+    ApprovalAwaited {
+        request: Box<ApprovalRequest>,
+    },
+    ApprovalClosed {
+        request_id: RequestId,
+        closure: Closure,
+    },
+    AwaitEnded(Release),
+    /// A command was refused. `decision` is set if it was a readable Approval Command.
+    CommandRefused {
+        by: Principal,
+        decision: Option<ApprovalCommand>,
+        refusal: Refusal,
+    },
+    IntentRecorded(Intent),
+    RollbackApplied {
+        approver: UserId,
+    },
+    RolloutFinished,
+    RemediationEnded {
+        result: RemediationResult,
+    },
+    PostMortemDrafted {
+        post_mortem: Box<PostMortem>,
+    },
+    ActionItemAccepted {
+        by: Principal,
+        item: Name,
+        owner: Redacted,
+    },
+    IncidentChanged {
+        change: IncidentChange,
+        occurred_at: Time,
+    },
+    /// A Watch gained an Incident's powers: from a person if `by` is set, otherwise from PagerDuty.
+    Promoted {
+        by: Option<Principal>,
+        incident: Option<Incident>,
+        alert: Option<Alert>,
+    },
+    TimerSet(Timer),
+    TimerFired {
+        kind: TimerKind,
+    },
+    Finished {
+        status: Status,
+    },
+    /// The Parent kept crashing, and its Supervisor gave up.
+    Failed {
+        reason: Redacted,
+    },
+}

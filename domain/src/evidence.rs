@@ -1,0 +1,131 @@
+//! Evidence, and the gaps in it.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    CallId, ContextId, Digest, EvidenceId, FailureKind, Name, Redacted, ServiceName, Window, finding::Finding,
+};
+
+/// A kind of source. Which provider stands behind it is an installation's choice.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    Metrics,
+    Logs,
+    Traces,
+    Topology,
+    Changes,
+    Code,
+    Database,
+    Cluster,
+    Paging,
+    Chat,
+    /// A context that the Parent Investigation spawned.
+    Investigator,
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// One Finding, with where it came from.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Evidence {
+    pub id: EvidenceId,
+    pub source: Source,
+    /// The service or node that it is about, or `*` for several.
+    pub service: ServiceName,
+    pub window: Window,
+    /// The Finding in words. It is for people: no rule reads it.
+    pub claim: Redacted,
+    pub provenance: Provenance,
+    pub finding: Finding,
+}
+
+impl Evidence {
+    pub fn new(finding: Finding, source: Source, window: Window, provenance: Provenance) -> Self {
+        Self {
+            id: EvidenceId::new(format!("ev-{}", Digest::of(&finding).short(12))),
+            source,
+            service: finding.service().cloned().unwrap_or_else(|| ServiceName::new("*")),
+            window,
+            claim: Redacted::new(finding.to_string()),
+            provenance,
+            finding,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Provenance {
+    /// The outside system that answered, or `replay`.
+    pub provider: Name,
+    pub tool: Name,
+    pub call_id: CallId,
+    pub context_id: ContextId,
+}
+
+/// Something that could not be seen. It is never a sign of health.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct EvidenceGap {
+    pub source: Source,
+    /// `None` when it concerns every service.
+    pub service: Option<ServiceName>,
+    pub reason: GapReason,
+    pub detail: Redacted,
+    pub tool: Name,
+}
+
+impl EvidenceGap {
+    pub fn concerns(&self, service: &ServiceName) -> bool {
+        self.service.as_ref().is_none_or(|own| own == service)
+    }
+}
+
+impl fmt::Display for EvidenceGap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.service {
+            Some(service) => write!(f, "{} for {service}: {}", self.source, self.detail),
+            None => write!(f, "{}: {}", self.source, self.detail),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum GapReason {
+    /// This installation has no such source.
+    NotConfigured,
+    /// The source answered with nothing.
+    Empty,
+    /// The source's newest record is older than the alert.
+    Lagging,
+    /// A limit cut the answer short.
+    Truncated,
+    /// The window holds too little from before the fault. Triage widens it while it can.
+    WindowTooShort,
+    /// The source answered with something that the analysis could not interpret.
+    Unreadable,
+    #[serde(untagged)]
+    Failed(FailureKind),
+}
+
+/// A gap as an analysis or a tool body reports it. The tool handle adds the source and the tool.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Shortfall {
+    pub reason: GapReason,
+    /// `None` stands for whatever the call asked about.
+    pub service: Option<ServiceName>,
+    pub detail: Redacted,
+}
+
+impl Shortfall {
+    pub fn new(reason: GapReason, detail: impl AsRef<str>) -> Self {
+        Self { reason, service: None, detail: Redacted::at_most(300, detail) }
+    }
+}

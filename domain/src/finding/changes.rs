@@ -1,0 +1,112 @@
+//! Findings about changes, and the code that they shipped.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Statement;
+use crate::{
+    Name, Redacted, ServiceName, Time,
+    figure::listed,
+    observation::ChangeKind,
+    time::{clock, date_and_clock},
+};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ChangeMade {
+    pub service: ServiceName,
+    pub kind: ChangeKind,
+    pub time: Time,
+    pub version: Option<Name>,
+    pub previous_version: Option<Name>,
+    /// Some of the pods that run the new version.
+    pub instances: Vec<Name>,
+}
+
+impl fmt::Display for ChangeMade {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} had a {} at {}", self.service, self.kind, clock(self.time))?;
+        match (&self.previous_version, &self.version) {
+            (Some(previous), Some(version)) => write!(f, ": {previous} → {version}"),
+            (None, Some(version)) => write!(f, ": {version}"),
+            (_, None) => Ok(()),
+        }
+    }
+}
+
+/// The change log has entries, but none of these kinds in the time searched.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct NoChanges {
+    pub service: Option<ServiceName>,
+    pub kinds: Vec<ChangeKind>,
+    pub since: Time,
+}
+
+impl fmt::Display for NoChanges {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kinds: Vec<String> = self.kinds.iter().map(ToString::to_string).collect();
+        write!(f, "no {} is recorded since {}", kinds.join(" or "), date_and_clock(self.since))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct CommitShipped {
+    pub service: ServiceName,
+    /// The release that shipped it.
+    pub version: Name,
+    pub repository: Name,
+    pub sha: Name,
+    pub author: Redacted,
+    pub subject: Redacted,
+}
+
+impl fmt::Display for CommitShipped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let sha = self.sha.get(..10).unwrap_or(&self.sha);
+        write!(f, "{} {} shipped commit {sha} by {}: {}", self.service, self.version, self.author, self.subject)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct PullRequestMerged {
+    pub service: ServiceName,
+    /// The release that shipped it.
+    pub version: Name,
+    pub repository: Name,
+    pub number: u64,
+    pub title: Redacted,
+    pub author: Redacted,
+    pub merged_at: Option<Time>,
+    pub url: Option<Redacted>,
+}
+
+impl fmt::Display for PullRequestMerged {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { service, version, number, author, title, .. } = self;
+        write!(f, "{service} {version} shipped pull request #{number} by {author}: {title}")
+    }
+}
+
+/// What a pull request adds, as far as a symptom could be matched against it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct DiffSummary {
+    pub service: ServiceName,
+    /// The release that shipped it.
+    pub version: Name,
+    pub pull_request: u64,
+    pub files: Vec<Name>,
+    pub added_statements: Vec<Statement>,
+    /// Added string literals that could be an error or log message.
+    pub added_messages: Vec<Redacted>,
+}
+
+impl fmt::Display for DiffSummary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "pull request #{} changes {}", self.pull_request, listed(&self.files))?;
+        match self.added_statements.as_slice() {
+            [] => Ok(()),
+            statements => write!(f, ", and adds {}", listed(statements)),
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Findings from logs.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Redacted, ServiceName, Time, figure::count};
+
+/// A log template that is new or surging.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct LogPattern {
+    pub service: ServiceName,
+    /// The message with its variable parts replaced by `<*>`.
+    pub template: Redacted,
+    pub novelty: Novelty,
+    pub is_error: bool,
+    pub lines: u64,
+    pub first_seen: Option<Time>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Novelty {
+    New,
+    Surging,
+    /// There are no lines from before the onset to compare with.
+    Unknown,
+}
+
+impl fmt::Display for LogPattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let what = match self.novelty {
+            Novelty::New => "a new message",
+            Novelty::Surging => "far more often than usual",
+            Novelty::Unknown => "an error",
+        };
+        write!(f, "{} logs {what} ({}): {}", self.service, count(self.lines, "line"), self.template)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct LogsQuiet {
+    pub service: ServiceName,
+    pub lines: u64,
+}
+
+impl fmt::Display for LogsQuiet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} logs nothing new in {}", self.service, count(self.lines, "line"))
+    }
+}

@@ -1,0 +1,136 @@
+//! Findings: what a tool reduces raw source material to. Each is typed, bounded and redacted, and its `Display` is
+//! the claim that a person reads.
+
+mod changes;
+mod database;
+mod logs;
+mod metrics;
+mod operations;
+mod traces;
+mod workloads;
+
+use std::fmt;
+
+pub use changes::*;
+pub use database::*;
+pub use logs::*;
+pub use metrics::*;
+pub use operations::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+pub use traces::*;
+pub use workloads::*;
+
+use crate::ServiceName;
+
+/// One of the types that a [`Finding`] can hold.
+pub trait FindingType: Into<Finding> {
+    fn within(finding: &Finding) -> Option<&Self>;
+}
+
+/// Lets the macro below read a `service` field whether or not it is optional.
+trait About {
+    fn about(&self) -> Option<&ServiceName>;
+}
+
+impl About for ServiceName {
+    fn about(&self) -> Option<&ServiceName> {
+        Some(self)
+    }
+}
+
+impl About for Option<ServiceName> {
+    fn about(&self) -> Option<&ServiceName> {
+        self.as_ref()
+    }
+}
+
+macro_rules! findings {
+    ($($name:ident),* $(,)?) => {
+        #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+        #[serde(tag = "type", rename_all = "snake_case")]
+        pub enum Finding {
+            $($name(Box<$name>),)*
+        }
+
+        impl Finding {
+            /// The service that it is about, unless it is about several.
+            pub fn service(&self) -> Option<&ServiceName> {
+                match self {
+                    $(Self::$name(finding) => finding.service.about(),)*
+                }
+            }
+        }
+
+        impl fmt::Display for Finding {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                match self {
+                    $(Self::$name(finding) => finding.fmt(f),)*
+                }
+            }
+        }
+
+        $(
+            impl From<$name> for Finding {
+                fn from(finding: $name) -> Self {
+                    Self::$name(Box::new(finding))
+                }
+            }
+
+            impl FindingType for $name {
+                fn within(finding: &Finding) -> Option<&Self> {
+                    match finding {
+                        Finding::$name(finding) => Some(finding),
+                        _ => None,
+                    }
+                }
+            }
+        )*
+    };
+}
+
+findings! {
+    // metrics
+    MetricAnomaly,
+    MetricsSteady,
+    Traffic,
+    VersionComparison,
+    Recovery,
+    // logs
+    LogPattern,
+    LogsQuiet,
+    // traces
+    CallGraph,
+    SlowOperation,
+    WaitsOnCallee,
+    ErrorOrigin,
+    TracesSteady,
+    // workloads
+    UnhealthyWorkload,
+    WorkloadsHealthy,
+    // changes
+    ChangeMade,
+    NoChanges,
+    CommitShipped,
+    PullRequestMerged,
+    DiffSummary,
+    // database
+    SlowStatement,
+    StatementsSteady,
+    IndexCheck,
+    LockContention,
+    // operations
+    OnCall,
+    MessagePosted,
+    WorkloadState,
+    RollbackTarget,
+    NoRollbackTarget,
+    RollbackReceipt,
+}
+
+/// The Findings of one type in some Evidence, each with the Evidence that holds it.
+pub fn found<'a, F: FindingType + 'a>(
+    evidence: impl IntoIterator<Item = &'a crate::evidence::Evidence>,
+) -> impl Iterator<Item = (&'a crate::evidence::Evidence, &'a F)> {
+    evidence.into_iter().filter_map(|evidence| Some((evidence, F::within(&evidence.finding)?)))
+}

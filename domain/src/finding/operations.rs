@@ -1,0 +1,148 @@
+//! Findings that the approval and the rollback rest on, and receipts for what was sent.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Digest, ExternalId, Name, Redacted, ServiceName, UserId,
+    figure::listed,
+    remediation::{Revision, Workload},
+};
+
+/// The confirmed users on call for one Incident's escalation policy, nearest level first.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct OnCall {
+    pub service: Option<ServiceName>,
+    pub incident: ExternalId,
+    pub escalation_policy: Name,
+    pub users: Vec<UserId>,
+}
+
+impl fmt::Display for OnCall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "on call for incident {} under policy {}: {}",
+            self.incident,
+            self.escalation_policy,
+            listed(&self.users)
+        )
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct MessagePosted {
+    pub service: Option<ServiceName>,
+    pub channel: Name,
+    pub marker: Name,
+    pub headline: Redacted,
+}
+
+impl fmt::Display for MessagePosted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "posted to {}: {}", self.channel, self.headline)
+    }
+}
+
+/// A Deployment as it is right now.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct WorkloadState {
+    pub service: ServiceName,
+    pub workload: Workload,
+    pub generation: u64,
+    pub current: Revision,
+    pub paused: bool,
+    pub progress: Progress,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Progress {
+    /// The controller has seen this generation, and every replica runs it and is available.
+    Complete,
+    Underway,
+    /// The rollout passed its progress deadline.
+    Stuck,
+}
+
+impl fmt::Display for WorkloadState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let progress = match self.progress {
+            _ if self.paused => "is paused",
+            Progress::Complete => "is fully rolled out",
+            Progress::Underway => "is rolling out",
+            Progress::Stuck => "is stuck rolling out",
+        };
+        write!(f, "Deployment {} {progress} at {}", self.workload, self.current)
+    }
+}
+
+/// The revision that ran before a bad release.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct RollbackTarget {
+    pub service: ServiceName,
+    pub workload: Workload,
+    pub current: Revision,
+    pub target: Revision,
+    /// Every release that going back would undo, oldest first.
+    pub undoes: Vec<Name>,
+    /// How the pod template would change. Values that could be secret are left out.
+    pub difference: Vec<Redacted>,
+}
+
+impl fmt::Display for RollbackTarget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Deployment {} can go back from {} to {}", self.workload, self.current, self.target)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct NoRollbackTarget {
+    pub service: ServiceName,
+    pub reason: Redacted,
+}
+
+impl fmt::Display for NoRollbackTarget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} has no safe rollback target: {}", self.service, self.reason)
+    }
+}
+
+/// What the cluster shows of one approved rollback.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct RollbackReceipt {
+    pub service: ServiceName,
+    pub workload: Workload,
+    pub idempotency_key: Digest,
+    pub status: PatchStatus,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum PatchStatus {
+    /// The cluster carries our key.
+    Applied,
+    /// The workload has moved on and does not carry our key. The patch can no longer apply.
+    Superseded,
+    /// The approved template is no longer in the workload's history, so nothing was sent.
+    TargetGone,
+}
+
+impl fmt::Display for RollbackReceipt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { workload, idempotency_key, .. } = self;
+        match self.status {
+            PatchStatus::Applied => {
+                write!(f, "Deployment {workload} carries rollback key {}", idempotency_key.short(12))
+            }
+            PatchStatus::Superseded => {
+                write!(f, "Deployment {workload} has changed and does not carry our rollback key")
+            }
+            PatchStatus::TargetGone => {
+                write!(f, "Deployment {workload} no longer has the approved template in its history")
+            }
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! Findings from Kubernetes objects.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Redacted, ServiceName, Time,
+    conclusion::{CauseKind, Subject},
+    figure::listed,
+};
+
+/// A workload, node or namespace that is not as it should be.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct UnhealthyWorkload {
+    /// The service that suffers, if it is one in particular.
+    pub service: Option<ServiceName>,
+    /// What is at fault: the service itself, or its node or namespace.
+    pub subject: Subject,
+    pub kind: CauseKind,
+    pub detail: Redacted,
+    pub since: Option<Time>,
+}
+
+impl fmt::Display for UnhealthyWorkload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.subject, self.detail)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct WorkloadsHealthy {
+    pub service: Option<ServiceName>,
+    pub workloads: Vec<ServiceName>,
+}
+
+impl fmt::Display for WorkloadsHealthy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "every pod of {} is ready", listed(&self.workloads))
+    }
+}

@@ -1,0 +1,91 @@
+//! Where an Investigation stands.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{ExternalId, Redacted, ServiceName, Time, conclusion::Confidence, trigger::Kind};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Received,
+    Triage,
+    EvidenceCollection,
+    ServiceInvestigation,
+    Correlation,
+    ResponseProposal,
+    Remediation,
+    PostMortem,
+}
+
+impl fmt::Display for Phase {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Received => "received",
+            Self::Triage => "triage",
+            Self::EvidenceCollection => "evidence collection",
+            Self::ServiceInvestigation => "service investigation",
+            Self::Correlation => "correlation",
+            Self::ResponseProposal => "response proposal",
+            Self::Remediation => "remediation",
+            Self::PostMortem => "post-mortem",
+        })
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Running,
+    WaitingForApproval,
+    Completed,
+    InsufficientConfidence,
+    Failed,
+}
+
+impl Status {
+    pub fn is_finished(self) -> bool {
+        !matches!(self, Self::Running | Self::WaitingForApproval)
+    }
+}
+
+/// How far an installation may go.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    /// Diagnoses and recommends. Sends nothing and asks for nothing.
+    ReadOnly,
+    /// Posts updates, asks for approval and carries out an approved rollback.
+    Live,
+}
+
+/// A moment at which an Investigation must be woken. It has at most one timer of each kind.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Timer {
+    pub kind: TimerKind,
+    pub due: Time,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TimerKind {
+    CollectAgain,
+    ApprovalExpiry,
+    RetryRollback,
+    CheckRollout,
+    Verify,
+}
+
+/// The indexed projection of an Investigation: enough to list it without reading its events.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Summary {
+    pub kind: Kind,
+    pub external_id: ExternalId,
+    pub title: Redacted,
+    pub service: Option<ServiceName>,
+    pub status: Status,
+    pub phase: Phase,
+    pub confidence: Option<Confidence>,
+}

@@ -1,0 +1,90 @@
+//! Metrics, logs, spans, dependencies and changes.
+
+use std::{fmt, sync::Arc};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Metric, Name, ServiceName, Time};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Series {
+    pub service: ServiceName,
+    /// A pod, or `None` for the whole service.
+    pub instance: Option<Name>,
+    pub metric: Metric,
+    /// Finite values in time order, at most one per instant, and never none.
+    pub samples: Vec<Sample>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Sample {
+    pub time: Time,
+    pub value: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct LogLine {
+    /// A service, or a node's system unit.
+    pub service: ServiceName,
+    pub instance: Option<Name>,
+    pub time: Option<Time>,
+    pub message: String,
+    pub trace_id: Option<Arc<str>>,
+    pub span_id: Option<Arc<str>>,
+    /// From the container's run before its last restart.
+    pub previous: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Span {
+    pub trace_id: Arc<str>,
+    pub span_id: Arc<str>,
+    pub parent_id: Option<Arc<str>>,
+    pub service: ServiceName,
+    pub instance: Option<Name>,
+    /// A route, a method or, for a database call, the statement.
+    pub operation: Arc<str>,
+    pub start: Time,
+    pub duration_us: u64,
+    /// `None` where the status is unknown.
+    pub error: Option<bool>,
+}
+
+/// One service calls another. It is only two names, so it may be stored.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Dependency {
+    pub caller: ServiceName,
+    pub callee: ServiceName,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Change {
+    pub time: Time,
+    pub service: ServiceName,
+    pub kind: ChangeKind,
+    pub version: Option<Name>,
+    pub previous_version: Option<Name>,
+    /// The pods that run the new version.
+    pub instances: Vec<Name>,
+    /// A rollback that SENTINEL made, which is never a suspect.
+    pub by_sentinel: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ChangeKind {
+    Deploy,
+    Config,
+    Flag,
+}
+
+impl fmt::Display for ChangeKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Deploy => "deploy",
+            Self::Config => "configuration change",
+            Self::Flag => "flag change",
+        })
+    }
+}

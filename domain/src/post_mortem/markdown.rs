@@ -1,0 +1,99 @@
+//! The Post-Mortem as Markdown.
+
+use std::fmt::Display;
+
+use super::PostMortem;
+use crate::{conclusion::Cited, time::date_and_clock};
+
+impl PostMortem {
+    pub fn to_markdown(&self) -> String {
+        let timeline =
+            self.timeline.iter().map(|moment| format!("{}: {}", date_and_clock(moment.at), plain(&moment.what)));
+        let facts =
+            self.facts.iter().map(|fact| format!("{} ({}, `{}`)", plain(&fact.claim), fact.source, fact.evidence));
+        let proposed = self.proposed_action_items.iter().map(|item| format!("{} (`{}`)", plain(&item.text), item.id));
+        let accepted = self.accepted_action_items.iter().map(|item| {
+            format!("{} Owner: {}. Accepted by {}.", plain(&item.text), plain(&item.owner), plain(&item.accepted_by))
+        });
+        let correction = self.long_term_correction.as_ref().map_or("Not known until the cause is.".to_owned(), plain);
+
+        let sections = [
+            ("Summary", format!("{}\n\nConfidence: {}.", plain(&self.summary), self.confidence)),
+            ("Timeline", bullets(timeline, "Nothing was recorded.")),
+            ("Blast radius", cited(&self.blast_radius)),
+            ("Facts", format!("What the sources showed.\n\n{}", bullets(facts, "Nothing was observed."))),
+            (
+                "Inferences",
+                format!(
+                    "What SENTINEL concluded from those facts. Review these.\n\n{}",
+                    bullets(self.inferences.iter().map(cited), "The facts support no conclusion.")
+                ),
+            ),
+            ("Ruled out", bullets(self.ruled_out.iter().map(cited), "Nothing.")),
+            ("Contributing factors", bullets(self.contributing_factors.iter().map(cited), "None were identified.")),
+            ("What could not be seen", bullets(self.unknowns.iter().map(plain), "Every source answered in full.")),
+            ("Mitigation", cited(&self.mitigation)),
+            ("Long-Term Correction", correction),
+            ("Proposed action items", bullets(proposed, "None.")),
+            ("Accepted action items", bullets(accepted, "None yet. An item is accepted once it has an owner.")),
+        ];
+        let mut page = format!(
+            "# Post-Mortem: {}\n\nA draft for incident {}, from Investigation {}.\n",
+            plain(&self.title),
+            plain(&self.external_id),
+            plain(&self.investigation_id)
+        );
+        for (heading, body) in sections {
+            page += &format!("\n## {heading}\n\n{body}\n");
+        }
+        page
+    }
+}
+
+fn bullets(items: impl Iterator<Item = String>, otherwise: &str) -> String {
+    let lines: Vec<String> = items.map(|item| format!("- {item}")).collect();
+    if lines.is_empty() { otherwise.to_owned() } else { lines.join("\n") }
+}
+
+fn cited(cited: &Cited) -> String {
+    let ids: Vec<String> = cited.citations.iter().map(|id| format!("`{id}`")).collect();
+    if ids.is_empty() { plain(&cited.summary) } else { format!("{} ({})", plain(&cited.summary), ids.join(", ")) }
+}
+
+/// Escapes text so that it stays text. An underscore inside a word is no markup, so `user_id` stays searchable.
+fn plain(text: &impl Display) -> String {
+    let chars: Vec<char> = text.to_string().chars().collect();
+    let is_word = |at: Option<usize>| at.and_then(|at| chars.get(at)).is_some_and(|c| c.is_alphanumeric());
+    let first_non_digit = chars.iter().position(|c| !c.is_ascii_digit());
+    let mut escaped = String::new();
+    for (at, &c) in chars.iter().enumerate() {
+        let is_markup = match c {
+            '\\' | '`' | '*' | '[' | ']' | '<' | '>' | '|' | '~' | '&' => true,
+            '_' => !(is_word(at.checked_sub(1)) && is_word(Some(at + 1))),
+            '#' | '-' | '+' | '=' => at == 0,
+            '.' | ')' => at > 0 && first_non_digit == Some(at) && !is_word(Some(at + 1)),
+            _ => false,
+        };
+        if is_markup {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
+}
+
+#[cfg(test)]
+mod tests {
+    use super::plain;
+
+    #[test]
+    fn markup_in_outside_text_is_escaped() {
+        assert_eq!(plain(&"# ![x](http://a) <b>_hi_</b>"), r"\# !\[x\](http://a) \<b\>\_hi\_\</b\>");
+        assert_eq!(plain(&"1. first"), r"1\. first");
+    }
+
+    #[test]
+    fn ordinary_names_and_figures_are_left_alone() {
+        assert_eq!(plain(&"2.3 s on items.owner_id in #12"), "2.3 s on items.owner_id in #12");
+    }
+}

@@ -1,0 +1,76 @@
+//! The Post-Mortem draft. Its types keep apart what must not be confused.
+
+mod markdown;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    EvidenceId, ExternalId, InvestigationId, Name, Redacted, Time,
+    approval::Principal,
+    conclusion::{Cited, Confidence},
+    evidence::Source,
+};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct PostMortem {
+    pub investigation_id: InvestigationId,
+    pub external_id: ExternalId,
+    pub title: Redacted,
+    pub summary: Redacted,
+    pub confidence: Confidence,
+    pub timeline: Vec<Moment>,
+    pub blast_radius: Cited,
+    pub facts: Vec<Fact>,
+    pub inferences: Vec<Cited>,
+    pub ruled_out: Vec<Cited>,
+    pub contributing_factors: Vec<Cited>,
+    /// Evidence Gaps and open conflicts.
+    pub unknowns: Vec<Redacted>,
+    /// What was done to stop the harm.
+    pub mitigation: Cited,
+    /// What would keep it from coming back. `None` while the cause is unknown.
+    pub long_term_correction: Option<Redacted>,
+    pub proposed_action_items: Vec<ProposedActionItem>,
+    pub accepted_action_items: Vec<AcceptedActionItem>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Moment {
+    pub at: Time,
+    pub what: Redacted,
+}
+
+/// The claim of one piece of Evidence, word for word.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Fact {
+    pub evidence: EvidenceId,
+    pub source: Source,
+    pub claim: Redacted,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ProposedActionItem {
+    /// Derived from the text, so that it outlives a redraft.
+    pub id: Name,
+    pub text: Redacted,
+}
+
+/// An action item that someone has taken on. There is no such thing without an owner.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct AcceptedActionItem {
+    pub id: Name,
+    pub text: Redacted,
+    pub owner: Redacted,
+    pub accepted_by: Principal,
+}
+
+impl PostMortem {
+    /// Moves a proposed action item to the accepted ones. Any other id changes nothing.
+    pub fn accept(&mut self, item: &Name, owner: Redacted, accepted_by: Principal) {
+        if let Some(at) = self.proposed_action_items.iter().position(|proposed| proposed.id == *item) {
+            let ProposedActionItem { id, text } = self.proposed_action_items.remove(at);
+            self.accepted_action_items.push(AcceptedActionItem { id, text, owner, accepted_by });
+        }
+    }
+}

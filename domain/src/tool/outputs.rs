@@ -1,0 +1,69 @@
+//! What each tool returns: Findings of the types that it can make, and what it could not see.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{context::Report, evidence::Shortfall, finding::*};
+
+pub trait ToolOutput: Serialize + JsonSchema + Send + 'static {
+    fn into_parts(self) -> Parts;
+}
+
+/// A typed output, taken apart for the audit trail.
+pub enum Parts {
+    Findings(Vec<Finding>, Vec<Shortfall>),
+    Report(Box<Report>),
+}
+
+impl ToolOutput for Report {
+    fn into_parts(self) -> Parts {
+        Parts::Report(Box::new(self))
+    }
+}
+
+/// Each field is a `Vec` or an `Option` of one type of Finding.
+macro_rules! outputs {
+    ($($name:ident { $($field:ident: $type:ty),* $(,)? })*) => {$(
+        #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+        pub struct $name {
+            $(pub $field: $type,)*
+            pub shortfalls: Vec<Shortfall>,
+        }
+
+        impl ToolOutput for $name {
+            fn into_parts(self) -> Parts {
+                let findings = std::iter::empty()$(.chain(self.$field.into_iter().map(Finding::from)))*;
+                Parts::Findings(findings.collect(), self.shortfalls)
+            }
+        }
+    )*};
+}
+
+outputs! {
+    MetricScan { anomalies: Vec<MetricAnomaly>, steady: Vec<MetricsSteady> }
+    TrafficScan { traffic: Option<Traffic> }
+    VersionScan { comparison: Option<VersionComparison> }
+    RecoveryScan { recovery: Option<Recovery> }
+    LogScan { patterns: Vec<LogPattern>, quiet: Vec<LogsQuiet> }
+    TraceScan {
+        graph: Option<CallGraph>,
+        slow: Vec<SlowOperation>,
+        waits: Vec<WaitsOnCallee>,
+        errors: Vec<ErrorOrigin>,
+        steady: Vec<TracesSteady>,
+    }
+    DependencyScan { graph: Option<CallGraph> }
+    WorkloadScan { unhealthy: Vec<UnhealthyWorkload>, healthy: Option<WorkloadsHealthy> }
+    StatementScan { slow: Vec<SlowStatement>, steady: Option<StatementsSteady> }
+    IndexScan { check: Option<IndexCheck> }
+    LockScan { locks: Vec<LockContention> }
+    ChangeScan { changes: Vec<ChangeMade>, none: Option<NoChanges> }
+    CommitScan { commits: Vec<CommitShipped> }
+    PullRequestScan { pull_request: Option<PullRequestMerged> }
+    DiffScan { summary: Option<DiffSummary> }
+    TargetScan { target: Option<RollbackTarget>, none: Option<NoRollbackTarget> }
+    WorkloadInspection { state: Option<WorkloadState> }
+    RollbackOutcome { receipt: Option<RollbackReceipt> }
+    OnCallLookup { on_call: Option<OnCall> }
+    Delivery { posted: Option<MessagePosted> }
+}

@@ -1,0 +1,1 @@
+//! The Investigation as a pure state machine.

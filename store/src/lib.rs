@@ -1,0 +1,1 @@
+//! Events, inbox, timers, locks and projections.

@@ -1,0 +1,1 @@
+//! The Tool Registry: typed contracts, scoped handles and tool bodies.
