@@ -5,6 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use crate::cause::CauseKind;
 use crate::{ContextId, EvidenceId, Figure, Name, Redacted, ServiceName, Time, Window};
 
 /// Ordered from least to most.
@@ -47,18 +48,6 @@ impl fmt::Display for Subject {
             Self::Namespace(name) => write!(f, "namespace {name}"),
         }
     }
-}
-
-/// The mechanism of a fault.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum CauseKind {
-    MissingIndex,
-    DatabaseLock,
-    MemoryLeak,
-    BadDeploy,
-    /// The subject stands out, but no mechanism is shown.
-    Unexplained,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -6,6 +6,7 @@
 //! Stored types are a format. Add variants, and fields with `#[serde(default)]`; never rename or remove one.
 
 pub mod approval;
+pub mod cause;
 pub mod command;
 pub mod conclusion;
 pub mod context;

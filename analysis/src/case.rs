@@ -1,0 +1,15 @@
+//! What is known about one incident.
+
+use sentinel_domain::{
+    conclusion::ServiceReport,
+    evidence::{Evidence, EvidenceGap},
+    trigger::Alert,
+};
+
+#[derive(Clone, Copy)]
+pub struct Case<'a> {
+    pub alert: &'a Alert,
+    pub evidence: &'a [Evidence],
+    pub gaps: &'a [EvidenceGap],
+    pub reports: &'a [ServiceReport],
+}

@@ -1,0 +1,1 @@
+//! A Deployment's state, and the revision that a rollback would return to.
