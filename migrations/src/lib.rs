@@ -1,1 +1,17 @@
 //! The store's schema, as explicit migrations.
+//!
+//! A released migration never changes, so each spells out its own table and column names.
+
+mod m0001_investigations;
+
+use sea_orm_migration::MigrationTrait;
+pub use sea_orm_migration::MigratorTrait;
+
+/// Every migration that this build knows, oldest first.
+pub struct Migrator;
+
+impl MigratorTrait for Migrator {
+    fn migrations() -> Vec<Box<dyn MigrationTrait>> {
+        vec![Box::new(m0001_investigations::Migration)]
+    }
+}

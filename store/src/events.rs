@@ -1,0 +1,192 @@
+//! The event log: one stream for each context, appended to only by the owner, at the version that it last read.
+
+use sea_orm::{
+    ActiveValue::Set, ColumnTrait, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select,
+};
+use sentinel_domain::{
+    ContextId, InvestigationId, Redacted, Time,
+    approval::Refusal,
+    command::{Release, Verdict},
+    event::{Event, Record},
+    lifecycle::{Status, Summary, Timer},
+};
+
+use crate::{
+    EntryId, Epoch, Store, StoreError,
+    codec::{FORMAT, decode, encode, nanos, time, word},
+    error::Result,
+    inbox, ownership,
+    tables::{
+        events::{ActiveModel, Column, Entity, Model},
+        investigations,
+    },
+    workload,
+};
+
+/// Keeps a statement well within a database's limit on parameters.
+const EVENTS_PER_INSERT: usize = 32;
+
+/// One decision, to be stored wholly or not at all.
+#[derive(Debug, Clone)]
+pub struct Commit {
+    pub id: InvestigationId,
+    pub epoch: Epoch,
+    pub context: ContextId,
+    /// How many events the context has before these.
+    pub expected_version: u64,
+    pub at: Time,
+    /// May be empty.
+    pub events: Vec<Event>,
+    /// The Parent's commits only.
+    pub standing: Option<Standing>,
+    pub settled: Vec<(EntryId, Verdict)>,
+    /// Refuse if the inbox holds anything apart from `settled`.
+    pub require_empty_inbox: bool,
+    /// A holder drops its lock and sends this to every waiter. A waiter just stops waiting.
+    pub leave_workload: Option<Release>,
+}
+
+/// What listing and the sweep know of an Investigation.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Standing {
+    pub summary: Summary,
+    /// It has work in flight, so the sweep must find it after a crash.
+    pub active: bool,
+    /// Replaces the set.
+    pub timers: Vec<Timer>,
+}
+
+impl Store {
+    /// One context's stream, which may be empty.
+    pub async fn load(&self, id: &InvestigationId, context: &ContextId) -> Result<Vec<Record>> {
+        let rows = self.database.all(stream(id, context).order_by_asc(Column::Version)).await?;
+        rows.into_iter().map(record).collect()
+    }
+
+    /// Every context's events in commit order, from one consistent read.
+    pub async fn history(&self, id: &InvestigationId) -> Result<Vec<Record>> {
+        let mut rows = self.database.all(every_stream(id)).await?;
+        // An Investigation is created together with its first event.
+        if rows.is_empty() {
+            return Err(StoreError::NotFound);
+        }
+        // Sorting here spares every append a second index.
+        rows.sort_unstable_by_key(|row| row.id);
+        rows.into_iter().map(record).collect()
+    }
+
+    /// Fails with [`StoreError::Conflict`] unless both the epoch and the context's version are current.
+    pub async fn commit(&self, mut commit: Commit) -> Result<()> {
+        if commit.standing.is_some() && commit.context != ContextId::parent() {
+            return Err(StoreError::NotTheParent);
+        }
+        // Events can be large, so they are encoded here and not on the writer's time.
+        let events = commit.events.drain(..).map(|event| encode(&event)).collect();
+        self.database.write(|transaction| Box::pin(apply(transaction, commit, events))).await
+    }
+
+    /// Fails an Investigation whose Parent keeps crashing: appends [`Event::Failed`], refuses what is in the inbox,
+    /// clears its timers and leaves any workload. It parses nothing that is stored, since that may be the cause.
+    pub async fn give_up(&self, id: &InvestigationId, epoch: Epoch, reason: Redacted, at: Time) -> Result<()> {
+        let id = id.clone();
+        self.database.write(move |transaction| Box::pin(give_up(transaction, id, epoch, reason, at))).await
+    }
+}
+
+async fn apply(transaction: &DatabaseTransaction, commit: Commit, events: Vec<String>) -> Result<()> {
+    let (id, context, at) = (&commit.id, &commit.context, commit.at);
+    let row = ownership::owned_row(transaction, id, commit.epoch).await?;
+    let version = version(transaction, id, context).await?;
+    if u64::try_from(version) != Ok(commit.expected_version) {
+        return Err(StoreError::Conflict);
+    }
+    inbox::settle(transaction, id, &commit.settled).await?;
+    if commit.require_empty_inbox && inbox::holds_at_least(transaction, id, 1).await? {
+        return Err(StoreError::InboxNotEmpty);
+    }
+    append(transaction, id, context, version, at, events).await?;
+    if commit.leave_workload.is_some() {
+        workload::leave(transaction, id, commit.leave_workload, at).await?;
+    }
+
+    let mut change = investigations::ActiveModel { updated_at: Set(nanos(at)), ..Default::default() };
+    if let Some(Standing { summary, active, timers }) = commit.standing {
+        change.status = Set(word(summary.status));
+        change.format = Set(FORMAT);
+        change.summary = Set(encode(&summary));
+        change.active_since = Set(active.then(|| row.active_since.unwrap_or(nanos(at))));
+        change.timer_due = Set(timers.iter().map(|timer| nanos(timer.due)).min());
+    }
+    ownership::update(transaction, id, change).await
+}
+
+async fn give_up(
+    transaction: &DatabaseTransaction,
+    id: InvestigationId,
+    epoch: Epoch,
+    reason: Redacted,
+    at: Time,
+) -> Result<()> {
+    ownership::owned_row(transaction, &id, epoch).await?;
+    let parent = ContextId::parent();
+    let version = version(transaction, &id, &parent).await?;
+    append(transaction, &id, &parent, version, at, vec![encode(&Event::Failed { reason })]).await?;
+    let refusal = Refusal::WrongState { detail: "the Investigation has failed".into() };
+    inbox::settle_all(transaction, &id, &Verdict::Refused { refusal }).await?;
+    workload::leave(transaction, &id, None, at).await?;
+    let failed = investigations::ActiveModel {
+        status: Set(word(Status::Failed)),
+        updated_at: Set(nanos(at)),
+        active_since: Set(None),
+        timer_due: Set(None),
+        ..Default::default()
+    };
+    ownership::update(transaction, &id, failed).await
+}
+
+/// Adds encoded events to a stream whose latest version is `after`.
+pub(crate) async fn append(
+    transaction: &DatabaseTransaction,
+    id: &InvestigationId,
+    context: &ContextId,
+    after: i64,
+    at: Time,
+    events: Vec<String>,
+) -> Result<()> {
+    let mut numbered = events.into_iter().zip(after + 1..).peekable();
+    while numbered.peek().is_some() {
+        let rows = numbered.by_ref().take(EVENTS_PER_INSERT).map(|(event, version)| ActiveModel {
+            investigation_id: Set(id.to_string()),
+            context_id: Set(context.to_string()),
+            version: Set(version),
+            at: Set(nanos(at)),
+            format: Set(FORMAT),
+            event: Set(event),
+            ..Default::default()
+        });
+        Entity::insert_many(rows).exec_without_returning(transaction).await?;
+    }
+    Ok(())
+}
+
+async fn version(transaction: &DatabaseTransaction, id: &InvestigationId, context: &ContextId) -> Result<i64> {
+    let latest = stream(id, context).select_only().column(Column::Version).order_by_desc(Column::Version);
+    Ok(latest.into_tuple().one(transaction).await?.unwrap_or(0))
+}
+
+pub(crate) fn every_stream(id: &InvestigationId) -> Select<Entity> {
+    Entity::find().filter(Column::InvestigationId.eq(id.as_str()))
+}
+
+pub(crate) fn stream(id: &InvestigationId, context: &ContextId) -> Select<Entity> {
+    every_stream(id).filter(Column::ContextId.eq(context.as_str()))
+}
+
+fn record(row: Model) -> Result<Record> {
+    Ok(Record {
+        event: decode("event", row.format, &row.event)?,
+        context_id: row.context_id.into(),
+        version: row.version.unsigned_abs(),
+        at: time(row.at),
+    })
+}

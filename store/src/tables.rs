@@ -1,0 +1,114 @@
+//! The tables, as the latest migration leaves them. Times are [`crate::codec::nanos`].
+
+macro_rules! tables {
+    ($($(#[$doc:meta])* $module:ident = $name:tt { $($columns:tt)* })*) => {$(
+        $(#[$doc])*
+        pub mod $module {
+            use sea_orm::entity::prelude::*;
+
+            #[derive(Debug, Clone, PartialEq, Eq, DeriveEntityModel)]
+            #[sea_orm(table_name = $name)]
+            pub struct Model { $($columns)* }
+
+            #[derive(Debug, Clone, Copy, EnumIter, DeriveRelation)]
+            pub enum Relation {}
+
+            impl ActiveModelBehavior for ActiveModel {}
+        }
+    )*};
+}
+
+tables! {
+    /// The format of every build that has opened the store.
+    formats = "formats" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub version: i64,
+    }
+
+    investigations = "investigations" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub id: String,
+        pub epoch: i64,
+        /// Overrides the status in `summary`, so that it can be set without reading that.
+        pub status: String,
+        pub format: i64,
+        pub summary: String,
+        pub has_incident: bool,
+        /// Set while this is a Watch that an Incident could adopt.
+        pub watched_service: Option<String>,
+        pub created_at: i64,
+        pub updated_at: i64,
+        /// When the oldest unsettled entry arrived.
+        pub inbox_since: Option<i64>,
+        /// The earliest timer. The events say which timers there are; the sweep needs only the first.
+        pub timer_due: Option<i64>,
+        pub active_since: Option<i64>,
+    }
+
+    external_keys = "external_keys" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub kind: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub external_id: String,
+        pub investigation_id: String,
+    }
+
+    events = "events" {
+        /// Rises in commit order within one Investigation.
+        #[sea_orm(primary_key)]
+        pub id: i64,
+        pub investigation_id: String,
+        pub context_id: String,
+        pub version: i64,
+        pub at: i64,
+        pub format: i64,
+        pub event: String,
+    }
+
+    inbox = "inbox" {
+        #[sea_orm(primary_key)]
+        pub id: i64,
+        pub investigation_id: String,
+        pub dedupe: Option<String>,
+        pub received_at: i64,
+        /// The format of whichever of `command` and `verdict` was written last.
+        pub format: i64,
+        pub command: String,
+        pub verdict: Option<String>,
+    }
+
+    workload_locks = "workload_locks" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub cluster: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub namespace: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub name: String,
+        pub investigation_id: String,
+        pub request_id: String,
+        pub format: i64,
+        pub request: String,
+    }
+
+    workload_waiters = "workload_waiters" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub investigation_id: String,
+        pub holder_id: String,
+    }
+
+    tokens = "tokens" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub digest: String,
+        pub name: String,
+        pub approver: Option<String>,
+        pub created_at: i64,
+        pub created_by: String,
+        pub revoked_at: Option<i64>,
+    }
+
+    replay_journal = "replay_journal" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub key: String,
+        pub value: String,
+    }
+}
