@@ -34,10 +34,11 @@ def render(scenario: Scenario) -> dict[str, str]:
         "topology.csv": _csv([("caller", "callee"), *calls]),
         "changes.jsonl": _jsonl(history.changes(world)),
         "kubernetes.json": f'{{"apiVersion":"v1","kind":"List","items":[\n{items}\n]}}\n',
-        "database.json": _json(database.document(world)),
         "code.json": _json(history.code(world)),
         "paging.json": _json(PAGING),
     }
+    if scenario.tables:
+        files["database.json"] = _json(database.document(world))
     if recorded:
         files["spans.csv"] = _csv(spans.rows(world, recorded))
     if scenario.faults:

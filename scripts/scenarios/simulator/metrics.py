@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from .dice import Dice
 from .model import MINUTE, Service, value
-from .world import Pod, World
+from .world import Pod, Span, World
 
-REQUESTS_PER_SAMPLE = 120
+REQUESTS_PER_SAMPLE = 160
 
 
 def intervals(samples: Sequence[int]) -> list[tuple[int, int]]:
@@ -17,10 +17,12 @@ def intervals(samples: Sequence[int]) -> list[tuple[int, int]]:
 
 def rows(world: World, samples: Sequence[int]) -> Iterator[Sequence[object]]:
     yield "time", "service", "instance", "metric", "value"
-    for service in world.scenario.services:
-        for start, end in intervals(samples):
+    for previous, end in intervals(samples):
+        start = max(previous, end - MINUTE)
+        served = _serve(world, start, end)
+        for service in world.scenario.services:
             dice = world.dice("metrics", service.name, end)
-            for metric, figure in _of_service(world, service, max(start, end - MINUTE), end, dice):
+            for metric, figure in _of_service(world, service, served[service.name], start, end, dice):
                 yield world.stamp(end), service.name, "", metric, _written(figure)
             for pod in world.serving(service, end):
                 usage = _of_pod(world, service, pod, end, dice)
@@ -28,10 +30,30 @@ def rows(world: World, samples: Sequence[int]) -> Iterator[Sequence[object]]:
                     yield world.stamp(end), service.name, pod.name, metric, _written(usage[metric])
 
 
-def _of_service(world: World, service: Service, start: int, end: int, dice: Dice) -> Iterator[tuple[str, float]]:
-    requests = [world.request(service, dice.between(start, end), dice) for _ in range(REQUESTS_PER_SAMPLE)]
+def _serve(world: World, start: int, end: int) -> dict[str, list[Span]]:
+    """Each service's requests. A caller and its callee are measured on the same ones, so neither moves first."""
+    dice = world.dice("requests", end)
+    served: dict[str, list[Span]] = {name: [] for name in world.services}
+    pending = [
+        world.request(service, dice.between(start, end), dice)
+        for service in world.scenario.services
+        if service.outside_rate
+        for _ in range(REQUESTS_PER_SAMPLE)
+    ]
+    while pending:
+        span = pending.pop()
+        pending += span.children + span.detached
+        if span.kind == "server":
+            served[span.service.name].append(span)
+    return served
+
+
+def _of_service(
+    world: World, service: Service, requests: Sequence[Span], start: int, end: int, dice: Dice
+) -> Iterator[tuple[str, float]]:
     yield "latency_p95", _p95([request.seconds for request in requests]) * dice.jitter(0.02)
-    waits = [child.seconds for request in requests for child in request.children if child.kind == "client"]
+    spans = [span for request in requests for span in request.children + request.detached]
+    waits = [span.seconds for span in spans if span.kind == "client"]
     if waits:
         yield "client_latency_p95", _p95(waits) * dice.jitter(0.02)
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Literal
 
 from .dice import Dice
 from .model import HOUR, MINUTE, Moment, Release, Scenario, Service, value
@@ -33,8 +34,7 @@ class Pod:
 
 @dataclass(frozen=True)
 class Span:
-    kind: str
-    """`server`, `client` or `query`."""
+    kind: Literal["server", "client", "query"]
     service: Service
     pod: Pod
     operation: str
@@ -42,6 +42,8 @@ class Span:
     seconds: float
     failed: bool
     children: tuple["Span", ...] = ()
+    detached: tuple["Span", ...] = ()
+    """Calls that it started and did not wait for."""
 
 
 class World:
@@ -100,6 +102,7 @@ class World:
         own = value(service.own_ms, moment) / 1000 * self.busyness(service, start) * dice.jitter(0.3)
         now = start + own / 2
         children: list[Span] = []
+        detached: list[Span] = []
         for query in service.queries:
             if dice.chance(value(query.share, moment)):
                 seconds = value(query.ms, moment) / 1000 * dice.jitter(0.1)
@@ -107,14 +110,19 @@ class World:
                 children.append(Span("query", service, pod, query.text, now, seconds, failed))
                 now += seconds
         for call in service.calls:
-            if call.awaited and dice.chance(call.share):
+            if dice.chance(call.share):
                 wire = 0.0006 * dice.jitter(0.3)
                 reply = self.request(self.services[call.callee], now + wire, dice)
                 seconds = reply.seconds + 2 * wire
-                children.append(Span("client", service, pod, reply.operation, now, seconds, reply.failed, (reply,)))
-                now += seconds
+                client = Span("client", service, pod, reply.operation, now, seconds, reply.failed, (reply,))
+                if call.awaited:
+                    children.append(client)
+                    now += seconds
+                else:
+                    detached.append(client)
         failed = dice.chance(value(service.failure, moment)) or any(child.failed for child in children)
-        return Span("server", service, pod, service.operation, start, now + own / 2 - start, failed, tuple(children))
+        seconds = now + own / 2 - start
+        return Span("server", service, pod, service.operation, start, seconds, failed, tuple(children), tuple(detached))
 
     def _roll_out(self, service: Service) -> Iterator[Pod]:
         """Replicas are replaced one at a time, and an old one goes when its successor is ready."""
