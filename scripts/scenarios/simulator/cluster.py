@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from .model import DAY, HOUR, Json, Release, Service
-from .world import NODES, Pod, World
+from .world import NODES, RESTART_SECONDS, Pod, World
 
 REVISION = "deployment.kubernetes.io/revision"
 EVENT_LIFETIME = HOUR
@@ -98,7 +98,7 @@ class _Workload:
 
     def _pod(self, pod: Pod) -> Json:
         stamp = self.world.stamp
-        starts = [pod.created + 2, *(kill + 10 for kill in pod.oom_kills)]
+        starts = [pod.created + 2, *(kill + RESTART_SECONDS for kill in pod.oom_kills)]
         container: Json = {
             "name": "app",
             "ready": True,

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from .dice import Dice
 from .model import MINUTE, Json, Log, Service, value
 from .spans import Recorded
-from .world import Pod, World
+from .world import RESTART_SECONDS, Pod, World
 
 CUSTOMERS = ("kim", "lee", "max", "noor", "ola", "pat", "ravi", "sam")
 TICK_SECONDS = 5
@@ -28,14 +28,14 @@ def _recurring(world: World, service: Service, log: Log, first: int, last: int) 
         time = tick + dice.between(0, TICK_SECONDS)
         pod = dice.pick(world.serving(service, time))
         due -= value(log.per_minute, pod.at(time)) * TICK_SECONDS / MINUTE
-        if due < 0:
+        if due < 0 and not any(kill <= time < kill + RESTART_SECONDS + 1 for kill in pod.oom_kills):
             due += dice.between(0.5, 1.5)
             yield _line(world, service, pod, time, log.template, dice)
 
 
 def _of_starts(world: World, service: Service, first: int, last: int) -> Iterator[Json]:
     for pod in world.pods[service.name]:
-        for time in (pod.ready, *(kill + 10 for kill in pod.oom_kills)):
+        for time in (pod.ready, *(kill + RESTART_SECONDS for kill in pod.oom_kills)):
             if first <= time < last:
                 dice = world.dice("start", pod.name, time)
                 yield _line(world, service, pod, time + dice.between(0, 0.5), service.startup_log, dice)

@@ -11,6 +11,7 @@ from .model import HOUR, MINUTE, Moment, Release, Scenario, Service, value
 
 NODES = ("node-a1", "node-b1", "node-c1")
 STARTUP_SECONDS = 8
+RESTART_SECONDS = 10
 SPIKE_FACTOR = 2.2
 
 
