@@ -1,4 +1,8 @@
 //! A trait per kind of source, and a module per outside system. Nothing here analyses anything.
 
+pub mod bundle;
 pub mod gate;
+pub mod pagerduty;
+pub mod replay;
 pub mod source;
+mod timestamp;

@@ -1,0 +1,51 @@
+//! `changes.jsonl`: deploys, and changes of configuration and flags.
+
+use std::sync::Arc;
+
+use sentinel_domain::observation::{Change, ChangeKind};
+
+use super::{SERVICE, TIME};
+use crate::bundle::{
+    error::Flaw,
+    read::{Cell, Field, Lines, json},
+    telemetry::ByService,
+};
+
+const FIELDS: [Field; 6] = [
+    TIME,
+    SERVICE,
+    Field::required("kind"),
+    Field::optional("version"),
+    Field::optional("previous_version"),
+    Field::optional("instances"),
+];
+
+const KINDS: &[(&str, ChangeKind)] =
+    &[("deploy", ChangeKind::Deploy), ("config", ChangeKind::Config), ("flag", ChangeKind::Flag)];
+
+/// In time order.
+pub fn read(lines: &mut Lines<'_>) -> Result<ByService<Change>, Flaw> {
+    let mut changes = Vec::new();
+    json::records(lines, FIELDS, |[time, service, kind, version, previous_version, instances]| {
+        if !instances.nested && instances.trimmed().contains([',', ' ']) {
+            return Err(instances.refuse("is not a list; write it like [\"a\", \"b\"]"));
+        }
+        changes.push(Change {
+            time: time.time()?,
+            service: service.name()?,
+            kind: kind.keyword(KINDS)?,
+            version: version.optional_name()?,
+            previous_version: previous_version.optional_name()?,
+            instances: json::items(&instances)?.iter().map(Cell::name).collect::<Result<_, _>>()?,
+            by_sentinel: false,
+        });
+        Ok(())
+    })?;
+    changes.sort_by(|a, b| key(a).cmp(&key(b)));
+    changes.dedup();
+    Ok(ByService::new(changes.into_iter().map(Arc::new).collect(), |change| [&change.service]))
+}
+
+fn key(change: &Change) -> impl Ord {
+    (change.time, &change.service, change.kind, &change.version, &change.previous_version, &change.instances)
+}

@@ -1,0 +1,107 @@
+//! Loads an incident bundle or a scenario folder. `docs/bundles.md` describes the files.
+//!
+//! A file as people really save it gives the same [`Bundle`] as a clean one, and one that could only be guessed at is
+//! an error. `read` holds what is tolerated, for all files alike; `files` holds what each file means.
+
+mod error;
+pub(crate) mod files;
+mod folder;
+pub mod limits;
+mod loader;
+mod read;
+pub(crate) mod telemetry;
+
+use std::{fmt, sync::Arc};
+
+use sentinel_domain::{
+    Digest, ExternalId, Time, UserId,
+    observation::{Change, Dependency, KubeObject},
+    trigger::{Alert, Kind},
+};
+
+pub use self::{
+    error::BundleError,
+    folder::{Directory, Folder},
+};
+use self::{
+    error::Flaw,
+    files::{code::Code, database::Database, faults::Faults, paging::Paging},
+    loader::Loader,
+    telemetry::{ByService, Telemetry},
+};
+
+/// What was known about one incident. A part is `None` when its file is absent.
+pub struct Bundle {
+    pub alert: Alert,
+    /// The Incident's or Watch's id, if the bundle gives one.
+    pub id: Option<ExternalId>,
+    pub kind: Kind,
+    /// Tells this bundle from others, wherever it is kept.
+    pub(crate) fingerprint: Digest,
+    pub(crate) telemetry: Arc<Telemetry>,
+    /// The telemetry that follows a rollback.
+    pub(crate) after: Option<Telemetry>,
+    pub(crate) topology: Option<ByService<Dependency>>,
+    pub(crate) changes: Option<ByService<Change>>,
+    pub(crate) objects: Option<Vec<Arc<KubeObject>>>,
+    pub(crate) database: Option<Database>,
+    pub(crate) code: Option<Code>,
+    pub(crate) paging: Option<Paging>,
+    pub(crate) faults: Faults,
+}
+
+impl Bundle {
+    /// Reads and checks every file. It blocks, so call it outside an actor.
+    pub fn load(folder: &dyn Folder) -> Result<Self, BundleError> {
+        let mut loader = Loader::new(folder);
+        let Some(incident) = loader.read("incident.json", files::incident::read)? else {
+            let cause = "the file is missing; every bundle needs one, with the alert's \"title\" and \"at\"";
+            return Err(Flaw::of_file(cause).in_file(folder.describe("incident.json")));
+        };
+        Ok(Self {
+            alert: incident.alert,
+            id: incident.id,
+            kind: incident.kind,
+            faults: loader.read("faults.json", files::faults::read)?.unwrap_or_default(),
+            paging: loader.read("paging.json", files::paging::read)?,
+            code: loader.read("code.json", files::code::read)?,
+            database: loader.read("database.json", files::database::read)?,
+            topology: loader.read("topology.csv", files::topology::read)?,
+            changes: loader.read("changes.jsonl", files::changes::read)?,
+            objects: loader.read("kubernetes.json", files::kubernetes::read)?,
+            telemetry: Arc::new(read_telemetry(&mut loader, "")?),
+            after: Some(read_telemetry(&mut loader, "after/")?).filter(Telemetry::has_files),
+            fingerprint: loader.fingerprint(),
+        })
+    }
+
+    /// The time of the newest metric sample; without one, of the newest span; without one, of the newest log line.
+    pub fn newest_sample(&self) -> Option<Time> {
+        self.telemetry.newest()
+    }
+
+    /// The first user whom the Incident's own escalation policy would page.
+    pub fn on_call(&self) -> Option<UserId> {
+        let roster = &self.paging.as_ref()?.roster;
+        let policy = roster.escalation_policy.as_ref()?;
+        let authorized =
+            roster.entries.iter().filter(|entry| entry.escalation_policy == *policy && entry.user.is_some());
+        authorized.min_by_key(|entry| entry.escalation_level)?.user.clone()
+    }
+}
+
+fn read_telemetry(loader: &mut Loader<'_>, prefix: &str) -> Result<Telemetry, BundleError> {
+    Ok(Telemetry {
+        metrics: loader.read(&format!("{prefix}metrics.csv"), files::metrics::read)?,
+        logs: loader.read(&format!("{prefix}logs.jsonl"), files::logs::read)?,
+        spans: loader.read(&format!("{prefix}spans.csv"), files::spans::read)?,
+    })
+}
+
+/// Leaves out the raw material, which must not reach a log.
+impl fmt::Debug for Bundle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { alert, id, kind, .. } = self;
+        f.debug_struct("Bundle").field("alert", alert).field("id", id).field("kind", kind).finish_non_exhaustive()
+    }
+}

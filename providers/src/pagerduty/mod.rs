@@ -1,0 +1,3 @@
+//! PagerDuty, which owns Incidents and knows who is on call.
+
+pub mod webhook;

@@ -1,0 +1,123 @@
+//! PagerDuty's V3 webhooks: their signature, and the events that concern an Investigation.
+//!
+//! PagerDuty disables a subscription that refuses three deliveries in a row. So an event is malformed only when it
+//! lacks its type or its Incident's id; any other field that is absent or has a surprising type is done without.
+
+use hmac::{Hmac, KeyInit, Mac};
+use secrecy::{ExposeSecret, SecretString};
+use sentinel_domain::{
+    ExternalId, Name, Redacted, ServiceName, Time,
+    name::MAX_NAME_CHARS,
+    text,
+    trigger::{Alert, Incident, IncidentChange},
+};
+use serde_json::Value;
+use sha2::Sha256;
+
+use crate::timestamp;
+
+/// PagerDuty never sends a larger body.
+pub const MAX_BODY_BYTES: usize = 256 * 1024;
+
+pub const SIGNATURE_HEADER: &str = "x-pagerduty-signature";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("the X-PagerDuty-Signature header is missing or does not match the body")]
+pub struct BadSignature;
+
+/// No message quotes the body.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum MalformedWebhook {
+    #[error("the body is larger than {MAX_BODY_BYTES} bytes")]
+    TooLarge,
+    #[error("the body is not JSON, from line {line}, column {column}")]
+    NotJson { line: usize, column: usize },
+    #[error("the body has no event.event_type, so it is not a V3 webhook")]
+    NoEventType,
+    #[error("event.data.id is not an incident id of 1 to {MAX_NAME_CHARS} printable characters")]
+    NoIncidentId,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Webhook {
+    /// A ping, or an event that neither starts an Investigation nor changes one.
+    Ignored,
+    Incident(Box<IncidentEvent>),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct IncidentEvent {
+    /// The same for every delivery of one event.
+    pub event_id: Option<Name>,
+    pub incident: Incident,
+    pub alert: Alert,
+    pub occurred_at: Option<Time>,
+    /// `None` when the Incident was triggered.
+    pub change: Option<IncidentChange>,
+}
+
+/// Accepts the body if any `v1` signature matches: there is one per active secret. Comparison takes constant time.
+pub fn verify(secret: &SecretString, signature_header: Option<&str>, body: &[u8]) -> Result<(), BadSignature> {
+    let (secret, header) = (secret.expose_secret(), signature_header.ok_or(BadSignature)?);
+    // Anyone can sign with an empty secret.
+    if secret.is_empty() {
+        return Err(BadSignature);
+    }
+    let expected = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).map_err(|_| BadSignature)?.chain_update(body);
+    let mut signatures = header.split(',').filter_map(|entry| hex::decode(entry.trim().strip_prefix("v1=")?).ok());
+    if signatures.any(|signature| expected.clone().verify_slice(&signature).is_ok()) {
+        Ok(())
+    } else {
+        Err(BadSignature)
+    }
+}
+
+/// Reads a verified body. `received_at` is the alert's time if the body gives none.
+pub fn parse(body: &[u8], received_at: Time) -> Result<Webhook, MalformedWebhook> {
+    if body.len() > MAX_BODY_BYTES {
+        return Err(MalformedWebhook::TooLarge);
+    }
+    let body: Value = serde_json::from_str(String::from_utf8_lossy(body).trim_start_matches('\u{feff}'))
+        .map_err(|error| MalformedWebhook::NotJson { line: error.line(), column: error.column() })?;
+    let (event, data) = (&body["event"], &body["event"]["data"]);
+
+    let change = match words(&event["event_type"]).ok_or(MalformedWebhook::NoEventType)? {
+        "incident.triggered" => None,
+        "incident.acknowledged" => Some(IncidentChange::Acknowledged),
+        "incident.escalated" => Some(IncidentChange::Escalated),
+        "incident.resolved" => Some(IncidentChange::Resolved),
+        "incident.reopened" => Some(IncidentChange::Reopened),
+        _ => return Ok(Webhook::Ignored),
+    };
+    let id = ExternalId::new(id(&data["id"]).ok_or(MalformedWebhook::NoIncidentId)?.as_str());
+    let occurred_at = time(&event["occurred_at"]);
+    let fired_at = match change {
+        Some(IncidentChange::Reopened) => time(&data["reopened_at"]),
+        _ => time(&data["created_at"]),
+    };
+    let service = &data["service"];
+    let alert = Alert {
+        title: words(&data["title"]).map_or_else(|| text!("PagerDuty incident {id}"), Redacted::new),
+        at: fired_at.or(occurred_at).unwrap_or(received_at),
+        service: [&service["summary"], &service["name"], service].into_iter().find_map(words).map(ServiceName::new),
+        namespace: None,
+        signal: None,
+    };
+    let url = words(&data["html_url"]).filter(|url| url.starts_with("https://")).map(Redacted::new);
+    let (event_id, incident) = (self::id(&event["id"]), Incident { id, url });
+    Ok(Webhook::Incident(Box::new(IncidentEvent { event_id, incident, alert, occurred_at, change })))
+}
+
+fn words(value: &Value) -> Option<&str> {
+    value.as_str().map(str::trim).filter(|text| !text.is_empty())
+}
+
+/// An id that a [`Name`] would have to alter is refused, because two different ids could become one.
+fn id(value: &Value) -> Option<Name> {
+    let text = words(value).map(str::to_owned).or_else(|| value.as_u64().map(|number| number.to_string()))?;
+    Some(Name::new(&text)).filter(|name| name.as_str() == text)
+}
+
+fn time(value: &Value) -> Option<Time> {
+    timestamp::parse(value.as_str()?).ok()
+}

@@ -1,0 +1,122 @@
+//! The replayed cluster's API server: reads, and the guards of a patch.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use sentinel_domain::{
+    Digest, Failure, FailureKind, Name, ServiceName,
+    observation::{GuardedPatch, KubeObject, PatchReply, Reading, Rollout},
+    remediation::Workload,
+};
+use serde_json::json;
+
+use super::{
+    endpoint::Endpoint,
+    reading::reading,
+    rollout::{SERVICE_LABELS, replica_sets, service_of},
+    world::{AppliedPatch, Replay},
+};
+use crate::{
+    gate::Access,
+    source::{Answer, ClusterSource},
+};
+
+#[async_trait]
+impl ClusterSource for Endpoint {
+    async fn objects(&self, namespace: Option<&Name>) -> Answer<Reading<KubeObject>> {
+        let namespace = namespace.cloned();
+        self.read(self.shared(&namespace), None, move |world| {
+            let objects = world.objects.iter().filter(|object| is_in(object, namespace.as_ref()));
+            Ok(reading(objects.cloned().collect(), None))
+        })
+        .await
+    }
+
+    async fn rollout(&self, service: &ServiceName, namespace: Option<&Name>) -> Answer<Option<Rollout>> {
+        let (service, namespace) = (service.clone(), namespace.cloned());
+        self.read(Access::FreshRead, Some(service.clone()), move |world| {
+            Ok(deployment_of(&world.objects, &service, namespace.as_ref())?.map(|deployment| Rollout {
+                cluster: Name::new(super::NAME),
+                replica_sets: replica_sets(&world.objects, deployment).cloned().collect(),
+                deployment: deployment.clone(),
+            }))
+        })
+        .await
+    }
+
+    async fn patch(&self, patch: &GuardedPatch) -> Answer<PatchReply> {
+        let bundle = &self.replay.bundle;
+        let deployment = bundle.objects.as_ref().and_then(|objects| named(objects, &patch.workload));
+        let service = deployment.map(|deployment| service_of(bundle, deployment));
+        let patch = Arc::new(patch.clone());
+        self.request(Access::Write, service, move |replay| send(replay, patch.clone())).await
+    }
+}
+
+async fn send(replay: Arc<Replay>, patch: Arc<GuardedPatch>) -> Answer<PatchReply> {
+    let refuse = |message: String| Failure::new(FailureKind::Permanent, message);
+    let workload = &patch.workload;
+    let applied = AppliedPatch {
+        deployment: Digest::of_bytes(workload.uid.as_str()),
+        target_template: KubeObject(json!({"spec": {"template": patch.target_template}})).template_hash(),
+        idempotency_key: patch.idempotency_key.clone(),
+        at: patch.at,
+    };
+    // Each further turn follows a patch that won the race, so the loop ends when the others do.
+    loop {
+        let world = replay.world().await?;
+        let deployment = named(&world.objects, workload);
+        let deployment = deployment.ok_or_else(|| refuse(format!("there is no Deployment {workload}")))?;
+        let guards_hold = deployment.uid() == Some(workload.uid.as_str())
+            && deployment.generation() == patch.generation
+            && *deployment.at("/spec/template") == patch.current_template;
+        if !guards_hold {
+            return Ok(PatchReply::GuardFailed);
+        }
+        if !replica_sets(&world.objects, deployment).any(|set| set.template_hash() == applied.target_template) {
+            return Err(refuse(format!("a replay can only return {workload} to a template in its history")));
+        }
+        if replay.append(&world, &applied).await? {
+            return Ok(PatchReply::Applied);
+        }
+    }
+}
+
+fn is_in(object: &KubeObject, namespace: Option<&Name>) -> bool {
+    namespace.zip(object.namespace()).is_none_or(|(wanted, own)| wanted.as_str() == own)
+}
+
+fn deployments<'a>(
+    objects: &'a [Arc<KubeObject>],
+    namespace: Option<&Name>,
+) -> impl Iterator<Item = &'a Arc<KubeObject>> + Clone {
+    objects.iter().filter(move |object| object.kind() == "Deployment" && is_in(object, namespace))
+}
+
+fn named<'a>(objects: &'a [Arc<KubeObject>], workload: &Workload) -> Option<&'a Arc<KubeObject>> {
+    deployments(objects, Some(&workload.namespace)).find(|deployment| deployment.name() == workload.name.as_str())
+}
+
+/// Goes by name, and only then by each label in turn.
+fn deployment_of<'a>(
+    objects: &'a [Arc<KubeObject>],
+    service: &ServiceName,
+    namespace: Option<&Name>,
+) -> Answer<Option<&'a Arc<KubeObject>>> {
+    for label in [None].into_iter().chain(SERVICE_LABELS.map(Some)) {
+        let mut found = deployments(objects, namespace).filter(|deployment| {
+            label.map_or(Some(deployment.name()), |label| deployment.label(label)) == Some(service.as_str())
+        });
+        match (found.next(), found.next()) {
+            (None, _) => {}
+            (only, None) => return Ok(only),
+            (Some(first), Some(second)) => {
+                let [first, second] = [first, second]
+                    .map(|deployment| format!("{}/{}", deployment.namespace().unwrap_or("default"), deployment.name()));
+                let message = format!("several Deployments match {service}, among them {first} and {second}");
+                return Err(Failure::new(FailureKind::Permanent, message));
+            }
+        }
+    }
+    Ok(None)
+}

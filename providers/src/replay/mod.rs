@@ -1,0 +1,46 @@
+//! The replay provider: it serves a [`Bundle`] through every source trait, as the outside systems would have.
+//!
+//! The bundle never changes. What a rollback does to the cluster and the telemetry is worked out from the
+//! [`Journal`], so every process that shares one sees the same world.
+
+mod after;
+mod cluster;
+mod code;
+mod database;
+mod endpoint;
+mod journal;
+mod people;
+mod reading;
+mod rollout;
+mod telemetry;
+mod world;
+
+use std::sync::Arc;
+
+use sentinel_domain::evidence::Source;
+
+pub use self::journal::{Journal, MemoryJournal};
+use self::{endpoint::Endpoint, world::Replay};
+use crate::{bundle::Bundle, gate::Gate, source::Sources};
+
+/// The provider's name, which is also the name of its cluster.
+const NAME: &str = "replay";
+
+/// A source for each of the bundle's files, and chat. `gates` is called once for each of them.
+pub fn sources(bundle: Arc<Bundle>, journal: Arc<dyn Journal>, gates: &dyn Fn(Source) -> Arc<dyn Gate>) -> Sources {
+    let replay = Arc::new(Replay::new(bundle.clone(), journal));
+    let endpoint =
+        |source, present: bool| present.then(|| Arc::new(Endpoint::new(replay.clone(), source, gates(source))));
+    Sources {
+        metrics: endpoint(Source::Metrics, bundle.telemetry.metrics.is_some()).map(|source| source as _),
+        logs: endpoint(Source::Logs, bundle.telemetry.logs.is_some()).map(|source| source as _),
+        traces: endpoint(Source::Traces, bundle.telemetry.spans.is_some()).map(|source| source as _),
+        topology: endpoint(Source::Topology, bundle.topology.is_some()).map(|source| source as _),
+        changes: endpoint(Source::Changes, bundle.changes.is_some()).map(|source| source as _),
+        code: endpoint(Source::Code, bundle.code.is_some()).map(|source| source as _),
+        database: endpoint(Source::Database, bundle.database.is_some()).map(|source| source as _),
+        cluster: endpoint(Source::Cluster, bundle.objects.is_some()).map(|source| source as _),
+        paging: endpoint(Source::Paging, bundle.paging.is_some()).map(|source| source as _),
+        chat: endpoint(Source::Chat, true).map(|source| source as _),
+    }
+}
