@@ -133,3 +133,67 @@ pub fn is_busy(error: &dyn DatabaseError) -> bool {
     // The low byte of an extended result code is its primary code.
     error.code().and_then(|code| code.parse::<u32>().ok()).is_some_and(|code| code & 0xff == SQLITE_BUSY)
 }
+
+#[cfg(test)]
+mod tests {
+    use sea_orm::{ConnectionTrait, DbBackend, EntityTrait, QueryTrait, Select, Statement};
+    use sentinel_domain::{ContextId, Time, lifecycle::Status};
+    use tempfile::TempDir;
+
+    use super::*;
+    use crate::{Store, events, inbox, intake, listing};
+
+    async fn pragma<T: sea_orm::TryGetable>(connection: &DatabaseConnection, name: &str) -> T {
+        let row = connection.query_one_raw(Statement::from_string(DbBackend::Sqlite, format!("PRAGMA {name}"))).await;
+        row.unwrap().unwrap().try_get_by_index(0).unwrap()
+    }
+
+    #[tokio::test]
+    async fn the_writer_logs_ahead_and_waits_for_the_disk_unless_the_store_is_scratch() {
+        for (durability, synchronous) in [(Durability::Synced, 2), (Durability::Scratch, 0)] {
+            let folder = TempDir::new().unwrap();
+            let pools = connect(&folder.path().join("db"), durability).await.unwrap();
+            assert_eq!(pragma::<String>(&pools.writer, "journal_mode").await, "wal");
+            assert_eq!(pragma::<i64>(&pools.writer, "synchronous").await, synchronous);
+        }
+    }
+
+    /// The plan must be one step, so there is no sort, and that step must end with `index`.
+    async fn assert_uses(store: &Store, select: Select<impl EntityTrait>, index: &str) {
+        let mut statement = select.build(DbBackend::Sqlite);
+        statement.sql.insert_str(0, "EXPLAIN QUERY PLAN ");
+        let rows = store.database.read(|db| async move { db.query_all_raw(statement).await }).await.unwrap();
+        let plan: Vec<String> = rows.iter().map(|row| row.try_get("", "detail").unwrap()).collect();
+        assert!(matches!(&plan[..], [step] if step.ends_with(&format!("INDEX {index}"))), "{index}: {plan:?}");
+    }
+
+    #[tokio::test]
+    async fn the_sweep_listing_and_lookups_each_walk_one_index_without_sorting() {
+        let folder = TempDir::new().unwrap();
+        let store = &Store::open_scratch(&folder.path().join("db")).await.unwrap();
+        let (id, now) = (&"id".into(), Time::UNIX_EPOCH);
+
+        let [inboxes, timers, active] = listing::sweep(now, 10);
+        assert_uses(store, inboxes, "investigations_by_inbox (inbox_since>?)").await;
+        assert_uses(store, timers, "investigations_by_timer (timer_due>? AND timer_due<?)").await;
+        assert_uses(store, active, "investigations_by_activity (active_since>?)").await;
+
+        let failed = Some(Status::Failed);
+        for (status, later_page, index) in [
+            (None, false, "investigations_by_age"),
+            (None, true, "investigations_by_age ((created_at,id)<(?,?))"),
+            (failed, false, "investigations_by_status (status=?)"),
+            (failed, true, "investigations_by_status (status=? AND (created_at,id)<(?,?))"),
+        ] {
+            let cursor = later_page.then(|| listing::Cursor { created_at: 0, id: "id".into() });
+            assert_uses(store, listing::newest_first(status, cursor), index).await;
+        }
+
+        let watch = intake::adoptable_watch(&"api".into(), now);
+        assert_uses(store, watch, "investigations_by_watched_service (watched_service=? AND created_at>?)").await;
+        assert_uses(store, inbox::unsettled(id), "inbox_unsettled (investigation_id=?)").await;
+        assert_uses(store, events::every_stream(id), "events_by_context (investigation_id=?)").await;
+        let stream = events::stream(id, &ContextId::parent());
+        assert_uses(store, stream, "events_by_context (investigation_id=? AND context_id=?)").await;
+    }
+}

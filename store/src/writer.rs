@@ -132,3 +132,90 @@ where
         drop(self.caller.send(committed.and(self.outcome)));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use sea_orm::{DbBackend, Statement};
+    use tempfile::TempDir;
+
+    use super::*;
+    use crate::sqlite::Durability;
+
+    /// Queues each script as one write before the writer starts, so that all are in one group. `refuse` and `panic`
+    /// are steps like any SQL statement. Returns the answers, and the numbers left in the table.
+    async fn one_group(scripts: &[&'static str]) -> (Vec<Result<()>>, Vec<i64>) {
+        let folder = TempDir::new().unwrap();
+        let pools = sqlite::connect(&folder.path().join("db"), Durability::Synced).await.unwrap();
+        let schema = "CREATE TABLE t (n INTEGER PRIMARY KEY, padding BLOB); PRAGMA max_page_count = 20";
+        pools.writer.execute_unprepared(schema).await.unwrap();
+
+        let (writer, mut queue) = queue();
+        let submit = |script: &'static str| {
+            let mut answer = Box::pin(writer.submit(move |transaction| Box::pin(perform(transaction, script))));
+            assert!(answer.as_mut().now_or_never().is_none());
+            answer
+        };
+        let waiting: Vec<_> = scripts.iter().map(|script| submit(script)).collect();
+        writer.0.send(Message::Stop).await.unwrap();
+        queue.commit_until_stopped(&pools.writer).await;
+
+        // Whatever befell that group, the next must work; and its caller's leaving must not stop it.
+        drop(submit("INSERT INTO t (n) VALUES (99)"));
+        writer.0.send(Message::Stop).await.unwrap();
+        queue.commit_until_stopped(&pools.writer).await;
+
+        let rows = pools.readers.query_all_raw(Statement::from_string(DbBackend::Sqlite, "SELECT n FROM t")).await;
+        let numbers = rows.unwrap().iter().map(|row| row.try_get_by_index(0).unwrap()).collect();
+        (futures_util::future::join_all(waiting).await, numbers)
+    }
+
+    async fn perform(transaction: &DatabaseTransaction, script: &str) -> Result<()> {
+        for step in script.split("; ") {
+            match step {
+                "refuse" => return Err(StoreError::Conflict),
+                "panic" => panic!("asked to"),
+                sql => transaction.execute_unprepared(sql).await?,
+            };
+        }
+        Ok(())
+    }
+
+    #[tokio::test]
+    async fn a_write_that_is_refused_fails_or_panics_undoes_only_itself() {
+        let (answers, numbers) = one_group(&[
+            "INSERT INTO t (n) VALUES (1)",
+            "INSERT INTO t (n) VALUES (2); refuse",
+            "INSERT INTO t (n) VALUES (3); INSERT INTO t (n) VALUES (1)",
+            "INSERT INTO t (n) VALUES (4)",
+            "INSERT INTO t (n) VALUES (5); panic",
+            "INSERT INTO t (n) VALUES (6)",
+        ])
+        .await;
+        assert_eq!(answers.iter().map(Result::is_ok).collect::<Vec<_>>(), [true, false, false, true, false, true]);
+        assert_eq!(answers[1], Err(StoreError::Conflict));
+        assert_eq!(numbers, [1, 4, 6, 99]);
+    }
+
+    #[tokio::test]
+    async fn when_a_full_disk_takes_the_transaction_nothing_in_it_is_acknowledged() {
+        let (answers, numbers) = one_group(&[
+            "INSERT INTO t (n) VALUES (1)",
+            "INSERT INTO t VALUES (2, zeroblob(1000000))",
+            "INSERT INTO t (n) VALUES (3)",
+        ])
+        .await;
+        assert_eq!(answers, vec![Err(StoreError::Database("database or disk is full".into())); 3]);
+        assert_eq!(numbers, [99]);
+    }
+
+    #[tokio::test]
+    async fn when_the_commit_itself_fails_nothing_in_it_is_acknowledged() {
+        let (answers, numbers) = one_group(&[
+            "INSERT INTO t (n) VALUES (1)",
+            "CREATE TABLE u (n REFERENCES t DEFERRABLE INITIALLY DEFERRED); INSERT INTO u VALUES (7)",
+        ])
+        .await;
+        assert_eq!(answers, vec![Err(StoreError::Database("FOREIGN KEY constraint failed".into())); 2]);
+        assert_eq!(numbers, [99]);
+    }
+}

@@ -1,0 +1,124 @@
+use sentinel_domain::{
+    Time,
+    command::Verdict,
+    lifecycle::{Status, Timer, TimerKind},
+};
+use sentinel_store::{Commit, Standing, StoreError};
+
+use crate::support::{Fixture, Owned, at, incident};
+
+async fn stand(store: &Fixture, owned: &Owned, second: i64, active: bool, timers: &[i64]) {
+    let standing = owned.standing(Status::Running, active, timers);
+    store.commit(Commit { standing, at: at(second), ..owned.commit(1) }).await.unwrap();
+}
+
+async fn parked(store: &Fixture, name: &str, timers: &[i64]) -> Owned {
+    let owned = store.own(name).await;
+    stand(store, &owned, 1, false, timers).await;
+    owned
+}
+
+#[tokio::test]
+async fn the_sweep_gives_inboxes_then_timers_then_active_ones_oldest_first_and_each_once() {
+    let store = Fixture::new().await;
+    parked(&store, "idle", &[]).await;
+    parked(&store, "timer-not-yet", &[101]).await;
+    parked(&store, "timer-a", &[100]).await;
+    parked(&store, "timer-b", &[500, 40]).await;
+    let busy = parked(&store, "active-b", &[]).await;
+    stand(&store, &busy, 10, true, &[]).await;
+    stand(&store, &busy, 90, true, &[]).await;
+    store.admit(incident("active-a", 20)).await.unwrap();
+    let everything = store.own("inbox-a").await;
+    stand(&store, &everything, 1, true, &[2]).await;
+    let asked = parked(&store, "inbox-b", &[]).await;
+    for (to, second) in [(&asked, 50), (&everything, 60), (&asked, 70)] {
+        store.send(&to.id, second).await;
+    }
+
+    let expected = ["inbox-b", "inbox-a", "timer-b", "timer-a", "active-b", "active-a"];
+    assert_eq!(store.swept(100, usize::MAX).await, expected);
+    for limit in 0..=expected.len() {
+        assert_eq!(store.swept(100, limit).await, expected[..limit]);
+    }
+}
+
+#[tokio::test]
+async fn an_investigation_leaves_the_sweep_when_its_timers_are_replaced_and_its_inbox_is_settled() {
+    let store = Fixture::new().await;
+    let owned = parked(&store, "a", &[10]).await;
+    store.commit(owned.commit(1)).await.unwrap();
+    assert_eq!(store.swept(10, 5).await, ["a"]);
+    stand(&store, &owned, 11, false, &[20]).await;
+    assert_eq!(store.swept(19, 5).await, [""; 0]);
+
+    for entry in [store.send(&owned.id, 12).await, store.send(&owned.id, 13).await] {
+        assert_eq!(store.swept(19, 5).await, ["a"]);
+        store.commit(Commit { settled: vec![(entry, Verdict::Accepted)], ..owned.commit(1) }).await.unwrap();
+    }
+    assert_eq!(store.swept(19, 5).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_timer_at_either_end_of_time_keeps_its_meaning() {
+    let store = Fixture::new().await;
+    for (name, due) in [("never", Time::MAX_UTC), ("long-ago", Time::MIN_UTC)] {
+        let owned = store.own(name).await;
+        let timers = vec![Timer { kind: TimerKind::Verify, due }];
+        let standing = owned.standing(Status::Running, false, &[]).map(|standing| Standing { timers, ..standing });
+        store.commit(Commit { standing, ..owned.commit(1) }).await.unwrap();
+    }
+    assert_eq!(store.swept(0, 5).await, ["long-ago"]);
+}
+
+async fn page(
+    store: &Fixture,
+    status: Option<Status>,
+    cursor: Option<String>,
+    limit: usize,
+) -> (String, Option<String>) {
+    let page = store.list(status, cursor.as_deref(), limit).await.unwrap();
+    (page.investigations.iter().map(|listed| listed.id.as_str()).collect(), page.next_cursor)
+}
+
+#[tokio::test]
+async fn pages_run_newest_first_through_ties_and_new_arrivals() {
+    let store = Fixture::new().await;
+    assert_eq!(page(&store, None, None, 2).await, (String::new(), None));
+    for (name, second) in [("z", 1), ("b", 2), ("é", 2), ("c", 2), ("d", 2), ("a", 3)] {
+        store.admit(incident(name, second)).await.unwrap();
+    }
+
+    let (first, cursor) = page(&store, None, None, 2).await;
+    store.admit(incident("n", 4)).await.unwrap();
+    let (second, cursor) = page(&store, None, cursor, 2).await;
+    let (third, cursor) = page(&store, None, cursor, 2).await;
+    assert_eq!([first, second, third], ["aé", "dc", "bz"]);
+    assert_eq!(cursor, None);
+    assert_eq!(page(&store, None, None, usize::MAX).await, ("naédcbz".into(), None));
+    assert_eq!(page(&store, None, None, 0).await.0, "n");
+}
+
+#[tokio::test]
+async fn a_listing_can_be_narrowed_to_one_status() {
+    let store = Fixture::new().await;
+    let completed = Some(Status::Completed);
+    for (name, status) in [("a", Status::Completed), ("b", Status::Running), ("c", Status::Completed)] {
+        let owned = store.own(name).await;
+        store.commit(Commit { standing: owned.standing(status, false, &[]), ..owned.commit(1) }).await.unwrap();
+    }
+    let (first, cursor) = page(&store, completed, None, 1).await;
+    assert_eq!(first, "c");
+    assert_eq!(page(&store, completed, cursor, 1).await, ("a".into(), None));
+}
+
+#[tokio::test]
+async fn a_cursor_that_was_made_up_or_cut_short_is_refused() {
+    let store = Fixture::new().await;
+    store.own("first").await;
+    store.own("second").await;
+    let real = page(&store, None, None, 1).await.1.unwrap();
+    for cursor in (0..real.len()).map(|end| &real[..end]).chain(["page-2", "é", "ff", "7820790a"]) {
+        assert_eq!(store.list(None, Some(cursor), 1).await, Err(StoreError::BadCursor), "{cursor}");
+    }
+}

@@ -1,0 +1,11 @@
+//! The store's behaviour, on real SQLite files.
+#![cfg(test)]
+
+mod events;
+mod inbox;
+mod intake;
+mod listing;
+mod opening;
+mod support;
+mod tokens;
+mod workload;

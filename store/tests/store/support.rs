@@ -1,0 +1,145 @@
+//! A store in a temporary folder, and short ways to make what goes into it.
+
+use std::{ops::Deref, path::PathBuf};
+
+use sea_orm::{ConnectOptions, ConnectionTrait, Database, DatabaseConnection};
+use sentinel_domain::{
+    ContextId, InvestigationId, Time,
+    approval::Principal,
+    command::Command,
+    event::Event,
+    lifecycle::{Phase, Status, Summary, Timer, TimerKind},
+    trigger::{Alert, Incident, Trigger},
+};
+use sentinel_store::{Admission, Commit, EntryId, Epoch, Standing, Store};
+use tempfile::TempDir;
+
+pub struct Fixture {
+    pub store: Store,
+    folder: TempDir,
+}
+
+impl Deref for Fixture {
+    type Target = Store;
+
+    fn deref(&self) -> &Store {
+        &self.store
+    }
+}
+
+impl Fixture {
+    pub async fn new() -> Self {
+        let folder = TempDir::new().unwrap();
+        Self { store: Store::open_scratch(&folder.path().join("store.db")).await.unwrap(), folder }
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.folder.path().join("store.db")
+    }
+
+    pub fn url(&self) -> String {
+        format!("sqlite://{}", self.path().display())
+    }
+
+    /// A connection that goes round the store.
+    pub async fn connect(&self) -> DatabaseConnection {
+        Database::connect(ConnectOptions::new(self.url())).await.unwrap()
+    }
+
+    pub async fn sql(&self, statement: &str) {
+        let connection = self.connect().await;
+        connection.execute_unprepared(statement).await.unwrap();
+        connection.close().await.unwrap();
+    }
+
+    /// Admits an Incident and claims its Investigation. Both have this name.
+    pub async fn own(&self, name: &str) -> Owned {
+        let id = self.admit(incident(name, 0)).await.unwrap().id;
+        Owned { epoch: self.claim(&id).await.unwrap(), id }
+    }
+
+    pub async fn send(&self, id: &InvestigationId, second: i64) -> EntryId {
+        self.deliver(id, collect_again(), None, at(second)).await.unwrap()
+    }
+
+    pub async fn commands(&self, id: &InvestigationId) -> Vec<Command> {
+        self.inbox(id).await.unwrap().into_iter().map(|entry| entry.command).collect()
+    }
+
+    pub async fn unsettled(&self, id: &InvestigationId) -> Vec<EntryId> {
+        self.inbox(id).await.unwrap().into_iter().map(|entry| entry.id).collect()
+    }
+
+    pub async fn swept(&self, second: i64, limit: usize) -> Vec<String> {
+        self.due(at(second), limit).await.unwrap().iter().map(ToString::to_string).collect()
+    }
+}
+
+pub struct Owned {
+    pub id: InvestigationId,
+    pub epoch: Epoch,
+}
+
+impl Owned {
+    /// A commit to the Parent's context that changes nothing.
+    pub fn commit(&self, expected_version: u64) -> Commit {
+        Commit {
+            id: self.id.clone(),
+            epoch: self.epoch,
+            context: ContextId::parent(),
+            expected_version,
+            at: at(1),
+            events: vec![],
+            standing: None,
+            settled: vec![],
+            require_empty_inbox: false,
+            leave_workload: None,
+        }
+    }
+
+    pub fn standing(&self, status: Status, active: bool, timers: &[i64]) -> Option<Standing> {
+        let kinds = [TimerKind::CollectAgain, TimerKind::ApprovalExpiry];
+        Some(Standing {
+            summary: Summary { status, ..incident(&self.id, 0).summary },
+            active,
+            timers: kinds.into_iter().zip(timers).map(|(kind, second)| Timer { kind, due: at(*second) }).collect(),
+        })
+    }
+}
+
+/// Has nanoseconds, as a real clock's times do.
+pub fn at(second: i64) -> Time {
+    Time::from_timestamp(1_800_000_000 + second, 123_456_789).unwrap()
+}
+
+pub fn incident(name: &str, second: i64) -> Admission {
+    admission(name, Trigger::Incident(Incident { id: name.into(), url: None }), second)
+}
+
+pub fn watch(name: &str, second: i64) -> Admission {
+    admission(name, Trigger::Watch { id: name.into() }, second)
+}
+
+fn admission(name: &str, trigger: Trigger, second: i64) -> Admission {
+    let alert = Alert { title: "Latency is high".into(), at: at(second), service: None, namespace: None, signal: None };
+    let summary = Summary {
+        kind: trigger.kind(),
+        external_id: trigger.external_id().clone(),
+        title: alert.title.clone(),
+        service: None,
+        status: Status::Running,
+        phase: Phase::Received,
+        confidence: None,
+    };
+    let service = Some("api".into());
+    Admission { id: name.into(), trigger, alert, summary, at: at(second), service, adopt_watch_since: None }
+}
+
+/// An event that can be told from the others.
+pub fn event(number: i64) -> Event {
+    Event::ClockSet { to: at(number) }
+}
+
+pub fn collect_again() -> Command {
+    Command::CollectAgain { by: Principal::Operator }
+}
