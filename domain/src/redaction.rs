@@ -1,8 +1,13 @@
 //! The only kind of free text that can be stored, shown or sent on.
 
-use std::{borrow::Cow, fmt, ops::Deref, sync::LazyLock};
+use std::{
+    borrow::Cow,
+    fmt,
+    ops::Deref,
+    sync::{LazyLock, OnceLock},
+};
 
-use regex::{Captures, Regex};
+use regex::{Regex, RegexSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +16,9 @@ pub const MAX_TEXT_CHARS: usize = 2000;
 
 /// How far past the limit the input is searched, so that a secret lying across the cut is still recognised.
 const LOOK_AHEAD_CHARS: usize = 4000;
+
+/// Text that is still changing after this many passes is masked whole.
+const MAX_PASSES: usize = 8;
 
 const MASK: &str = "[redacted]";
 
@@ -31,14 +39,15 @@ impl Redacted {
         let limit = limit.clamp(1, MAX_TEXT_CHARS);
         let mut text = one_line(text.as_ref(), limit + LOOK_AHEAD_CHARS);
         // A cut or a mask can leave something that looks like a secret, so repeat until nothing changes.
-        for _ in 0..8 {
-            let next = shorten(&mask(&text), limit);
+        for _ in 0..MAX_PASSES {
+            let masked = mask(&text);
+            let next = shorten(&masked, limit);
             if next == text {
-                break;
+                return Self(text);
             }
-            text = next;
+            text = next.into_owned();
         }
-        Self(text)
+        Self(shorten(MASK, limit).into_owned())
     }
 
     pub fn as_str(&self) -> &str {
@@ -54,67 +63,209 @@ macro_rules! text {
 
 /// Control characters, and the invisible ones that reorder text, could disguise a line on a terminal or a card.
 pub(crate) fn is_unprintable(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}')
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 fn one_line(text: &str, limit: usize) -> String {
-    let spaced: String = text.chars().take(limit).map(|c| if is_unprintable(c) { ' ' } else { c }).collect();
-    spaced.trim().to_owned()
+    static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;]*[A-Za-z]"));
+
+    let text = text.trim_matches(|c: char| c.is_whitespace() || (is_unprintable(c) && c != '\x1b'));
+    let mut text = Cow::Borrowed(text);
+    if let Some(cut) = boundary(&text, limit) {
+        // Half a secret would not be recognised, so a word that the cut splits is dropped, unless it is very long.
+        let word = text[..cut].rfind([' ', '"', ',']).filter(|start| cut - start < LOOK_AHEAD_CHARS / 4);
+        text = format!("{}…", &text[..word.map_or(cut, |start| start + 1)]).into();
+    }
+    // Loggers put colour codes between a name and its value, which would hide the pair from the rules.
+    if text.contains('\x1b') {
+        text = COLOUR.replace_all(&text, "").into_owned().into();
+    }
+    if text.contains(is_unprintable) {
+        return text.replace(is_unprintable, " ").trim().to_owned();
+    }
+    text.trim().to_owned()
 }
 
-fn shorten(text: &str, limit: usize) -> String {
-    let mut ends = text.char_indices().map(|(at, _)| at).skip(limit - 1);
-    let (Some(cut), Some(_)) = (ends.next(), ends.next()) else { return text.to_owned() };
+/// Where the text goes on after `chars` characters, if it does.
+fn boundary(text: &str, chars: usize) -> Option<usize> {
+    if text.len() <= chars { None } else { text.char_indices().nth(chars).map(|(at, _)| at) }
+}
+
+fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
+    let Some(cut) = boundary(text, limit).and_then(|_| boundary(text, limit - 1)) else { return text.into() };
     let split_mask = text.match_indices(MASK).map(|(at, _)| at).find(|at| *at < cut && cut < at + MASK.len());
-    format!("{}…", &text[..split_mask.unwrap_or(cut)])
+    format!("{}…", &text[..split_mask.unwrap_or(cut)]).into()
 }
 
-/// Each alternative has one group, which is the part to mask.
-const SECRETS: &[&str] = &[
-    r"(-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$))",
-    r"://([^ /:@]*:[^ /]*)@",
-    r#"(?i-u:authorization)\\?["']? *[=:] *\\?["']?(?:[A-Za-z]{3,10} +(?:token=)?)?([^ "',;…]+)"#,
-    r"(?-u:\b)(?i-u:bearer) +([A-Za-z0-9._~+/=-]{12,})",
-    concat!(
-        r"(?i-u:passw(?:or)?d|pwd|passphrase|secret|token|credentials?|cookie|signature|",
-        r#"(?:api|app|access|account|private|secret|signing|routing)[_-]?key)\\?["']? *"#,
-        r#"(?:[=:] *\\?"([^"…]+)|[=:] *'([^'…]+)|= *([^ "',;&…]+)|: *([^ "',;&…]*[0-9_!@#$%^*+/=-][^ "',;&…]*))"#,
+/// A candidate secret, with the text on either side.
+struct Found<'a> {
+    before: &'a str,
+    value: &'a str,
+    after: &'a str,
+}
+
+/// A pattern whose one group is the part to mask, and a test that tells a secret from its look-alikes.
+///
+/// No value may begin with `…`: a cut would then make a secret of its own mark.
+type Rule = (&'static str, fn(&Found<'_>) -> bool);
+
+/// A pattern that begins with the name of a credential, or the end of such a name.
+macro_rules! named {
+    ($($rest:literal),*) => {
+        concat!(
+            r"(?i-u:passw(?:or)?d|pwd|[_-]pass|passphrase|secret|token|credentials?|cookie|signature|[?&]sig|",
+            r"(?:api|app|access|account|private|secret|signing|routing|encryption|master|license)[_-]?key(?:_base)?)",
+            $($rest),*
+        )
+    };
+}
+
+/// Applied in this order.
+const RULES: &[Rule] = &[
+    (r"(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*-----|$))", always),
+    // The user and password of a URL: plain, with a slash in the password, and a token alone.
+    (r#"://([^ /:@"\[]*:[^ /"]*)@"#, is_not_an_image),
+    (r#"://([^ /:@"\[]*:[0-9]*[^ /@"0-9][^ @"]*)@"#, is_not_an_image),
+    (r"://([A-Za-z0-9_-]{16,})@", is_not_an_image),
+    // Headers.
+    (r#"(?i-u:authorization\\?["']? *[=:] *\\?["'\[]?(?:bearer|basic)) +(\[redacted\]|[^ "',;…\\\]]+)"#, always),
+    (
+        r#"(?i-u:authorization\\?["']? *[=:] *\\?["'\[]?(?:[a-z]{3,10} +(?:token=)?)?)(\[redacted\]|[^ "',;…\\\]]+)"#,
+        looks_random,
     ),
-    r#"(?i-u:passw(?:or)?d|passphrase)["']? *: *([^ "',;&…]+)"#,
-    r"(?-u:\b)((?:AKIA|ASIA)[A-Z0-9]{16}|AIza[A-Za-z0-9_-]{30,})",
-    r"(?-u:\b)((?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|sk-|[sr]k_live_|sentinel_)[A-Za-z0-9_-]{20,})",
-    r"(?-u:\b)(eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*)",
-    r"hooks\.slack\.com/services/([A-Za-z0-9/]+)",
-    r"([A-Za-z0-9._%+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*\.[A-Za-z]{2,})(?-u:\b)",
+    (r"(?-u:\b)(?i-u:bearer) +([A-Za-z0-9._~+/=-]{12,})", looks_random),
+    (r#"(?i-u:cookie): *([A-Za-z0-9_.-]+=[^ ;"…]*(?:; *[A-Za-z0-9_.-]+=[^ ;"…]*)*)"#, always),
+    // A name and its value: in double quotes, in escaped quotes, in single quotes, and bare.
+    (named!(r#"["']? *(?:=>|:=|[=:]|, *"?value"? *:) *"((?:[^"\\…]|\\.)+)"#), always),
+    (named!(r#"(?:\\+")? *(?:=>|:=|[=:]|, *\\+"value\\+" *:) *\\+"((?:[^"\\…]|\\+[^"\\])+)"#), always),
+    (named!(r#"["']? *(?:=>|:=|[=:]) *'([^'…]+)"#), always),
+    (named!(r#"\\?["']? *(?:=>|=+) *([^ "',;&…=>\\][^ "',;&…]*)"#), is_a_value),
+    (r#"(?i-u:passw(?:or)?d|passphrase)\\?["']? *: *([^ "',;&…=>\\][^ "',;&…]*)"#, is_a_value),
+    // In a sentence a colon may follow these names too, as in `invalid token: expired`.
+    (named!(r#"\\?["']? *: *([^ "',;&…=>\\][^ "',;&…]*)"#), looks_random),
+    (r#"--(?:[a-z]+-)*(?:password|passphrase|secret|token|api-key) +["']?([^ "'…-][^ "'…]*)"#, is_an_argument),
+    (r"<(?i-u:password|secret|token|api_?key)>([^<…]+)</", always),
+    (r"(?i-u:password|identified by) +'([^'…]+)", always),
+    // Tokens that vendors mark.
+    (r"(?-u:\b)((?:AKIA|ASIA)[A-Z0-9]{16}|AIza[A-Za-z0-9_-]{30,})", always),
+    (r"(?-u:\b)((?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|[sr]k_live_)[A-Za-z0-9_-]{20,})", always),
+    (r"(?-u:\b)((?:sk-|sentinel_)[A-Za-z0-9_-]{20,})", is_not_a_name),
+    (r"(?-u:\b)(eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}(?:\.[A-Za-z0-9_-]*)?)", always),
+    (r"hooks\.slack\.com/services/([A-Za-z0-9/]+)", always),
+    // Personal data. A card is 14 to 16 digits from a real issuer, run together or grouped as it is embossed.
+    (r#"(?i-u:cv[vc]2?)\\*["']? *[=:] *\\*["']?([0-9]{3,4})(?-u:\b)"#, always),
+    (r"([A-Za-z0-9À-ɏ._%+-]+(?:@|%40)[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*\.[A-Za-z]{2,})(?-u:\b)", is_an_address),
+    (
+        concat!(
+            r"(?-u:\b)((?:2[2-7]|35|4[0-9]|5[1-5]|6[0245])[0-9]{2}(?:[0-9]{12}|(?: [0-9]{4}){3}|(?:-[0-9]{4}){3})|",
+            r"3[04678][0-9]{2}(?:[0-9]{10,11}|[ -][0-9]{6}[ -][0-9]{4,5}))(?-u:\b)",
+        ),
+        is_a_card,
+    ),
 ];
 
-fn mask(text: &str) -> String {
-    static SECRET: LazyLock<Regex> = LazyLock::new(|| pattern(&SECRETS.join("|")));
-    static CARD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u:\b)[2-6](?:[ -]?[0-9]){12,18}(?-u:\b)"));
+/// Clean text, which is nearly all text, costs one scan. A rule is compiled only when some text first needs it.
+fn mask(text: &str) -> Cow<'_, str> {
+    static ANY: LazyLock<RegexSet> =
+        LazyLock::new(|| RegexSet::new(RULES.iter().map(|rule| rule.0)).expect("the redaction patterns are valid"));
+    static EACH: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
 
-    let masked = SECRET.replace_all(text, |found: &Captures<'_>| {
-        let whole = found.get_match();
-        let secret = found.iter().skip(1).flatten().next().unwrap_or(whole);
-        format!("{}{MASK}{}", &text[whole.start()..secret.start()], &text[secret.end()..whole.end()])
-    });
-    let masked: Cow<'_, str> =
-        CARD.replace_all(
-            &masked,
-            |found: &Captures<'_>| {
-                if passes_luhn(&found[0]) { MASK.to_owned() } else { found[0].to_owned() }
-            },
-        );
-    masked.into_owned()
+    let mut text = Cow::Borrowed(text);
+    if ANY.is_match(&text) {
+        for index in ANY.matches(&text) {
+            let (source, is_secret) = RULES[index];
+            text = mask_matches(&text, EACH[index].get_or_init(|| pattern(source)), is_secret).into();
+        }
+    }
+    text
+}
+
+fn mask_matches(text: &str, pattern: &Regex, is_secret: fn(&Found<'_>) -> bool) -> String {
+    /// Longer values are not searched twice, so that the cost stays linear.
+    const LONGEST_NAME: usize = 64;
+
+    let mut masked = String::with_capacity(text.len());
+    let (mut copied, mut searched) = (0, 0);
+    while let Some(value) = pattern.captures_at(text, searched).and_then(|groups| groups.get(1)) {
+        let (before, after) = (&text[..value.start()], &text[value.end()..]);
+        searched = value.end();
+        if is_secret(&Found { before, value: value.as_str(), after }) {
+            masked.push_str(&text[copied..value.start()]);
+            masked.push_str(MASK);
+            copied = value.end();
+        } else if value.len() <= LONGEST_NAME && value.as_str().ends_with(':') {
+            // What passed for a value is the next name, as in `no token: secret: abc123`.
+            searched = value.start();
+        }
+    }
+    masked + &text[copied..]
 }
 
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the redaction patterns are valid")
 }
 
-fn passes_luhn(number: &str) -> bool {
-    let digits = number.chars().rev().filter_map(|c| c.to_digit(10));
+fn always(_: &Found<'_>) -> bool {
+    true
+}
+
+fn is_not_an_image(found: &Found<'_>) -> bool {
+    !found.after.starts_with("@sha256:")
+}
+
+/// Not a mask, a flag, or what SQL puts in a value's place: a parameter or an alias's column of the same name.
+fn is_a_value(found: &Found<'_>) -> bool {
+    let value = found.value.trim_end_matches([')', ']', '}', '.']);
+    let is_word = ["", "?", "%s", "[redacted", "redacted", "null", "nil", "none", "true", "false", "yes", "no"]
+        .iter()
+        .any(|word| value.eq_ignore_ascii_case(word));
+    let is_numbered = value.strip_prefix('$').is_some_and(|n| n.len() <= 3 && n.bytes().all(|b| b.is_ascii_digit()));
+    let name = found.before.trim_end_matches([' ', '=']);
+    let is_namesake = value.split_once([':', '.']).is_some_and(|(table, column)| {
+        let is_same_word = name.strip_suffix(column).is_some_and(|start| !start.ends_with(char::is_alphanumeric));
+        is_same_word && (table.is_empty() || found.before.ends_with(" = ") && table.len() <= 2)
+    });
+    !(is_word || is_numbered || is_namesake)
+}
+
+/// Not a word of a sentence, a status code or the name of something that is missing.
+fn looks_random(found: &Found<'_>) -> bool {
+    let value = found.value;
+    let has_marks = value.contains(|c: char| c.is_ascii_digit() || "_!@#$%^*+/=-".contains(c));
+    let capitals = value.bytes().filter(u8::is_ascii_uppercase).count();
+    let is_jumbled = value.len() >= 8 && capitals * 3 > value.len() && capitals < value.len();
+    let is_status = value.len() == 3 && value.bytes().all(|b| b.is_ascii_digit());
+    let is_word = !has_marks && !is_jumbled && value.len() < 32;
+    is_a_value(found) && !is_word && !is_status && !found.after.starts_with(" not found")
+}
+
+/// Not the next word of a sentence about the option.
+fn is_an_argument(found: &Found<'_>) -> bool {
+    is_a_value(found) && !["or", "and", "is", "to", "must", "flag", "option"].contains(&found.value)
+}
+
+/// Pods and metrics may share a token's prefix, but they are short lower-case words joined together.
+fn is_not_a_name(found: &Found<'_>) -> bool {
+    found.value.contains(|c: char| c.is_ascii_uppercase()) || found.value.split(['-', '_']).any(|word| word.len() >= 20)
+}
+
+/// Not a Git remote, a package's version, a systemd unit or an image file.
+fn is_an_address(found: &Found<'_>) -> bool {
+    let Some((user, domain)) = found.value.split_once('@') else { return true };
+    let is_number = |label: &str| label.bytes().all(|b| b.is_ascii_digit());
+    let is_version = domain.trim_start_matches('v').split('.').take(2).all(is_number);
+    let ending = domain.rsplit('.').next().unwrap_or_default();
+    user != "git" && !is_version && !["service", "socket", "timer", "slice", "png", "jpg", "webp"].contains(&ending)
+}
+
+/// It passes the Luhn check, and is not the fraction of a decimal number.
+fn is_a_card(found: &Found<'_>) -> bool {
+    let is_fraction = found.before.strip_suffix('.').is_some_and(|whole| whole.ends_with(|c: char| c.is_ascii_digit()));
+    let digits = found.value.chars().rev().filter_map(|c| c.to_digit(10));
     let sum: u32 = digits.enumerate().map(|(at, d)| if at % 2 == 1 { d * 2 % 10 + d / 5 } else { d }).sum();
-    sum.is_multiple_of(10)
+    sum.is_multiple_of(10) && !is_fraction
 }
 
 impl From<String> for Redacted {
