@@ -94,6 +94,8 @@ pub enum Event {
         refusal: Refusal,
     },
     IntentRecorded(Intent),
+    /// The workload moved on before the patch arrived, and no copy of that patch can have applied.
+    IntentVoided,
     RollbackApplied {
         approver: UserId,
     },

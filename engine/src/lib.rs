@@ -1,1 +1,17 @@
-//! The Investigation as a pure state machine.
+//! The Investigation as a pure state machine. Time and ids are inputs: nothing here does I/O or reads a clock.
+//!
+//! A [`Machine`] is a fold over the events of one context. Its owner loads it, has it [`decide`](Machine::decide),
+//! commits the events, and only then carries out its [`effects`](Machine::effects).
+
+mod context;
+mod investigation;
+mod ledger;
+mod machine;
+mod plan;
+mod policy;
+mod turn;
+
+pub use context::Context;
+pub use investigation::{Audit, Investigation, RequestState, RequestView, StatusView};
+pub use machine::{Decided, Effect, Input, Machine};
+pub use policy::{Pace, Policy};

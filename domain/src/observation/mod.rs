@@ -7,7 +7,7 @@ mod code;
 mod database;
 mod telemetry;
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 pub use cluster::{GuardedPatch, IDEMPOTENCY_ANNOTATION, KubeObject, PatchReply, Rollout};
 pub use code::{Commit, FileDiff, PullRequest};
@@ -45,6 +45,18 @@ pub struct OnCallRoster {
     pub escalation_policy: Option<Name>,
     /// May include entries of other policies, which confer no authority.
     pub entries: Vec<OnCallEntry>,
+}
+
+impl OnCallRoster {
+    /// Who may approve: the users with an id under the Incident's own policy, nearest level first.
+    pub fn confirmed_users(&self) -> Vec<UserId> {
+        let own = |entry: &&OnCallEntry| Some(&entry.escalation_policy) == self.escalation_policy.as_ref();
+        let mut entries: Vec<_> = self.entries.iter().filter(own).collect();
+        entries.sort_by_key(|entry| entry.escalation_level);
+        let mut seen = HashSet::new();
+        let users = entries.into_iter().filter_map(|entry| entry.user.as_ref());
+        users.filter(|user| !user.is_empty() && seen.insert(*user)).cloned().collect()
+    }
 }
 
 #[derive(Debug, Clone)]

@@ -2,8 +2,10 @@
 
 pub mod inputs;
 pub mod outputs;
+mod scope;
 
 use schemars::JsonSchema;
+pub use scope::Scope;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 

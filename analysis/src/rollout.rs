@@ -1,1 +1,0 @@
-//! A Deployment's state, and the revision that a rollback would return to.

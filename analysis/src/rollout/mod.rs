@@ -1,0 +1,78 @@
+//! A Deployment's history: where it stands, where it could go back to, and whether our rollback has applied.
+
+mod difference;
+mod patch;
+mod readiness;
+mod target;
+
+pub use patch::{NextStep, next_step};
+pub use readiness::readiness;
+use sentinel_domain::{
+    Name, ServiceName,
+    finding::{Progress, WorkloadState},
+    observation::{KubeObject, Rollout},
+    remediation::{Revision, Workload},
+};
+pub use target::target;
+
+pub fn state(rollout: &Rollout, service: &ServiceName) -> WorkloadState {
+    let deployment = &rollout.deployment;
+    WorkloadState {
+        service: service.clone(),
+        workload: workload(rollout),
+        generation: deployment.generation(),
+        current: revision(deployment),
+        paused: deployment.at("/spec/paused") == true,
+        progress: progress(deployment),
+    }
+}
+
+fn workload(Rollout { cluster, deployment, .. }: &Rollout) -> Workload {
+    Workload {
+        cluster: cluster.clone(),
+        namespace: deployment.namespace().unwrap_or("default").into(),
+        name: deployment.name().into(),
+        uid: deployment.uid().unwrap_or_default().into(),
+    }
+}
+
+fn revision(object: &KubeObject) -> Revision {
+    Revision {
+        number: object.revision().unwrap_or(0),
+        version: versions(object).next().map(Name::new),
+        template_hash: object.template_hash(),
+    }
+}
+
+/// The names by which a template's release may be known, the most deliberate first.
+fn versions(object: &KubeObject) -> impl Iterator<Item = &str> {
+    let labels = object.at("/spec/template/metadata/labels");
+    let labelled = ["app.kubernetes.io/version", "version"].into_iter().filter_map(|key| labels[key].as_str());
+    let images =
+        object.list("/spec/template/spec/containers").iter().filter_map(|container| container["image"].as_str());
+    labelled.chain(images.filter_map(image_tag))
+}
+
+fn image_tag(image: &str) -> Option<&str> {
+    let named = image.split('@').next()?.rsplit('/').next()?;
+    named.split_once(':').map(|(_, tag)| tag)
+}
+
+/// A status speaks of the template only once the controller has seen its generation. Zero counters are left out.
+fn progress(deployment: &KubeObject) -> Progress {
+    let count = |field: &str| deployment.at("/status")[field].as_u64().unwrap_or(0);
+    let timed_out = |it: &serde_json::Value| it["type"] == "Progressing" && it["reason"] == "ProgressDeadlineExceeded";
+    let (wanted, updated) = (deployment.at("/spec/replicas").as_u64().unwrap_or(1), count("updatedReplicas"));
+    if count("observedGeneration") < deployment.generation() {
+        Progress::Underway
+    } else if deployment.list("/status/conditions").iter().any(timed_out) {
+        Progress::Stuck
+    } else if updated < wanted || count("replicas") > updated || count("availableReplicas") < updated {
+        Progress::Underway
+    } else {
+        Progress::Complete
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,43 @@
+//! What a fresh read says about an intent.
+
+use sentinel_domain::{
+    finding::PatchStatus,
+    observation::{GuardedPatch, IDEMPOTENCY_ANNOTATION, KubeObject, Rollout},
+    remediation::Intent,
+};
+
+use super::workload;
+
+#[derive(Debug)]
+pub enum NextStep {
+    /// The workload is exactly as the intent found it.
+    Send(Box<GuardedPatch>),
+    Settled(PatchStatus),
+}
+
+/// `rollout` is `None` if the Deployment is gone.
+pub fn next_step(rollout: Option<&Rollout>, intent: &Intent) -> NextStep {
+    let Some(rollout) = rollout.filter(|rollout| workload(rollout) == intent.workload) else {
+        return NextStep::Settled(PatchStatus::Superseded);
+    };
+    let deployment = rollout.deployment.as_ref();
+    let target = rollout.replica_sets.iter().find(|replica_set| replica_set.template_hash() == intent.target_template);
+    // The controller copies the key to the ReplicaSet, where it outlives a later deploy.
+    let has_key =
+        |object: &KubeObject| object.annotation(IDEMPOTENCY_ANNOTATION) == Some(intent.idempotency_key.as_str());
+    if has_key(deployment) || target.is_some_and(|target| has_key(target)) {
+        return NextStep::Settled(PatchStatus::Applied);
+    }
+    if deployment.generation() != intent.generation || deployment.template_hash() != intent.current_template {
+        return NextStep::Settled(PatchStatus::Superseded);
+    }
+    let Some(target) = target else { return NextStep::Settled(PatchStatus::TargetGone) };
+    NextStep::Send(Box::new(GuardedPatch {
+        workload: intent.workload.clone(),
+        generation: intent.generation,
+        current_template: deployment.at("/spec/template").clone(),
+        target_template: target.template(),
+        idempotency_key: intent.idempotency_key.clone(),
+        at: intent.at,
+    }))
+}

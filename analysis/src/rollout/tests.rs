@@ -1,0 +1,148 @@
+use std::sync::Arc;
+
+use sentinel_domain::{
+    Digest,
+    finding::PatchStatus,
+    observation::IDEMPOTENCY_ANNOTATION,
+    remediation::Intent,
+    tool::{inputs::GetRollbackTargets, outputs::TargetScan},
+};
+use serde_json::{Value, json};
+
+use super::*;
+
+fn object(version: &str, revision: u64, day: u32) -> Value {
+    json!({
+        "metadata": {
+            "name": "web", "namespace": "prod", "uid": "u1", "generation": 7,
+            "creationTimestamp": format!("2026-01-{day:02}T00:00:00Z"),
+            "annotations": {"deployment.kubernetes.io/revision": revision.to_string()},
+        },
+        "spec": {"replicas": 2, "template": {
+            "metadata": {"labels": {"app": "web"}},
+            "spec": {"containers": [{
+                "name": "web", "image": format!("registry.example.com:5000/web:{version}"),
+                "env": [{"name": "KEY", "value": format!("private-{version}")}],
+            }]},
+        }},
+        "status": {"observedGeneration": 7, "replicas": 2, "updatedReplicas": 2, "availableReplicas": 2},
+    })
+}
+
+/// Each entry is a version, its revision and the day on which it was first deployed. The last one is running.
+fn rollout(history: &[(&str, u64, u32)]) -> Rollout {
+    let objects: Vec<_> = history.iter().map(|(version, revision, day)| object(version, *revision, *day)).collect();
+    let labelled = |mut object: Value| {
+        object["spec"]["template"]["metadata"]["labels"]["pod-template-hash"] = "abc".into();
+        Arc::new(KubeObject(object))
+    };
+    Rollout {
+        cluster: "main".into(),
+        deployment: Arc::new(KubeObject(objects.last().unwrap().clone())),
+        replica_sets: objects.into_iter().map(labelled).collect(),
+    }
+}
+
+fn edited(rollout: &Rollout, edit: impl FnOnce(&mut Value)) -> Rollout {
+    let mut deployment = rollout.deployment.0.clone();
+    edit(&mut deployment);
+    Rollout { deployment: Arc::new(KubeObject(deployment)), ..rollout.clone() }
+}
+
+fn search(rollout: &Rollout, bad: &str, good: Option<&str>) -> TargetScan {
+    let input = GetRollbackTargets {
+        service: "web".into(),
+        namespace: None,
+        bad_version: bad.into(),
+        good_version: good.map(Into::into),
+    };
+    target(Some(rollout), &input)
+}
+
+#[test]
+fn the_target_is_what_ran_before_the_bad_release_and_later_ones_are_undone_too() {
+    let rollout = rollout(&[("1.0", 8, 1), ("1.1", 9, 2), ("1.2", 10, 3), ("1.3", 11, 4)]);
+    for good in [Some("v1.1"), None] {
+        let plan = search(&rollout, "v1.2", good).target.unwrap();
+        assert_eq!((plan.current.number, plan.target.number), (11, 9));
+        assert_eq!(plan.undoes, ["1.2".into(), "1.3".into()]);
+    }
+}
+
+#[test]
+fn the_difference_shows_images_but_no_environment_value() {
+    let plan = search(&rollout(&[("1.0", 1, 1), ("1.1", 2, 2)]), "1.1", None).target.unwrap();
+    let lines: Vec<_> = plan.difference.iter().map(|line| line.as_str()).collect();
+    assert_eq!(
+        lines,
+        [
+            "spec.containers[web].env[KEY].value changes",
+            "spec.containers[web].image: registry.example.com:5000/web:1.1 → registry.example.com:5000/web:1.0",
+        ]
+    );
+}
+
+#[test]
+fn there_is_no_target_once_the_bad_release_has_been_undone_or_its_predecessor_pruned() {
+    let undone = rollout(&[("0.9", 1, 1), ("1.1", 3, 3), ("1.0", 4, 2)]);
+    assert!(search(&undone, "1.1", None).none.unwrap().reason.contains("already gone back"));
+    let pruned = rollout(&[("0.9", 1, 1), ("1.1", 3, 3)]);
+    assert!(search(&pruned, "1.1", Some("1.0")).none.unwrap().reason.contains("no longer in"));
+    assert!(search(&pruned, "0.9", None).none.unwrap().reason.contains("nothing older"));
+    assert!(search(&pruned, "2.0", None).none.unwrap().reason.contains("not in"));
+}
+
+#[test]
+fn a_healthy_status_counts_only_once_the_controller_has_seen_the_generation() {
+    let settled = rollout(&[("1.0", 1, 1)]);
+    let progress = |edit: fn(&mut Value)| state(&edited(&settled, edit), &"web".into()).progress;
+    assert_eq!(progress(|_| {}), Progress::Complete);
+    assert_eq!(progress(|it| it["metadata"]["generation"] = 8.into()), Progress::Underway);
+    assert_eq!(progress(|it| it["status"]["replicas"] = 3.into()), Progress::Underway);
+    assert_eq!(progress(|it| it["status"]["availableReplicas"] = Value::Null), Progress::Underway);
+    let stuck = |it: &mut Value| {
+        it["status"]["conditions"] = json!([{"type": "Progressing", "reason": "ProgressDeadlineExceeded"}]);
+    };
+    assert_eq!(progress(stuck), Progress::Stuck);
+}
+
+#[test]
+fn a_patch_is_sent_only_to_the_workload_as_the_intent_found_it() {
+    let before = rollout(&[("1.0", 1, 1), ("1.1", 2, 2)]);
+    let plan = search(&before, "1.1", None).target.unwrap();
+    let key = Digest::of_bytes("key");
+    let intent = Intent {
+        request_id: "request".into(),
+        approver: "P1".into(),
+        service: "web".into(),
+        workload: plan.workload,
+        generation: 7,
+        current_template: plan.current.template_hash,
+        target_template: plan.target.template_hash,
+        idempotency_key: key.clone(),
+        at: Default::default(),
+    };
+    let settled = |rollout: Option<&Rollout>| match next_step(rollout, &intent) {
+        NextStep::Settled(status) => Some(status),
+        NextStep::Send(patch) => {
+            assert_eq!(patch.target_template, object("1.0", 1, 1)["spec"]["template"]);
+            None
+        }
+    };
+    let moved = edited(&before, |it| it["metadata"]["generation"] = 8.into());
+    let mark = |it: &mut Value| it["metadata"]["annotations"][IDEMPOTENCY_ANNOTATION] = key.as_str().into();
+    let mut marked_target = before.replica_sets[0].0.clone();
+    mark(&mut marked_target);
+
+    assert_eq!(settled(Some(&before)), None);
+    assert_eq!(settled(Some(&moved)), Some(PatchStatus::Superseded));
+    assert_eq!(
+        settled(Some(&edited(&before, |it| it["metadata"]["uid"] = "u2".into()))),
+        Some(PatchStatus::Superseded)
+    );
+    assert_eq!(settled(None), Some(PatchStatus::Superseded));
+    assert_eq!(settled(Some(&edited(&moved, mark))), Some(PatchStatus::Applied));
+    let redeployed = Rollout { replica_sets: vec![Arc::new(KubeObject(marked_target))], ..moved };
+    assert_eq!(settled(Some(&redeployed)), Some(PatchStatus::Applied));
+    assert_eq!(settled(Some(&Rollout { replica_sets: Vec::new(), ..before })), Some(PatchStatus::TargetGone));
+}

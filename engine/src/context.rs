@@ -1,0 +1,158 @@
+//! A spawned context: a Service Investigator, or the assessment of blast radius or rollback readiness.
+
+use std::sync::Arc;
+
+use sentinel_analysis::{self as analysis, Case};
+use sentinel_domain::{
+    ServiceName, Time, Window,
+    conclusion::{AffectedService, ImplicatedDeploy},
+    context::{Assessment, Brief, Mission, Report},
+    event::{Event, Record},
+    lifecycle::Phase,
+    tool::{
+        Scope,
+        inputs::{GetRollbackTargets, InspectWorkload, MeasureTraffic},
+    },
+};
+
+use crate::{
+    Decided, Effect, Input, Machine, Policy,
+    ledger::{Findings, Ledger},
+    plan::{Inquiry, follow_leads, scan_service},
+    turn::{State, Turn},
+};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Context {
+    brief: Arc<Brief>,
+    opened: bool,
+    ledger: Ledger,
+    assessment: Option<Assessment>,
+}
+
+impl Context {
+    /// The context as its own events leave it. With none, it has yet to start.
+    pub fn load(brief: Arc<Brief>, records: &[Record]) -> Self {
+        let known = Findings { evidence: brief.evidence.clone(), gaps: brief.gaps.clone(), failed_calls: Vec::new() };
+        let ledger = Ledger::new(brief.context_id.clone(), known);
+        let mut context = Self { brief, opened: false, ledger, assessment: None };
+        records.iter().for_each(|record| context.apply(record.at, &record.event));
+        context
+    }
+
+    /// What it hands back, once it has finished.
+    pub fn report(&self) -> Option<Report> {
+        let findings = &self.ledger.findings;
+        Some(Report {
+            assessment: self.assessment.clone()?,
+            evidence: findings.evidence.iter().skip(self.brief.evidence.len()).cloned().collect(),
+            gaps: findings.gaps.iter().skip(self.brief.gaps.len()).cloned().collect(),
+            failed_calls: findings.failed_calls.clone(),
+        })
+    }
+
+    fn case(&self) -> Case<'_> {
+        let Findings { evidence, gaps, .. } = &self.ledger.findings;
+        Case { alert: &self.brief.alert, evidence, gaps, reports: &[] }
+    }
+}
+
+impl State for Context {
+    fn apply(&mut self, _: Time, event: &Event) {
+        match event {
+            Event::ContextOpened { .. } => self.opened = true,
+            Event::ToolCalled(call) => self.ledger.called(call),
+            Event::ToolFinished(result) => drop(self.ledger.finished(result)),
+            Event::ContextReported { assessment } => self.assessment = Some(assessment.clone()),
+            _ => {}
+        }
+    }
+
+    fn ledger(&self) -> &Ledger {
+        &self.ledger
+    }
+
+    fn phase(&self) -> Phase {
+        match self.brief.mission {
+            Mission::BlastRadius { .. } => Phase::Triage,
+            Mission::Service { .. } => Phase::ServiceInvestigation,
+            Mission::RollbackReadiness { .. } => Phase::ResponseProposal,
+        }
+    }
+}
+
+impl Machine for Context {
+    fn decide(self, inputs: Vec<Input>, now: Time, policy: &Policy) -> (Self, Decided) {
+        let brief = Arc::clone(&self.brief);
+        let mut turn = Turn::new(self, now, policy);
+        if !turn.state.opened {
+            turn.emit(Event::ContextOpened { brief: Box::new(Brief::clone(&brief)) });
+        }
+        for input in inputs {
+            if let Input::ToolFinished(result) = input {
+                turn.finish_call(*result);
+            }
+        }
+        if turn.state.assessment.is_none() {
+            let assessment = match &brief.mission {
+                Mission::Service { service } => investigate(&mut turn, &brief, service),
+                Mission::BlastRadius { affected } => measure_blast_radius(&mut turn, &brief, affected),
+                Mission::RollbackReadiness { deploy } => check_readiness(&mut turn, &brief, deploy),
+            };
+            if let Some(assessment) = assessment {
+                turn.emit(Event::ContextReported { assessment });
+            }
+        }
+        (turn.state, turn.decided)
+    }
+
+    fn effects(&self, _: Time, _: &Policy) -> Vec<Effect> {
+        let scope = match &self.brief.mission {
+            Mission::Service { service } => Scope::ServiceInvestigator(service.clone()),
+            Mission::BlastRadius { .. } => Scope::BlastRadius,
+            Mission::RollbackReadiness { deploy } => Scope::RollbackReadiness(deploy.service.clone()),
+        };
+        self.ledger.effects(&scope, self.brief.window.end)
+    }
+}
+
+fn investigate(turn: &mut Turn<'_, Context>, brief: &Brief, service: &ServiceName) -> Option<Assessment> {
+    let Brief { alert, window, onset, calls_made, .. } = brief;
+    let inquiry = Inquiry { service, alert, window: *window, onset: *onset, made_elsewhere: calls_made };
+    let done = scan_service(turn, &inquiry) & follow_leads(turn, &inquiry);
+    (done && turn.state.ledger.pending().next().is_none())
+        .then(|| Assessment::Service(analysis::assess_service(turn.state.case(), service, brief.context_id.clone())))
+}
+
+fn measure_blast_radius(
+    turn: &mut Turn<'_, Context>,
+    brief: &Brief,
+    affected: &[AffectedService],
+) -> Option<Assessment> {
+    let window = Window::new(brief.onset.unwrap_or(brief.alert.at), brief.window.end);
+    let mut done = true;
+    for AffectedService { service, .. } in affected {
+        let reason = format!("count the requests that {service} took while it was affected");
+        done &= turn.ask(MeasureTraffic { service: service.clone(), window }, reason).is_some();
+    }
+    done.then(|| {
+        Assessment::BlastRadius(analysis::triage::blast_radius(turn.state.case(), affected, brief.context_id.clone()))
+    })
+}
+
+fn check_readiness(turn: &mut Turn<'_, Context>, brief: &Brief, deploy: &ImplicatedDeploy) -> Option<Assessment> {
+    let ImplicatedDeploy { service, version, previous_version, .. } = deploy;
+    let namespace = &brief.alert.namespace;
+    let targets = GetRollbackTargets {
+        service: service.clone(),
+        namespace: namespace.clone(),
+        bad_version: version.clone(),
+        good_version: previous_version.clone(),
+    };
+    let targets = turn.ask(targets, format!("{version} is to blame: find what ran before it"));
+    let workload = InspectWorkload { service: service.clone(), namespace: namespace.clone() };
+    let workload = turn.ask(workload, format!("see whether {service} is in a state to be rolled back"));
+    targets.and(workload)?;
+    let readiness = analysis::rollout::readiness(turn.state.case(), deploy, brief.context_id.clone());
+    Some(Assessment::RollbackReadiness(Box::new(readiness)))
+}

@@ -1,0 +1,157 @@
+//! How each event changes the state.
+
+use std::mem;
+
+use sentinel_domain::{
+    Time,
+    approval::Closure,
+    context::Assessment,
+    event::Event,
+    lifecycle::{Phase, Status, TimerKind},
+    post_mortem::Moment,
+    trigger::{IncidentChange, Kind},
+};
+
+use super::{Collection, Investigation, Response, Stage, timeline};
+use crate::{ledger::Ledger, turn::State};
+
+impl State for Investigation {
+    fn apply(&mut self, at: Time, event: &Event) {
+        if let Some(what) = timeline::describe(self, event) {
+            self.timeline.push(Moment { at: self.source_time(at), what });
+        }
+        self.apply_to_life(event);
+        self.apply_to_collection(event);
+        self.apply_to_response(at, event);
+    }
+
+    fn ledger(&self) -> &Ledger {
+        &self.ledger
+    }
+
+    fn phase(&self) -> Phase {
+        self.phase
+    }
+}
+
+impl Investigation {
+    fn apply_to_life(&mut self, event: &Event) {
+        match event {
+            Event::ClockSet { to } => self.replay_clock = Some(*to),
+            Event::PhaseEntered { phase } => (self.phase, self.timer) = (*phase, None),
+            Event::TimerSet(timer) => self.timer = Some(*timer),
+            Event::TimerFired { kind } => {
+                self.timer = None;
+                self.ledger.step += 1;
+                self.recollections += usize::from(*kind == TimerKind::CollectAgain);
+            }
+            Event::IncidentChanged { change: IncidentChange::Resolved, occurred_at } => {
+                (self.resolved, self.incident_changed_at) = (true, Some(*occurred_at));
+            }
+            Event::IncidentChanged { change: IncidentChange::Reopened, occurred_at } => {
+                (self.resolved, self.incident_changed_at, self.recollections) = (false, Some(*occurred_at), 0);
+                if self.finished.is_some() && self.replay_clock.is_none() {
+                    self.alert.at = *occurred_at;
+                }
+            }
+            Event::Promoted { incident, alert, .. } => {
+                (self.kind, self.recollections) = (Kind::Incident, 0);
+                self.incident.clone_from(incident);
+                // The Watch's own alert came first, and says more about the signal.
+                if let Some(alert) = alert {
+                    self.alert.title = alert.title.clone();
+                }
+            }
+            Event::PostMortemDrafted { post_mortem } => {
+                self.post_mortem = Some(*post_mortem.clone());
+                self.collection.post_mortem_drafted = true;
+            }
+            Event::ActionItemAccepted { by, item, owner } => {
+                if let Some(post_mortem) = &mut self.post_mortem {
+                    post_mortem.accept(item, owner.clone(), by.clone());
+                }
+            }
+            Event::Finished { status } => (self.finished, self.timer) = (Some(*status), None),
+            Event::Failed { reason } => {
+                (self.finished, self.timer, self.failure) = (Some(Status::Failed), None, Some(reason.clone()));
+            }
+            _ => {}
+        }
+    }
+
+    fn apply_to_collection(&mut self, event: &Event) {
+        match event {
+            Event::CollectionStarted { window, .. } => {
+                let next = Collection::new(self.collection.number + 1, *window);
+                let last = (mem::replace(&mut self.collection, next), self.ledger.start_collection());
+                if last.0.conclusion.is_some() {
+                    self.earlier = Some(Box::new(last));
+                }
+                (self.finished, self.response) = (None, None);
+            }
+            Event::WindowWidened { window, superseded } => {
+                self.collection.window = *window;
+                self.ledger.supersede(superseded);
+            }
+            Event::ToolCalled(call) => self.ledger.called(call),
+            Event::ToolFinished(result) => match self.ledger.finished(result).and_then(|it| it.assessment.clone()) {
+                Some(Assessment::Service(report)) => {
+                    self.collection.reports.push(report);
+                    let affected = self.collection.triage.as_ref().map_or(&[][..], |triage| &triage.affected);
+                    self.collection.reports.sort_by_key(|it| affected.iter().position(|one| one.service == it.service));
+                }
+                Some(Assessment::RollbackReadiness(readiness)) => self.collection.readiness = Some(*readiness),
+                Some(Assessment::BlastRadius(_)) | None => {}
+            },
+            Event::Triaged(triage) => self.collection.triage = Some(triage.clone()),
+            Event::Concluded(conclusion) => {
+                self.collection.conclusion = Some(*conclusion.clone());
+                self.earlier = None;
+            }
+            Event::Recommended { recommendation } => self.collection.recommendation = Some(recommendation.clone()),
+            Event::NoApproverConfirmed => self.collection.no_approver = true,
+            _ => {}
+        }
+    }
+
+    fn apply_to_response(&mut self, at: Time, event: &Event) {
+        match event {
+            Event::ApprovalDrafted { request } => self.response = Some(Response::new(*request.clone(), Stage::Drafted)),
+            Event::ApprovalAwaited { request } => {
+                self.response = Some(Response::new(*request.clone(), Stage::Awaiting));
+            }
+            Event::ApprovalClosed { request_id, closure } => {
+                self.closed_requests.push((request_id.clone(), closure.clone()));
+            }
+            _ => {}
+        }
+        let at = self.source_time(at);
+        let Some(response) = &mut self.response else { return };
+        let next = match (event, &response.stage) {
+            (Event::TimerFired { .. }, _) => return response.waits += 1,
+            (Event::ApprovalRequested { .. }, _) => Stage::Open,
+            (Event::ApprovalClosed { closure, .. }, _) => {
+                response.closure = Some(closure.clone());
+                match closure {
+                    Closure::Approved { approver } => Stage::Approved(approver.clone()),
+                    _ => Stage::Ended(None),
+                }
+            }
+            (Event::AwaitEnded(release), _) => {
+                response.closure.clone_from(&release.closure);
+                Stage::Ended(release.result.clone())
+            }
+            (Event::IntentRecorded(intent), _) => {
+                response.intents += 1;
+                Stage::Intended(intent.clone())
+            }
+            (Event::IntentVoided, Stage::Intended(intent)) => Stage::Approved(intent.approver.clone()),
+            (Event::RollbackApplied { .. }, Stage::Intended(intent)) => Stage::Applied(intent.clone()),
+            (Event::RolloutFinished, Stage::Applied(intent)) => Stage::RolledOut { intent: intent.clone(), at },
+            (Event::RemediationEnded { result }, _) => Stage::Ended(Some(result.clone())),
+            _ => return,
+        };
+        response.enter(next);
+        self.ledger.step += 1;
+    }
+}

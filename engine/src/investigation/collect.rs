@@ -1,0 +1,126 @@
+//! One collection: Triage, Evidence Collection, Service Investigation and Correlation.
+
+use chrono::TimeDelta;
+use sentinel_analysis as analysis;
+use sentinel_domain::{
+    Redacted, Window,
+    conclusion::{AffectedService, Triage},
+    context::{Assessment, Mission},
+    event::Event,
+    evidence::GapReason,
+    lifecycle::Phase,
+    tool::inputs::{
+        AssessBlastRadius, CheckPodHealth, FetchServiceLogs, GetDeployHistory, GetDistributedTraces, GetFeatureFlags,
+        GetServiceDependencies, QueryMetricsRange, SpawnServiceInvestigator,
+    },
+};
+
+use super::Turn;
+use crate::plan::{Inquiry, focus, follow_leads, scan_service};
+
+/// How far before the alert the window reaches: at first, and each time that it proves too short.
+const LOOKBACKS: [TimeDelta; 3] = [TimeDelta::hours(1), TimeDelta::hours(6), TimeDelta::hours(24)];
+
+/// An alert older than this is looked at as if it had fired this long ago, so that a window stays bounded.
+const OLDEST_ALERT: TimeDelta = TimeDelta::hours(24);
+
+/// Triage asks each of its questions once, however the window or the onset moves meanwhile.
+const TRIAGE: &str = "triage";
+
+impl Turn<'_> {
+    pub(super) fn start_collection(&mut self, reason: impl AsRef<str>) {
+        let window = self.window_back(LOOKBACKS[0], self.source_time());
+        self.emit(Event::CollectionStarted { window, reason: Redacted::new(reason) });
+        self.enter(Phase::Triage);
+    }
+
+    fn window_back(&self, lookback: TimeDelta, end: sentinel_domain::Time) -> Window {
+        Window::new(self.state.alert.at.clamp(end - OLDEST_ALERT, end) - lookback, end)
+    }
+
+    pub(super) fn triage(&mut self) -> Option<()> {
+        self.announce();
+        let (alert, window) = (self.state.alert.clone(), self.state.collection.window);
+        let all = || focus(&alert, window, None);
+        let changes = self.window_back(self.policy.change_lookback, window.end);
+        let changes = || focus(&alert, Window::new(changes.start.min(window.start), window.end), None);
+
+        let metrics = self.ask(QueryMetricsRange { focus: all() }, "see which services stand out, and since when");
+        let others = [
+            self.ask_by(TRIAGE, "look for unhealthy workloads", |_| CheckPodHealth { focus: all() }),
+            self.ask_by(TRIAGE, "see what was deployed lately", |_| GetDeployHistory { focus: changes() }),
+            self.ask_by(TRIAGE, "see which flags changed lately", |_| GetFeatureFlags { focus: changes() }),
+            self.ask_by(TRIAGE, "learn who calls whom", |_| GetServiceDependencies { focus: all() }),
+        ];
+
+        let metrics = metrics?;
+        let wider = LOOKBACKS.iter().map(|back| self.window_back(*back, window.end)).find(|it| it.start < window.start);
+        if metrics.gaps.iter().any(|gap| gap.reason == GapReason::WindowTooShort)
+            && let (Some(window), Some(superseded)) = (wider, metrics.call_id.clone())
+        {
+            self.emit(Event::WindowWidened { window, superseded });
+            return Some(());
+        }
+
+        let onset = analysis::triage::onset(self.state.case());
+        let since = || focus(&alert, window, onset);
+        let logs =
+            self.ask_by(TRIAGE, "look for messages that came with the fault", |_| FetchServiceLogs { focus: since() });
+        let traces =
+            self.ask_by(TRIAGE, "see where time is lost and errors begin", |_| GetDistributedTraces { focus: since() });
+        if !others.iter().chain([&logs, &traces]).all(Option::is_some) {
+            return None;
+        }
+
+        let affected = analysis::triage::affected(self.state.case());
+        let mission = Mission::BlastRadius { affected: affected.clone() };
+        let answer =
+            self.spawn(mission, onset, "work out how far the harm reaches", |brief| AssessBlastRadius { brief })?;
+        let blast_radius = match &answer.assessment {
+            Some(Assessment::BlastRadius(radius)) => Some(radius.clone()),
+            _ => None,
+        };
+        self.emit(Event::Triaged(Triage { window, onset, affected, blast_radius }));
+        self.enter(Phase::EvidenceCollection);
+        Some(())
+    }
+
+    /// Follows the leads that Triage turned up. With no investigators to come, the Parent takes the close look too.
+    pub(super) fn collect_evidence(&mut self) -> Option<()> {
+        let triage = self.state.collection.triage.clone()?;
+        let alert = self.state.alert.clone();
+        let fans_out = triage.needs_investigators() && !triage.affected.is_empty();
+        let mut done = true;
+        for AffectedService { service, .. } in &triage.affected {
+            let inquiry =
+                Inquiry { service, alert: &alert, window: triage.window, onset: triage.onset, made_elsewhere: &[] };
+            done &= follow_leads(self, &inquiry) & (fans_out || scan_service(self, &inquiry));
+        }
+        done.then(|| self.enter(if fans_out { Phase::ServiceInvestigation } else { Phase::Correlation }))
+    }
+
+    /// Keeps as many investigators running as the cap allows, in priority order.
+    pub(super) fn run_investigators(&mut self) -> Option<()> {
+        let triage = self.state.collection.triage.clone()?;
+        let mut running = 0;
+        for AffectedService { service, .. } in triage.affected.iter().take(self.policy.investigators_in_all) {
+            if running == self.policy.investigators_at_once.get() {
+                break;
+            }
+            let reason = match triage.affected.len() {
+                1 => format!("the blast radius is unclear: look closely at {service}"),
+                several => format!("{several} services are affected: see whether {service} is a cause or a victim"),
+            };
+            let mission = Mission::Service { service: service.clone() };
+            let answer = self.spawn(mission, triage.onset, reason, |brief| SpawnServiceInvestigator { brief });
+            running += usize::from(answer.is_none());
+        }
+        (running == 0).then(|| self.enter(Phase::Correlation))
+    }
+
+    pub(super) fn correlate(&mut self) {
+        let conclusion = analysis::correlate(self.state.case());
+        self.emit(Event::Concluded(Box::new(conclusion)));
+        self.enter(Phase::ResponseProposal);
+    }
+}

@@ -1,0 +1,112 @@
+//! Commands from outside. Each gets a verdict, and each refusal of a person's command is audited.
+
+use sentinel_domain::{
+    Name, Redacted, Time,
+    approval::{Principal, Refusal},
+    command::{Command, Verdict},
+    event::Event,
+    lifecycle::{Phase, Status, TimerKind},
+    trigger::{Alert, Incident, IncidentChange},
+};
+
+use super::Turn;
+
+impl Turn<'_> {
+    pub(super) fn obey(&mut self, command: Command) -> Verdict {
+        let (sender, decision) = match &command {
+            Command::Decide { by, command } => (Some(by.clone()), Some(command.clone())),
+            Command::MalformedDecision { by, .. }
+            | Command::Promote { by, .. }
+            | Command::CollectAgain { by }
+            | Command::AcceptActionItem { by, .. } => (Some(by.clone()), None),
+            Command::IncidentChanged { .. } | Command::IncidentRaised { .. } | Command::WorkloadReleased(_) => {
+                (None, None)
+            }
+        };
+        let Err(refusal) = self.carry_out(command) else { return Verdict::Accepted };
+        if let Some(by) = sender {
+            self.emit(Event::CommandRefused { by, decision, refusal: refusal.clone() });
+        }
+        Verdict::Refused { refusal }
+    }
+
+    fn carry_out(&mut self, command: Command) -> Result<(), Refusal> {
+        if self.state.finished == Some(Status::Failed) {
+            return Err(wrong_state("this Investigation has failed"));
+        }
+        match command {
+            Command::IncidentChanged { change, at } => self.follow_incident(change, at),
+            Command::IncidentRaised { incident, alert } => self.promote(None, Some(incident), Some(alert))?,
+            Command::Promote { by: Principal::Operator, .. } => return Err(Refusal::NeedsPerson),
+            Command::Promote { by, incident } => self.promote(Some(by), incident, None)?,
+            Command::Decide { by, command } => self.take_decision(&command, &by)?,
+            Command::MalformedDecision { detail, .. } => return Err(Refusal::Malformed { detail }),
+            Command::CollectAgain { by } => self.collect_again(&by)?,
+            Command::AcceptActionItem { by, item, owner } => self.accept_action_item(by, item, owner)?,
+            Command::WorkloadReleased(release) => self.workload_released(release),
+        }
+        Ok(())
+    }
+
+    fn follow_incident(&mut self, change: IncidentChange, occurred_at: Time) {
+        let changes_state = matches!(change, IncidentChange::Resolved | IncidentChange::Reopened);
+        if changes_state && self.state.incident_changed_at.is_some_and(|latest| occurred_at < latest) {
+            return;
+        }
+        let is_over = self.state.finished.is_some() || self.state.phase == Phase::PostMortem;
+        self.emit(Event::IncidentChanged { change, occurred_at });
+        if change == IncidentChange::Reopened && is_over {
+            self.start_collection("the Incident was reopened");
+        }
+    }
+
+    fn promote(
+        &mut self,
+        by: Option<Principal>,
+        incident: Option<Incident>,
+        alert: Option<Alert>,
+    ) -> Result<(), Refusal> {
+        if self.state.incident.is_some() {
+            return Err(wrong_state("this Investigation already has an Incident"));
+        }
+        if incident.is_none() && self.state.kind == sentinel_domain::trigger::Kind::Incident {
+            return Err(wrong_state("this Watch has already been promoted"));
+        }
+        self.emit(Event::Promoted { by, incident, alert });
+        // A proposal that was made without an Incident's powers has to be made again, on fresh Evidence.
+        if self.state.phase > Phase::Correlation {
+            self.start_collection("the Watch was promoted");
+        }
+        Ok(())
+    }
+
+    fn collect_again(&mut self, by: &Principal) -> Result<(), Refusal> {
+        let between_collections = self.state.timer.is_some_and(|timer| timer.kind == TimerKind::CollectAgain);
+        if self.state.finished.is_none() && !between_collections {
+            return Err(wrong_state(match self.state.status() {
+                Status::WaitingForApproval => "an Approval Request is open; decide it first",
+                _ => "the Investigation is still running",
+            }));
+        }
+        self.start_collection(format!("{by} asked for it"));
+        Ok(())
+    }
+
+    fn accept_action_item(&mut self, by: Principal, item: Name, owner: Redacted) -> Result<(), Refusal> {
+        if by == Principal::Operator {
+            return Err(Refusal::NeedsPerson);
+        }
+        if owner.is_empty() {
+            return Err(Refusal::Malformed { detail: "an accepted action item needs an owner".into() });
+        }
+        if !self.state.post_mortem.iter().flat_map(|it| &it.proposed_action_items).any(|proposed| proposed.id == item) {
+            return Err(wrong_state(format!("the Post-Mortem proposes no action item {item}")));
+        }
+        self.emit(Event::ActionItemAccepted { by, item, owner });
+        Ok(())
+    }
+}
+
+fn wrong_state(detail: impl AsRef<str>) -> Refusal {
+    Refusal::WrongState { detail: Redacted::new(detail) }
+}

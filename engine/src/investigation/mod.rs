@@ -1,0 +1,195 @@
+//! The Parent Investigation: its state here, and a file for each part of its life.
+
+mod apply;
+mod approval;
+mod collect;
+mod commands;
+mod decide;
+mod messages;
+mod post_mortem;
+mod propose;
+mod remediate;
+mod response;
+mod spawn;
+mod status;
+mod timeline;
+mod verify;
+
+use sentinel_analysis::Case;
+use sentinel_domain::{
+    ContextId, ExternalId, InvestigationId, RequestId, Time, Window,
+    approval::Closure,
+    conclusion::{Conclusion, ServiceReport, Triage},
+    context::RollbackReadiness,
+    event::{Event, Record},
+    lifecycle::{Mode, Phase, Status, Summary, Timer, TimerKind},
+    post_mortem::{Moment, PostMortem},
+    remediation::Recommendation,
+    trigger::{Alert, Incident, Kind, Trigger},
+};
+pub use status::{Audit, RequestState, RequestView, StatusView};
+
+use self::response::{Response, Stage};
+use crate::{
+    Policy,
+    ledger::{Findings, Ledger},
+    turn::State,
+};
+
+type Turn<'a> = crate::turn::Turn<'a, Investigation>;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Investigation {
+    id: InvestigationId,
+    trigger: Trigger,
+    alert: Alert,
+    opened_at: Time,
+    /// A Watch has none until it is promoted, and may have none even then.
+    incident: Option<Incident>,
+    kind: Kind,
+    resolved: bool,
+    /// When PagerDuty says that it last resolved or reopened the Incident. Deliveries come in any order.
+    incident_changed_at: Option<Time>,
+    /// The sources' clock, in a replay.
+    replay_clock: Option<Time>,
+    phase: Phase,
+    finished: Option<Status>,
+    failure: Option<sentinel_domain::Redacted>,
+    /// The one wait that is under way.
+    timer: Option<Timer>,
+    /// Collections made on schedule since the Incident was opened or reopened.
+    recollections: usize,
+    collection: Collection,
+    /// The last answer, which stays on show while a new collection runs.
+    earlier: Option<Box<(Collection, Findings)>>,
+    ledger: Ledger,
+    response: Option<Response>,
+    closed_requests: Vec<(RequestId, Closure)>,
+    timeline: Vec<Moment>,
+    post_mortem: Option<PostMortem>,
+}
+
+/// What one collection has come to.
+#[derive(Debug, Clone, PartialEq)]
+struct Collection {
+    /// From 1. It is 0 until the first has started.
+    number: u32,
+    window: Window,
+    triage: Option<Triage>,
+    reports: Vec<ServiceReport>,
+    conclusion: Option<Conclusion>,
+    readiness: Option<RollbackReadiness>,
+    recommendation: Option<Recommendation>,
+    no_approver: bool,
+    post_mortem_drafted: bool,
+}
+
+impl Collection {
+    fn new(number: u32, window: Window) -> Self {
+        Self {
+            number,
+            window,
+            triage: None,
+            reports: Vec::new(),
+            conclusion: None,
+            readiness: None,
+            recommendation: None,
+            no_approver: false,
+            post_mortem_drafted: false,
+        }
+    }
+}
+
+impl Investigation {
+    pub fn open(id: InvestigationId, trigger: Trigger, alert: Alert, at: Time) -> Self {
+        Self {
+            id,
+            incident: if let Trigger::Incident(incident) = &trigger { Some(incident.clone()) } else { None },
+            kind: trigger.kind(),
+            trigger,
+            opened_at: at,
+            resolved: false,
+            incident_changed_at: None,
+            replay_clock: None,
+            phase: Phase::Received,
+            finished: None,
+            failure: None,
+            timer: None,
+            recollections: 0,
+            collection: Collection::new(0, Window::new(alert.at, alert.at)),
+            earlier: None,
+            ledger: Ledger::new(ContextId::parent(), Findings::default()),
+            response: None,
+            closed_requests: Vec::new(),
+            timeline: vec![timeline::alert_fired(&alert)],
+            post_mortem: None,
+            alert,
+        }
+    }
+
+    /// Folds the Parent's events, passing over those of other contexts. `None` unless they begin with `Opened`.
+    pub fn load(id: InvestigationId, records: &[Record]) -> Option<Self> {
+        let parent = ContextId::parent();
+        let mut own = records.iter().filter(|record| record.context_id == parent);
+        let Record { event: Event::Opened { trigger, alert }, at, .. } = own.next()? else { return None };
+        let mut investigation = Self::open(id, trigger.clone(), alert.clone(), *at);
+        own.for_each(|record| investigation.apply(record.at, &record.event));
+        Some(investigation)
+    }
+
+    pub fn status(&self) -> Status {
+        self.finished.unwrap_or(match self.stage() {
+            Some(Stage::Open | Stage::Awaiting) => Status::WaitingForApproval,
+            _ => Status::Running,
+        })
+    }
+
+    pub fn summary(&self) -> Summary {
+        Summary {
+            kind: self.kind,
+            external_id: self.external_id().clone(),
+            title: self.alert.title.clone(),
+            service: self.alert.service.clone(),
+            status: self.status(),
+            phase: self.phase,
+            confidence: self.on_show().0.conclusion.as_ref().map(|conclusion| conclusion.confidence),
+        }
+    }
+
+    /// When it must be woken, if nothing else wakes it.
+    pub fn timers(&self) -> Vec<Timer> {
+        let open = self.response.as_ref().filter(|response| response.stage == Stage::Open && self.finished.is_none());
+        let expiry = open.map(|open| Timer { kind: TimerKind::ApprovalExpiry, due: open.request.expires_at });
+        self.timer.into_iter().chain(expiry).collect()
+    }
+
+    fn external_id(&self) -> &ExternalId {
+        self.incident.as_ref().map_or(self.trigger.external_id(), |incident| &incident.id)
+    }
+
+    fn stage(&self) -> Option<&Stage> {
+        self.response.as_ref().map(|response| &response.stage)
+    }
+
+    /// Whether it may talk to people and ask for approval.
+    fn may_respond(&self, policy: &Policy) -> bool {
+        self.kind == Kind::Incident && policy.mode == Mode::Live
+    }
+
+    fn source_time(&self, real: Time) -> Time {
+        self.replay_clock.unwrap_or(real)
+    }
+
+    fn case(&self) -> Case<'_> {
+        let Findings { evidence, gaps, .. } = &self.ledger.findings;
+        Case { alert: &self.alert, evidence, gaps, reports: &self.collection.reports }
+    }
+
+    /// The collection that holds the present answer.
+    fn on_show(&self) -> (&Collection, &Findings) {
+        match self.earlier.as_deref() {
+            Some((collection, findings)) => (collection, findings),
+            None => (&self.collection, &self.ledger.findings),
+        }
+    }
+}

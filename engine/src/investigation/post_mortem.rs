@@ -1,0 +1,167 @@
+//! The close of an Investigation, and the Post-Mortem that its events give.
+
+use std::collections::BTreeSet;
+
+use sentinel_domain::{
+    Digest, EvidenceId, Name, Redacted,
+    conclusion::{Cited, Conclusion, Confidence},
+    event::Event,
+    evidence::{GapReason, Source},
+    finding::{ChangeMade, PatchStatus, RollbackReceipt, found},
+    lifecycle::{Phase, Status},
+    post_mortem::{Fact, Moment, PostMortem, ProposedActionItem},
+    remediation::RemediationOutcome,
+    text,
+    trigger::Kind,
+};
+
+use super::{Investigation, Turn};
+
+impl Turn<'_> {
+    /// A Watch just ends. An Incident gets a Post-Mortem first.
+    pub(super) fn close(&mut self) {
+        match self.state.kind {
+            Kind::Incident => self.enter(Phase::PostMortem),
+            Kind::Watch => self.finish(),
+        }
+    }
+
+    pub(super) fn write_post_mortem(&mut self) {
+        if !self.state.collection.post_mortem_drafted
+            && let Some(conclusion) = &self.state.collection.conclusion
+        {
+            let post_mortem = Box::new(self.state.draft_post_mortem(conclusion));
+            self.emit(Event::PostMortemDrafted { post_mortem });
+            self.post_closing();
+        }
+        if self.state.ledger.pending().next().is_none() {
+            self.finish();
+        }
+    }
+
+    fn finish(&mut self) {
+        let collection = &self.state.collection;
+        let diagnosed = collection.conclusion.as_ref().is_some_and(|it| it.confidence > Confidence::Insufficient);
+        let status =
+            if diagnosed && !collection.no_approver { Status::Completed } else { Status::InsufficientConfidence };
+        self.emit(Event::Finished { status });
+    }
+}
+
+impl Investigation {
+    fn draft_post_mortem(&self, conclusion: &Conclusion) -> PostMortem {
+        let diagnosis = conclusion.diagnosis.as_ref();
+        let radius = self.collection.triage.as_ref().and_then(|triage| triage.blast_radius.as_ref());
+        let blast_radius = radius.map_or_else(
+            || uncited("It could not be worked out.".into()),
+            |radius| Cited { summary: radius.summary.clone(), citations: radius.citations.clone() },
+        );
+        let inferences = diagnosis.map(|it| it.inferences.clone()).unwrap_or_default();
+        let contributing_factors = diagnosis.map(|it| it.contributing_factors.clone()).unwrap_or_default();
+        let ruled_out = conclusion.ruled_out.iter();
+        let ruled_out: Vec<_> = ruled_out
+            .map(|it| Cited { summary: text!("{}: {}", it.subject, it.reason), citations: it.citations.clone() })
+            .collect();
+        let mitigation = self.mitigation();
+
+        let leading = diagnosis.map(|it| &it.citations).into_iter().flatten();
+        let disputed = conclusion.conflicts.iter().flat_map(|conflict| &conflict.citations);
+        let suspected = conclusion.suspects.iter().take(1).flat_map(|suspect| &suspect.citations);
+        let sections =
+            inferences.iter().chain(&contributing_factors).chain(&ruled_out).chain([&blast_radius, &mitigation]);
+        let facts = self.facts(leading.chain(disputed).chain(suspected).chain(sections.flat_map(|it| &it.citations)));
+
+        let gaps: BTreeSet<_> = self.ledger.findings.gaps.iter().map(|gap| text!("{gap}")).collect();
+        let conflicts = conclusion.conflicts.iter().map(|conflict| conflict.summary.clone());
+        let accepted_action_items =
+            self.post_mortem.as_ref().map(|it| it.accepted_action_items.clone()).unwrap_or_default();
+        let mut proposed_action_items = self.action_items(conclusion);
+        proposed_action_items.retain(|item| !accepted_action_items.iter().any(|accepted| accepted.id == item.id));
+
+        PostMortem {
+            investigation_id: self.id.clone(),
+            external_id: self.external_id().clone(),
+            title: self.alert.title.clone(),
+            summary: diagnosis.map_or("The Evidence does not show the cause.".into(), |it| it.summary.clone()),
+            confidence: conclusion.confidence,
+            timeline: self.full_timeline(&facts),
+            blast_radius,
+            facts,
+            inferences,
+            ruled_out,
+            contributing_factors,
+            unknowns: conflicts.chain(gaps).collect(),
+            mitigation,
+            long_term_correction: diagnosis.map(|it| it.long_term_correction.clone()),
+            proposed_action_items,
+            accepted_action_items,
+        }
+    }
+
+    fn facts<'a>(&self, cited: impl Iterator<Item = &'a EvidenceId>) -> Vec<Fact> {
+        let mut seen = BTreeSet::new();
+        let evidence = cited
+            .filter(|id| seen.insert(*id))
+            .filter_map(|id| self.ledger.findings.evidence.iter().find(|it| it.id == *id));
+        evidence.map(|it| Fact { evidence: it.id.clone(), source: it.source, claim: it.claim.clone() }).collect()
+    }
+
+    /// The Investigation's own events, with the onset and the changes that its facts mention.
+    fn full_timeline(&self, facts: &[Fact]) -> Vec<Moment> {
+        let changes = found::<ChangeMade>(&self.ledger.findings.evidence)
+            .filter(|(evidence, _)| facts.iter().any(|fact| fact.evidence == evidence.id))
+            .map(|(evidence, change)| Moment { at: change.time, what: text!("{}.", evidence.claim) });
+        let onset = self.collection.triage.as_ref().and_then(|triage| triage.onset);
+        let onset = onset.map(|at| Moment { at, what: "The first symptom showed in the metrics.".into() });
+        let mut moments: Vec<_> = changes.chain(onset).chain(self.timeline.iter().cloned()).collect();
+        moments.sort_by_key(|moment| moment.at);
+        moments
+    }
+
+    fn mitigation(&self) -> Cited {
+        let Some(response) = &self.response else {
+            return uncited(match &self.collection.recommendation {
+                Some(recommendation) => text!("SENTINEL changed nothing. It recommended: {}", recommendation.summary),
+                None => "SENTINEL changed nothing.".into(),
+            });
+        };
+        let Some(result) = response.result() else {
+            let fate = response.closure.as_ref().map_or("not decided".to_owned(), ToString::to_string);
+            return uncited(text!(
+                "SENTINEL changed nothing. The request to roll back {} was {fate}.",
+                response.request.service
+            ));
+        };
+        let elsewhere = (result.investigation_id != self.id)
+            .then(|| format!(" Investigation {} made the request.", result.investigation_id));
+        let caveat = (result.outcome == RemediationOutcome::Mitigated)
+            .then_some(" A rollback stops the harm and fixes nothing: the fault is still in the code.");
+        let summary = text!("{}{}{}", result.summary, elsewhere.unwrap_or_default(), caveat.unwrap_or_default());
+        Cited { summary, citations: result.citations.clone() }
+    }
+
+    fn action_items(&self, conclusion: &Conclusion) -> Vec<ProposedActionItem> {
+        let findings = &self.ledger.findings;
+        let mut texts: Vec<Redacted> = conclusion.diagnosis.iter().map(|it| it.long_term_correction.clone()).collect();
+        if let Some(deploy) = &conclusion.implicated_deploy {
+            let (service, version) = (&deploy.service, &deploy.version);
+            if findings.all::<RollbackReceipt>().any(|receipt| receipt.status == PatchStatus::Applied) {
+                texts.push(text!("Hold deploys of {service} until the fault in {version} is corrected or reverted."));
+            }
+            texts.push(text!("Add a check that would have stopped {service} {version} before it reached production."));
+        }
+        texts.extend(conclusion.next_evidence.iter().cloned());
+        let failed = findings.gaps.iter().filter(|gap| matches!(gap.reason, GapReason::Failed(_)));
+        let failed: BTreeSet<_> =
+            failed.map(|gap| gap.source).filter(|source| *source != Source::Investigator).collect();
+        texts.extend(failed.iter().map(|source| text!("Find out why the {source} source failed during the Incident.")));
+
+        let item =
+            |text: Redacted| ProposedActionItem { id: Name::new(format!("item-{}", Digest::of(&text).short(8))), text };
+        texts.into_iter().map(item).collect()
+    }
+}
+
+fn uncited(summary: Redacted) -> Cited {
+    Cited { summary, citations: Vec::new() }
+}

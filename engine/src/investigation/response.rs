@@ -1,0 +1,57 @@
+//! The life of one Approval Request.
+
+use sentinel_domain::{
+    Time, UserId,
+    approval::{ApprovalRequest, Closure},
+    remediation::{Intent, RemediationResult},
+};
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Response {
+    pub request: ApprovalRequest,
+    pub stage: Stage,
+    /// How many intents it has had. Each but the last is known never to have applied.
+    pub intents: u32,
+    /// How many waits have ended in this stage.
+    pub waits: u32,
+    pub closure: Option<Closure>,
+}
+
+/// `Drafted → Open → Approved → Intended → Applied → RolledOut → Ended`, or `Drafted → Awaiting → Ended`.
+/// Any stage after `Drafted` may end early, and only `Intended` may go back, to `Approved`.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Stage {
+    /// Waits for the workload's lock.
+    Drafted,
+    Open,
+    /// The request is another Investigation's.
+    Awaiting,
+    /// Everything is being checked again.
+    Approved(UserId),
+    Intended(Intent),
+    Applied(Intent),
+    RolledOut {
+        intent: Intent,
+        at: Time,
+    },
+    /// Without a result, if it was never approved.
+    Ended(Option<RemediationResult>),
+}
+
+impl Response {
+    pub fn new(request: ApprovalRequest, stage: Stage) -> Self {
+        Self { request, stage, intents: 0, waits: 0, closure: None }
+    }
+
+    pub fn enter(&mut self, stage: Stage) {
+        self.stage = stage;
+        self.waits = 0;
+    }
+
+    pub fn result(&self) -> Option<&RemediationResult> {
+        match &self.stage {
+            Stage::Ended(result) => result.as_ref(),
+            _ => None,
+        }
+    }
+}

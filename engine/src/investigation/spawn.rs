@@ -1,0 +1,73 @@
+//! Briefs a context. It is told only what bears on its mission.
+
+use std::sync::Arc;
+
+use sentinel_domain::{
+    ContextId, Digest, ServiceName, Time,
+    context::{Brief, Mission},
+    evidence::{Evidence, EvidenceGap, GapReason, Source},
+    finding::{CallGraph, Finding},
+    tool::ToolInput,
+};
+
+use super::{Investigation, Turn};
+use crate::ledger::Answer;
+
+impl Turn<'_> {
+    /// Runs a context once in this collection, through the tool that `input` makes.
+    pub(super) fn spawn<I: ToolInput>(
+        &mut self,
+        mission: Mission,
+        onset: Option<Time>,
+        reason: impl AsRef<str>,
+        input: impl FnOnce(Brief) -> I,
+    ) -> Option<Arc<Answer>> {
+        let digest = Digest::of(&(&self.state.id, self.state.collection.number, I::NAME, mission.service()));
+        let context_id = ContextId::new(format!("ctx-{}", digest.short(12)));
+        self.ask_once(&context_id.clone(), reason, |state| input(state.brief(context_id, mission, onset)))
+    }
+}
+
+impl Investigation {
+    fn brief(&self, context_id: ContextId, mission: Mission, onset: Option<Time>) -> Brief {
+        let findings = &self.ledger.findings;
+        let about_telemetry = |gap: &&EvidenceGap| !matches!(gap.source, Source::Chat | Source::Paging);
+        let gaps = findings.gaps.iter().filter(about_telemetry);
+        let (evidence, gaps, calls_made) = match &mission {
+            Mission::BlastRadius { .. } => {
+                let evidence = findings.evidence.iter().filter(|evidence| evidence.source != Source::Chat);
+                (evidence.cloned().collect(), gaps.cloned().collect(), Vec::new())
+            }
+            Mission::Service { service } => (
+                findings.evidence.iter().filter(|evidence| bears_on(evidence, service)).cloned().collect(),
+                gaps.filter(|gap| gap.concerns(service)).cloned().collect(),
+                self.ledger.asked.clone(),
+            ),
+            Mission::RollbackReadiness { deploy } => (
+                findings
+                    .evidence
+                    .iter()
+                    .filter(|it| it.service == deploy.service && is_about_code(it))
+                    .cloned()
+                    .collect(),
+                gaps.filter(|gap| gap.reason == GapReason::NotConfigured).cloned().collect(),
+                Vec::new(),
+            ),
+        };
+        let (alert, window) = (self.alert.clone(), self.collection.window);
+        Brief { context_id, mission, alert, window, onset, evidence, gaps, calls_made }
+    }
+}
+
+fn bears_on(evidence: &Evidence, service: &ServiceName) -> bool {
+    let touches =
+        |graph: &CallGraph| graph.dependencies.iter().any(|it| it.caller == *service || it.callee == *service);
+    match &evidence.finding {
+        Finding::CallGraph(graph) if graph.service.is_none() => touches(graph),
+        finding => finding.service() == Some(service),
+    }
+}
+
+fn is_about_code(evidence: &Evidence) -> bool {
+    matches!(evidence.source, Source::Changes | Source::Code)
+}

@@ -1,0 +1,145 @@
+//! The status document: all that is known about an Investigation, for people and scripts.
+
+use sentinel_domain::{
+    ExternalId, InvestigationId, Redacted, Time, UserId,
+    approval::{ApprovalRequest, Closure},
+    conclusion::{Confidence, Conflict, Diagnosis, ImplicatedDeploy, RuledOut, ServiceReport, Suspect, Triage},
+    context::RollbackReadiness,
+    event::{Event, Record},
+    evidence::{Evidence, EvidenceGap},
+    lifecycle::{Phase, Status, TimerKind},
+    post_mortem::PostMortem,
+    remediation::{Recommendation, RemediationResult},
+    tool::FailedCall,
+    trigger::{Alert, Kind},
+};
+use serde::{Deserialize, Serialize};
+
+use super::{Investigation, Response, Stage};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StatusView {
+    pub id: InvestigationId,
+    pub kind: Kind,
+    pub external_id: ExternalId,
+    pub title: Redacted,
+    pub status: Status,
+    pub phase: Phase,
+    /// Why the status is `failed`.
+    pub failure: Option<Redacted>,
+    pub alert: Alert,
+    pub incident_resolved: bool,
+    pub confidence: Option<Confidence>,
+    pub suspects: Vec<Suspect>,
+    pub diagnosis: Option<Diagnosis>,
+    pub implicated_deploy: Option<ImplicatedDeploy>,
+    pub next_evidence: Vec<Redacted>,
+    pub next_collection_at: Option<Time>,
+    pub conflicts: Vec<Conflict>,
+    pub ruled_out: Vec<RuledOut>,
+    pub triage: Option<Triage>,
+    pub evidence: Vec<Evidence>,
+    pub evidence_gaps: Vec<EvidenceGap>,
+    pub failed_tool_calls: Vec<FailedCall>,
+    pub service_reports: Vec<ServiceReport>,
+    pub rollback_readiness: Option<RollbackReadiness>,
+    pub recommendation: Option<Recommendation>,
+    pub authorized_approvers: Vec<UserId>,
+    pub approval_request: Option<RequestView>,
+    pub remediation_result: Option<RemediationResult>,
+    pub post_mortem: Option<PostMortem>,
+    pub audit: Audit,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RequestView {
+    #[serde(flatten)]
+    pub request: ApprovalRequest,
+    #[serde(flatten)]
+    pub state: RequestState,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub enum RequestState {
+    Open,
+    #[serde(untagged)]
+    Closed(Closure),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Audit {
+    /// In every context, as are the tool calls.
+    pub events: usize,
+    pub tool_calls: usize,
+    pub collections: u32,
+    pub opened_at: Time,
+    pub updated_at: Time,
+}
+
+impl StatusView {
+    /// From the events of all its contexts. `None` unless they begin with `Opened`.
+    pub fn of(id: InvestigationId, history: &[Record]) -> Option<Self> {
+        let state = Investigation::load(id, history)?;
+        let (collection, findings) = state.on_show();
+        let conclusion = collection.conclusion.as_ref();
+        let approval_request = state.response.as_ref().and_then(|response| request_view(&state, response));
+        let mut next_evidence = conclusion.map(|it| it.next_evidence.clone()).unwrap_or_default();
+        if collection.no_approver {
+            next_evidence.push("Confirm who is on call under this Incident's escalation policy.".into());
+        }
+        Some(Self {
+            id: state.id.clone(),
+            kind: state.kind,
+            external_id: state.external_id().clone(),
+            title: state.alert.title.clone(),
+            status: state.status(),
+            phase: state.phase,
+            failure: state.failure.clone(),
+            alert: state.alert.clone(),
+            incident_resolved: state.resolved,
+            confidence: conclusion.map(|it| it.confidence),
+            suspects: conclusion.map(|it| it.suspects.clone()).unwrap_or_default(),
+            diagnosis: conclusion.and_then(|it| it.diagnosis.clone()),
+            implicated_deploy: conclusion.and_then(|it| it.implicated_deploy.clone()),
+            next_evidence,
+            next_collection_at: state
+                .timer
+                .filter(|timer| timer.kind == TimerKind::CollectAgain)
+                .map(|timer| timer.due),
+            conflicts: conclusion.map(|it| it.conflicts.clone()).unwrap_or_default(),
+            ruled_out: conclusion.map(|it| it.ruled_out.clone()).unwrap_or_default(),
+            triage: collection.triage.clone(),
+            evidence: findings.evidence.clone(),
+            evidence_gaps: findings.gaps.clone(),
+            failed_tool_calls: findings.failed_calls.clone(),
+            service_reports: collection.reports.clone(),
+            rollback_readiness: collection.readiness.clone(),
+            recommendation: collection.recommendation.clone(),
+            authorized_approvers: approval_request
+                .iter()
+                .flat_map(|it| it.request.authorized_approvers.clone())
+                .collect(),
+            approval_request,
+            remediation_result: state.response.as_ref().and_then(Response::result).cloned(),
+            post_mortem: state.post_mortem.clone(),
+            audit: Audit {
+                events: history.len(),
+                tool_calls: history.iter().filter(|record| matches!(record.event, Event::ToolCalled(_))).count(),
+                collections: state.collection.number,
+                opened_at: state.opened_at,
+                updated_at: history.last().map_or(state.opened_at, |record| record.at),
+            },
+        })
+    }
+}
+
+/// A request that nobody was asked, or whose fate this Investigation never learnt, is not shown.
+fn request_view(state: &Investigation, response: &Response) -> Option<RequestView> {
+    let state = match (&response.closure, &response.stage) {
+        (Some(closure), _) => RequestState::Closed(closure.clone()),
+        (None, Stage::Open | Stage::Awaiting) if state.finished.is_none() => RequestState::Open,
+        (None, _) => return None,
+    };
+    Some(RequestView { request: response.request.clone(), state })
+}

@@ -1,0 +1,66 @@
+//! The events that a person would want on a timeline, in words.
+
+use sentinel_domain::{
+    Redacted,
+    event::Event,
+    figure::listed,
+    post_mortem::Moment,
+    text,
+    trigger::{Alert, IncidentChange},
+};
+
+use super::Investigation;
+
+pub(super) fn alert_fired(alert: &Alert) -> Moment {
+    Moment { at: alert.at, what: text!("The alert fired: {}", alert.title) }
+}
+
+/// `state` is as it was before the event.
+pub(super) fn describe(state: &Investigation, event: &Event) -> Option<Redacted> {
+    let request = state.response.as_ref().map(|response| &response.request);
+    Some(match event {
+        Event::CollectionStarted { .. } if state.collection.number == 0 => "SENTINEL began to investigate.".into(),
+        Event::CollectionStarted { reason, .. } => text!("SENTINEL collected again, because {reason}."),
+        Event::Triaged(triage) if triage.affected.is_empty() => "Triage found no affected service.".into(),
+        Event::Triaged(triage) => {
+            text!("Triage found {} affected.", listed(triage.affected.iter().map(|affected| &affected.service)))
+        }
+        Event::Concluded(conclusion) => match conclusion.suspects.first().filter(|_| conclusion.diagnosis.is_some()) {
+            Some(suspect) => {
+                text!("SENTINEL named {} as the cause, with {} confidence.", suspect.subject, conclusion.confidence)
+            }
+            None => "SENTINEL could not name a cause.".into(),
+        },
+        Event::NoApproverConfirmed => "No one could be confirmed as on call, so no approval was asked for.".into(),
+        Event::ApprovalRequested { request_id } => {
+            let request = request?;
+            let (approvers, service) = (listed(&request.authorized_approvers), &request.service);
+            text!("SENTINEL asked {approvers} to approve a rollback of {service} (request {request_id}).")
+        }
+        Event::ApprovalAwaited { request } => {
+            text!("Investigation {} had already asked to roll back {}.", request.investigation_id, request.service)
+        }
+        Event::ApprovalClosed { closure, .. } => text!("The request was {closure}."),
+        Event::AwaitEnded(release) => match (&release.result, &release.closure) {
+            (Some(result), _) => text!("That rollback ended as {}.", result.outcome),
+            (None, Some(closure)) => text!("That request was {closure}."),
+            (None, None) => "SENTINEL stopped waiting for that request.".into(),
+        },
+        Event::CommandRefused { by, decision: Some(_), refusal } => text!("A decision by {by} was refused: {refusal}."),
+        Event::RollbackApplied { .. } => {
+            let snapshot = &request?.snapshot;
+            text!("SENTINEL rolled {} back to {}.", snapshot.workload, snapshot.target)
+        }
+        Event::RolloutFinished => "The rollout finished.".into(),
+        Event::RemediationEnded { result } => text!("The remediation ended as {}.", result.outcome),
+        Event::IncidentChanged { change, .. } => match change {
+            IncidentChange::Acknowledged => "The Incident was acknowledged.".into(),
+            IncidentChange::Escalated => "The Incident was escalated.".into(),
+            IncidentChange::Resolved => "The Incident was resolved in PagerDuty.".into(),
+            IncidentChange::Reopened => "The Incident was reopened in PagerDuty.".into(),
+        },
+        Event::Promoted { by: Some(by), .. } => text!("{by} promoted the Watch."),
+        Event::Promoted { by: None, .. } => "PagerDuty raised an Incident, which promoted the Watch.".into(),
+        _ => return None,
+    })
+}

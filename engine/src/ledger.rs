@@ -1,0 +1,157 @@
+//! One context's tool calls, and what they found.
+
+use std::{collections::HashMap, mem, sync::Arc};
+
+use sentinel_domain::{
+    CallId, ContextId, Digest, EvidenceId, Failure, Time,
+    context::Assessment,
+    evidence::{Evidence, EvidenceGap, GapReason, Source},
+    finding::{FindingType, found},
+    tool::{FailedCall, Outcome, Scope, ToolCall, ToolResult},
+};
+
+use crate::Effect;
+
+/// What one collection has found, and what it could not see.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Findings {
+    pub evidence: Vec<Evidence>,
+    pub gaps: Vec<EvidenceGap>,
+    pub failed_calls: Vec<FailedCall>,
+}
+
+impl Findings {
+    pub fn all<'a, F: FindingType + 'a>(&'a self) -> impl Iterator<Item = &'a F> {
+        found(&self.evidence).map(|(_, finding)| finding)
+    }
+
+    /// The first Finding of a type that one call made.
+    pub fn of<'a, F: FindingType + 'a>(&'a self, answer: &Answer) -> Option<(&'a Evidence, &'a F)> {
+        found(self.evidence.iter().filter(|evidence| answer.evidence.contains(&evidence.id))).next()
+    }
+
+    pub fn lacks(&self, source: Source) -> bool {
+        self.gaps.iter().any(|gap| gap.source == source && gap.reason == GapReason::NotConfigured)
+    }
+
+    fn add(&mut self, evidence: &[Evidence], gaps: &[EvidenceGap]) {
+        for item in evidence {
+            if !self.evidence.iter().any(|held| held.id == item.id) {
+                self.evidence.push(item.clone());
+            }
+        }
+        for gap in gaps {
+            let repeats = gap.reason == GapReason::NotConfigured && self.lacks(gap.source);
+            if !repeats && !self.gaps.contains(gap) {
+                self.gaps.push(gap.clone());
+            }
+        }
+    }
+}
+
+/// How a call ended. The default is that of a call which was not worth making.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Answer {
+    pub call_id: Option<CallId>,
+    pub evidence: Vec<EvidenceId>,
+    pub gaps: Vec<EvidenceGap>,
+    pub assessment: Option<Assessment>,
+    pub failure: Option<Failure>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+struct Pending {
+    call: ToolCall,
+    /// Made for an earlier collection. Its result is audited, but is no Evidence for this one.
+    stale: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Ledger {
+    pub context_id: ContextId,
+    /// The same question is asked once in a step, and afresh in the next.
+    pub step: u32,
+    pub findings: Findings,
+    /// The fingerprints of this collection's calls.
+    pub asked: Vec<Digest>,
+    pending: Vec<Pending>,
+    answers: HashMap<CallId, Arc<Answer>>,
+}
+
+impl Ledger {
+    pub fn new(context_id: ContextId, findings: Findings) -> Self {
+        Self { context_id, step: 0, findings, asked: Vec::new(), pending: Vec::new(), answers: HashMap::new() }
+    }
+
+    pub fn answer(&self, id: &CallId) -> Option<&Arc<Answer>> {
+        self.answers.get(id)
+    }
+
+    pub fn is_pending(&self, id: &CallId) -> bool {
+        self.pending().any(|call| call.call_id == *id)
+    }
+
+    pub fn pending(&self) -> impl Iterator<Item = &ToolCall> {
+        self.pending.iter().map(|pending| &pending.call)
+    }
+
+    pub fn effects(&self, scope: &Scope, at: Time) -> Vec<Effect> {
+        self.pending().map(|call| Effect::Call { call: call.clone(), scope: scope.clone(), at }).collect()
+    }
+
+    /// Starts afresh, and returns what the last collection found.
+    pub fn start_collection(&mut self) -> Findings {
+        self.step += 1;
+        self.asked.clear();
+        self.pending.iter_mut().for_each(|pending| pending.stale = true);
+        mem::take(&mut self.findings)
+    }
+
+    /// Forgets what one call found.
+    pub fn supersede(&mut self, id: &CallId) {
+        let Some(answer) = self.answers.get(id) else { return };
+        self.findings.evidence.retain(|evidence| evidence.provenance.call_id != *id);
+        self.findings.gaps.retain(|gap| !answer.gaps.contains(gap));
+    }
+
+    pub fn called(&mut self, call: &ToolCall) {
+        self.asked.push(call.request.fingerprint());
+        self.pending.push(Pending { call: call.clone(), stale: false });
+    }
+
+    /// Records a result, and returns it if it counts for the present collection.
+    pub fn finished(&mut self, result: &ToolResult) -> Option<Arc<Answer>> {
+        let at = self.pending.iter().position(|pending| pending.call.call_id == result.call_id)?;
+        let counts = !self.pending.remove(at).stale;
+        let mut discarded = Findings::default();
+        let findings = if counts { &mut self.findings } else { &mut discarded };
+
+        let mut answer =
+            Answer { call_id: Some(result.call_id.clone()), gaps: result.gaps.clone(), ..Answer::default() };
+        findings.add(&[], &result.gaps);
+        match &result.outcome {
+            Outcome::Succeeded { evidence } => {
+                findings.add(evidence, &[]);
+                answer.evidence = evidence.iter().map(|evidence| evidence.id.clone()).collect();
+            }
+            Outcome::Reported { report } => {
+                findings.add(&report.evidence, &report.gaps);
+                findings.failed_calls.extend_from_slice(&report.failed_calls);
+                answer.assessment = Some(report.assessment.clone());
+            }
+            Outcome::Failed { failure } => {
+                findings.failed_calls.push(FailedCall {
+                    call_id: result.call_id.clone(),
+                    context_id: self.context_id.clone(),
+                    tool: result.tool.clone(),
+                    failure: failure.kind,
+                    message: failure.message.clone(),
+                });
+                answer.failure = Some(failure.clone());
+            }
+        }
+        let answer = Arc::new(answer);
+        self.answers.insert(result.call_id.clone(), Arc::clone(&answer));
+        counts.then_some(answer)
+    }
+}

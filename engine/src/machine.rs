@@ -1,0 +1,54 @@
+//! What goes into a state machine, and what comes out.
+
+use sentinel_domain::{
+    Time,
+    approval::ApprovalRequest,
+    command::{Command, Release, Verdict},
+    event::Event,
+    tool::{Scope, ToolCall, ToolResult},
+};
+
+use crate::Policy;
+
+pub trait Machine: Sized + Send + 'static {
+    /// Takes in `inputs`, and goes as far as it can. The state returned counts only once its events are committed.
+    fn decide(self, inputs: Vec<Input>, now: Time, policy: &Policy) -> (Self, Decided);
+
+    /// Every effect that was asked for and has no recorded result. They follow from the events, so they survive a
+    /// restart, and each is safe to repeat.
+    fn effects(&self, now: Time, policy: &Policy) -> Vec<Effect>;
+}
+
+#[derive(Debug, Clone)]
+pub enum Input {
+    /// A new owner has loaded the state. Whatever the last one had in flight may or may not have happened.
+    Resumed,
+    Command(Box<Command>),
+    ToolFinished(Box<ToolResult>),
+    WorkloadLocked,
+    /// Another Investigation holds the workload, with this request.
+    WorkloadHeld(Box<ApprovalRequest>),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Effect {
+    Call {
+        call: ToolCall,
+        scope: Scope,
+        /// The present, by the sources' clock.
+        at: Time,
+    },
+    LockWorkload(Box<ApprovalRequest>),
+}
+
+/// What must be committed together.
+#[derive(Debug, Default)]
+pub struct Decided {
+    pub events: Vec<Event>,
+    /// One for each command, in their order.
+    pub verdicts: Vec<Verdict>,
+    /// Set with an intent: a command that is still unread might have stopped it.
+    pub requires_empty_inbox: bool,
+    /// Set when the Investigation stops holding, or awaiting, a workload.
+    pub release: Option<Release>,
+}

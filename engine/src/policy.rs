@@ -1,0 +1,46 @@
+//! The settings that decisions depend on.
+
+use std::num::NonZeroUsize;
+
+use chrono::TimeDelta;
+use sentinel_domain::{Time, lifecycle::Mode};
+
+#[derive(Debug, Clone)]
+pub struct Policy {
+    pub mode: Mode,
+    pub pace: Pace,
+    /// The pauses between collections, while the Incident is open and confidence is below `high`.
+    pub collect_again_after: Vec<TimeDelta>,
+    /// How far before the alert to search for changes, whatever the window.
+    pub change_lookback: TimeDelta,
+    pub investigators_at_once: NonZeroUsize,
+    /// The most Service Investigators in one collection.
+    pub investigators_in_all: usize,
+    pub approval_lifetime: TimeDelta,
+    /// How long a finished rollout runs before its effect is judged.
+    pub verify_after: TimeDelta,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pace {
+    Live,
+    /// The sources' clock starts here, and jumps over the waits before verifying and collecting again.
+    Replay {
+        start: Time,
+    },
+}
+
+impl Policy {
+    pub fn new(mode: Mode, pace: Pace) -> Self {
+        Self {
+            mode,
+            pace,
+            collect_again_after: [2, 5, 15].map(TimeDelta::minutes).to_vec(),
+            change_lookback: TimeDelta::hours(24),
+            investigators_at_once: const { NonZeroUsize::new(4).unwrap() },
+            investigators_in_all: 8,
+            approval_lifetime: TimeDelta::minutes(15),
+            verify_after: TimeDelta::minutes(5),
+        }
+    }
+}

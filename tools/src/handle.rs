@@ -1,0 +1,159 @@
+//! A tool handle: the capability to call some tools, on one context's behalf.
+
+use std::time::Instant;
+
+use chrono::Utc;
+use sentinel_domain::{
+    ContextId, Digest, Failure, FailureKind, InvestigationId, Redacted, Time, Window,
+    evidence::{Evidence, EvidenceGap, GapReason, Provenance, Shortfall, Source},
+    finding::Finding,
+    tool::{
+        Outcome, Scope, ToolCall, ToolInput, ToolRequest, ToolResult,
+        inputs::{InspectWorkload, RollbackDeployment},
+        outputs::{Parts, ToolOutput},
+    },
+};
+
+use crate::{
+    Permission, Reach,
+    contract::namespace,
+    registry,
+    tool::{Halt, Tool},
+};
+
+pub struct Handle {
+    pub investigation_id: InvestigationId,
+    pub context_id: ContextId,
+    pub scope: Scope,
+    pub reach: Reach,
+}
+
+pub(crate) struct Ended {
+    outcome: Outcome,
+    output_hash: Digest,
+    gaps: Vec<EvidenceGap>,
+}
+
+impl Ended {
+    fn failed(failure: Failure, gaps: Vec<EvidenceGap>) -> Self {
+        Self { output_hash: Digest::of(&failure), outcome: Outcome::Failed { failure }, gaps }
+    }
+
+    fn denied(reason: impl AsRef<str>) -> Self {
+        Self::failed(Failure::new(FailureKind::PermissionDenied, reason), Vec::new())
+    }
+}
+
+impl Handle {
+    /// Makes the call, or denies it, and gives its audit record. `at` is the present by the sources' clock.
+    pub async fn call(&self, call: &ToolCall, at: Time) -> ToolResult {
+        let (started_at, started) = (Utc::now(), Instant::now());
+        let ToolRequest { tool, input } = &call.request;
+        let Ended { outcome, output_hash, gaps } = match registry::find(tool) {
+            Some(entry) => (entry.run)(self, call, at).await,
+            None => Ended::denied(format!("there is no tool {tool}")),
+        };
+        let duration_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
+        let failure = if let Outcome::Failed { failure } = &outcome { Some(failure.to_string()) } else { None };
+        tracing::debug!(
+            investigation = %self.investigation_id, context = %self.context_id, call = %call.call_id,
+            %tool, duration_ms, failure, "tool call ended"
+        );
+        let (call_id, tool, input_hash) = (call.call_id.clone(), tool.clone(), Digest::of(input));
+        ToolResult { call_id, tool, started_at, duration_ms, input_hash, output_hash, outcome, gaps }
+    }
+
+    pub(crate) async fn run<T: Tool>(&self, call: &ToolCall, at: Time) -> Ended {
+        if let Err(reason) = self.permit::<T>(call) {
+            return Ended::denied(reason);
+        }
+        let input = match T::deserialize(&call.request.input) {
+            Ok(input) => input,
+            Err(error) => {
+                let failure =
+                    Failure::new(FailureKind::Permanent, format!("the input does not fit {}: {error}", T::NAME));
+                return Ended::failed(failure, Vec::new());
+            }
+        };
+        let (service, window) = (input.service().cloned(), input.window().unwrap_or(Window::new(at, at)));
+        if self.scope.service().is_some_and(|own| service.as_ref() != Some(own)) {
+            let asked = service.map_or("all services".to_owned(), |service| service.to_string());
+            return Ended::denied(format!("{} may not read {asked}", self.scope));
+        }
+
+        let gap =
+            |reason, detail, service| EvidenceGap { source: T::SOURCE, service, reason, detail, tool: T::NAME.into() };
+        let output = match input.run(&self.reach).await {
+            Ok(output) => output,
+            Err(Halt::NotConfigured) => {
+                let gaps = vec![gap(GapReason::NotConfigured, "there is no such source here".into(), None)];
+                return Ended {
+                    output_hash: Digest::of(&gaps),
+                    outcome: Outcome::Succeeded { evidence: Vec::new() },
+                    gaps,
+                };
+            }
+            Err(Halt::Failed(failure)) => {
+                let unseen = gap(GapReason::Failed(failure.kind), Redacted::new(failure.to_string()), service);
+                return Ended::failed(
+                    failure,
+                    (T::PERMISSION == Permission::ReadOnly).then_some(unseen).into_iter().collect(),
+                );
+            }
+        };
+        let output_hash = Digest::of(&output);
+        let (outcome, shortfalls) = match output.into_parts() {
+            Parts::Report(report) => (Outcome::Reported { report }, Vec::new()),
+            Parts::Findings(findings, shortfalls) => {
+                (Outcome::Succeeded { evidence: self.evidence(findings, T::SOURCE, window, call) }, shortfalls)
+            }
+        };
+        let to_gap = |it: Shortfall| gap(it.reason, it.detail, it.service.or_else(|| service.clone()));
+        Ended { outcome, output_hash, gaps: shortfalls.into_iter().map(to_gap).collect() }
+    }
+
+    /// Whether this handle may call the tool at all, in this phase.
+    fn permit<T: Tool>(&self, call: &ToolCall) -> Result<(), String> {
+        let in_scope = match (&self.scope, namespace(T::NAME)) {
+            (Scope::Responder { .. }, _) => true,
+            _ if T::PERMISSION != Permission::ReadOnly => false,
+            (Scope::Observer, namespace) => namespace != "comms",
+            (Scope::ServiceInvestigator(_), namespace) => matches!(namespace, "observe" | "repo"),
+            (Scope::BlastRadius, namespace) => namespace == "observe",
+            (Scope::RollbackReadiness(_), namespace) => namespace == "repo" || T::NAME == InspectWorkload::NAME,
+        };
+        if !in_scope {
+            return Err(format!("{} may not call {}", self.scope, T::NAME));
+        }
+        if !T::PHASES.contains(&call.phase) {
+            return Err(format!("{} is not in the tool set for {}", T::NAME, call.phase));
+        }
+        let is_intended = || match &self.scope {
+            Scope::Responder { intent: Some(intent) } => {
+                call.request == ToolRequest::new(&RollbackDeployment { intent: *intent.clone() })
+            }
+            _ => false,
+        };
+        if T::PERMISSION == Permission::ApprovedRemediation && !is_intended() {
+            return Err(format!("no approved intent covers this call of {}", T::NAME));
+        }
+        Ok(())
+    }
+
+    /// A source may answer with more than it was asked for. What is about another service stops here.
+    fn evidence(&self, findings: Vec<Finding>, source: Source, window: Window, call: &ToolCall) -> Vec<Evidence> {
+        let provenance = Provenance {
+            provider: self.reach.provider(source).into(),
+            tool: call.request.tool.clone(),
+            call_id: call.call_id.clone(),
+            context_id: self.context_id.clone(),
+        };
+        let in_scope =
+            |finding: &Finding| self.scope.service().zip(finding.service()).is_none_or(|(own, about)| own == about);
+        findings
+            .into_iter()
+            .filter(in_scope)
+            .map(|finding| Evidence::new(finding, source, window, provenance.clone()))
+            .collect()
+    }
+}

@@ -1,0 +1,4 @@
+//! `infra.*`: isolated contexts, and the cluster. Only the rollback changes anything.
+
+mod contexts;
+mod rollback;

@@ -1,0 +1,72 @@
+//! Tools that read metrics.
+
+use sentinel_analysis::metrics;
+use sentinel_domain::{
+    lifecycle::Phase,
+    metric::Meaning,
+    tool::{inputs::*, outputs::*},
+};
+use sentinel_providers::source::{Freshness, Metrics, Question};
+
+use super::question;
+use crate::{
+    Reach,
+    tool::{COLLECTING, Halt, SCANNING, Tool, analyse, configured},
+};
+
+macro_rules! scans {
+    ($($tool:ident in $phases:expr => $metrics:expr;)*) => {$(
+        impl Tool for $tool {
+            const PHASES: &'static [Phase] = $phases;
+
+            async fn run(self, reach: &Reach) -> Result<MetricScan, Halt> {
+                scan(reach, self.focus, $metrics).await
+            }
+        }
+    )*};
+}
+
+scans! {
+    QueryMetricsRange in SCANNING => Metrics::All;
+    FetchApmData in COLLECTING => Metrics::Meaning(&[Meaning::Latency, Meaning::Traffic]);
+    GetErrorRateTimeseries in COLLECTING => Metrics::Meaning(&[Meaning::Errors]);
+    GetMemoryCpuUsage in COLLECTING => Metrics::Meaning(&[Meaning::Cpu, Meaning::Throttling, Meaning::Memory]);
+    GetNetworkLatency in COLLECTING => Metrics::Meaning(&[Meaning::ClientLatency, Meaning::Network]);
+}
+
+async fn scan(reach: &Reach, focus: Focus, which: Metrics) -> Result<MetricScan, Halt> {
+    let series = configured(&reach.sources.metrics)?.series(&question(&focus), &which, Freshness::Shared).await?;
+    analyse(series, move |series| metrics::scan(series, &focus)).await
+}
+
+impl Tool for MeasureTraffic {
+    const PHASES: &'static [Phase] = &[Phase::Triage];
+
+    async fn run(self, reach: &Reach) -> Result<TrafficScan, Halt> {
+        let question = Question { service: Some(self.service.clone()), window: self.window };
+        let which = Metrics::Meaning(&[Meaning::Traffic, Meaning::Errors]);
+        let series = configured(&reach.sources.metrics)?.series(&question, &which, Freshness::Shared).await?;
+        analyse(series, move |series| metrics::traffic(series, &self)).await
+    }
+}
+
+impl Tool for CompareVersions {
+    const PHASES: &'static [Phase] = COLLECTING;
+
+    async fn run(self, reach: &Reach) -> Result<VersionScan, Halt> {
+        let question = Question { service: Some(self.deploy.service.clone()), window: self.window };
+        let series = configured(&reach.sources.metrics)?.series(&question, &Metrics::All, Freshness::Shared).await?;
+        analyse(series, move |series| metrics::compare_versions(series, &self)).await
+    }
+}
+
+impl Tool for VerifyRecovery {
+    const PHASES: &'static [Phase] = &[Phase::Remediation];
+
+    async fn run(self, reach: &Reach) -> Result<RecoveryScan, Halt> {
+        let question = Question { service: Some(self.service.clone()), window: self.window };
+        let which = Metrics::Named(self.metric.clone());
+        let series = configured(&reach.sources.metrics)?.series(&question, &which, Freshness::Fresh).await?;
+        analyse(series, move |series| metrics::recovery(series, &self)).await
+    }
+}

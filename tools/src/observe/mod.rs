@@ -1,0 +1,12 @@
+//! `observe.*`: what the running system shows.
+
+mod database;
+mod metrics;
+mod telemetry;
+
+use sentinel_domain::tool::inputs::Focus;
+use sentinel_providers::source::Question;
+
+pub(crate) fn question(focus: &Focus) -> Question {
+    Question { service: focus.service.clone(), window: focus.window }
+}

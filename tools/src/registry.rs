@@ -1,0 +1,60 @@
+//! Every tool that there is.
+
+use futures_util::{FutureExt, future::BoxFuture};
+use sentinel_domain::{
+    Time,
+    tool::{ToolCall, inputs::*},
+};
+
+use crate::{Contract, Handle, handle::Ended, tool::Tool};
+
+pub(crate) struct Entry {
+    name: &'static str,
+    contract: fn() -> Contract,
+    pub run: for<'a> fn(&'a Handle, &'a ToolCall, Time) -> BoxFuture<'a, Ended>,
+}
+
+const fn entry<T: Tool>() -> Entry {
+    Entry { name: T::NAME, contract: Contract::of::<T>, run: |handle, call, at| handle.run::<T>(call, at).boxed() }
+}
+
+const TOOLS: &[Entry] = &[
+    entry::<QueryMetricsRange>(),
+    entry::<FetchApmData>(),
+    entry::<GetErrorRateTimeseries>(),
+    entry::<GetMemoryCpuUsage>(),
+    entry::<GetNetworkLatency>(),
+    entry::<MeasureTraffic>(),
+    entry::<CompareVersions>(),
+    entry::<VerifyRecovery>(),
+    entry::<FetchServiceLogs>(),
+    entry::<GetDistributedTraces>(),
+    entry::<GetServiceDependencies>(),
+    entry::<CheckPodHealth>(),
+    entry::<CheckDbSlowQueries>(),
+    entry::<CheckDbIndexes>(),
+    entry::<CheckDbLocks>(),
+    entry::<GetDeployHistory>(),
+    entry::<GetFeatureFlags>(),
+    entry::<GetRecentCommits>(),
+    entry::<FetchPrMetadata>(),
+    entry::<DiffPullRequest>(),
+    entry::<GetRollbackTargets>(),
+    entry::<SpawnServiceInvestigator>(),
+    entry::<AssessBlastRadius>(),
+    entry::<AssessRollbackReadiness>(),
+    entry::<InspectWorkload>(),
+    entry::<RollbackDeployment>(),
+    entry::<GetOnCall>(),
+    entry::<PostToSlack>(),
+    entry::<RequestApproval>(),
+];
+
+pub fn contracts() -> Vec<Contract> {
+    TOOLS.iter().map(|entry| (entry.contract)()).collect()
+}
+
+/// Only the exact name finds a tool.
+pub(crate) fn find(name: &str) -> Option<&'static Entry> {
+    TOOLS.iter().find(|entry| entry.name == name)
+}

@@ -1,0 +1,4 @@
+//! `repo.*`: what was changed, and by which code.
+
+mod changes;
+mod code;

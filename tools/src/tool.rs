@@ -1,0 +1,98 @@
+//! What a tool declares and does.
+
+use sentinel_domain::{
+    Failure,
+    evidence::{GapReason, Shortfall},
+    lifecycle::Phase,
+    observation::Reading,
+    tool::ToolInput,
+};
+
+use crate::{Permission, Reach, Retry};
+
+/// Implemented for a tool's input type, which already names the tool, its source and its output.
+pub(crate) trait Tool: ToolInput + Sync {
+    /// The Phase Tool Sets that it belongs to.
+    const PHASES: &'static [Phase];
+    const PERMISSION: Permission = Permission::ReadOnly;
+    const RETRY: Retry = Retry::Backoff;
+
+    fn run(self, reach: &Reach) -> impl Future<Output = Result<Self::Output, Halt>> + Send;
+}
+
+/// Why a tool has no output.
+#[derive(Debug)]
+pub(crate) enum Halt {
+    NotConfigured,
+    Failed(Failure),
+}
+
+impl From<Failure> for Halt {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+/// The phases in which Evidence about one service is gathered.
+pub(crate) const COLLECTING: &[Phase] = &[Phase::EvidenceCollection, Phase::ServiceInvestigation];
+
+/// Those, and Triage.
+pub(crate) const SCANNING: &[Phase] = &[Phase::Triage, Phase::EvidenceCollection, Phase::ServiceInvestigation];
+
+pub(crate) fn configured<T>(source: &Option<T>) -> Result<&T, Halt> {
+    source.as_ref().ok_or(Halt::NotConfigured)
+}
+
+/// An output that can say what it did not see.
+pub(crate) trait Shortfalls {
+    fn shortfalls(&mut self) -> &mut Vec<Shortfall>;
+}
+
+macro_rules! have_shortfalls {
+    ($($output:ident),*) => {$(
+        impl Shortfalls for sentinel_domain::tool::outputs::$output {
+            fn shortfalls(&mut self) -> &mut Vec<Shortfall> {
+                &mut self.shortfalls
+            }
+        }
+    )*};
+}
+
+have_shortfalls!(
+    MetricScan,
+    TrafficScan,
+    VersionScan,
+    RecoveryScan,
+    LogScan,
+    TraceScan,
+    DependencyScan,
+    WorkloadScan,
+    StatementScan,
+    LockScan,
+    ChangeScan,
+    CommitScan,
+    DiffScan
+);
+
+/// Reduces a reading away from the actors' thread, and notes if it was cut short. A panic reaches the calling actor.
+pub(crate) async fn analyse<T, O>(
+    reading: Reading<T>,
+    analysis: impl FnOnce(&Reading<T>) -> O + Send + 'static,
+) -> Result<O, Halt>
+where
+    T: Send + Sync + 'static,
+    O: Shortfalls + Send + 'static,
+{
+    let truncated = reading.truncated;
+    let mut output =
+        match tokio::task::spawn_blocking(move || analysis(&reading)).await.map_err(|it| it.try_into_panic()) {
+            Ok(output) => output,
+            Err(Ok(panic)) => std::panic::resume_unwind(panic),
+            // Only a runtime that is shutting down cancels the task. That is no result to record.
+            Err(Err(_)) => std::future::pending().await,
+        };
+    if truncated {
+        output.shortfalls().push(Shortfall::new(GapReason::Truncated, "the answer was cut short at a limit"));
+    }
+    Ok(output)
+}
