@@ -6,7 +6,8 @@ use sentinel_domain::{
     trigger::Alert,
 };
 
-#[derive(Clone, Copy)]
+/// All that Triage and Correlation read. The order of its parts does not matter, and neither do repeats.
+#[derive(Debug, Clone, Copy)]
 pub struct Case<'a> {
     pub alert: &'a Alert,
     pub evidence: &'a [Evidence],

@@ -1,15 +1,101 @@
-//! Findings from a diff.
+//! What a pull request adds that a symptom could be matched against.
 
+use std::{collections::BTreeSet, sync::LazyLock};
+
+use regex::Regex;
 use sentinel_domain::{
-    evidence::{GapReason, Shortfall},
+    Name, Redacted,
+    finding::DiffSummary,
     observation::{FileDiff, Reading},
-    tool::{inputs::*, outputs::*},
+    tool::{inputs::DiffPullRequest, outputs::DiffScan},
 };
 
-fn unanalysed() -> Vec<Shortfall> {
-    vec![Shortfall::new(GapReason::Unreadable, "this build does not analyse this source")]
+use crate::{coverage, pattern, sql};
+
+const MOST_FILES: usize = 30;
+const MOST_STATEMENTS: usize = 10;
+const MOST_MESSAGES: usize = 30;
+const MOST_MESSAGE_CHARS: usize = 200;
+
+/// Lists at most 30 files, 10 statements and 30 messages. A literal that only moved is not added, and tests are left
+/// out, since nothing in them runs in production.
+pub fn summarize(reading: &Reading<FileDiff>, input: &DiffPullRequest) -> DiffScan {
+    if reading.items.is_empty() {
+        return DiffScan { summary: None, shortfalls: vec![coverage::empty("changed files")] };
+    }
+    let (mut old, mut new) = (BTreeSet::new(), BTreeSet::new());
+    for file in reading.iter().filter(|file| !is_test(&file.path)) {
+        old.extend(literals(file, '-'));
+        new.extend(literals(file, '+'));
+    }
+    let statements = |texts: &BTreeSet<String>| -> BTreeSet<_> {
+        texts.iter().filter(|text| sql::is_statement(text)).map(|text| sql::statement(text)).collect()
+    };
+    let is_message = |text: &&String| !sql::is_statement(text) && text.split_whitespace().nth(1).is_some();
+    let files: BTreeSet<Name> = reading.iter().map(|file| Name::new(&file.path)).collect();
+    let summary = DiffSummary {
+        service: input.service.clone(),
+        version: input.version.clone(),
+        pull_request: input.number,
+        files: files.into_iter().take(MOST_FILES).collect(),
+        added_statements: statements(&new).difference(&statements(&old)).take(MOST_STATEMENTS).cloned().collect(),
+        added_messages: new
+            .difference(&old)
+            .filter(is_message)
+            .take(MOST_MESSAGES)
+            .map(|text| Redacted::at_most(MOST_MESSAGE_CHARS, text))
+            .collect(),
+    };
+    DiffScan { summary: Some(summary), shortfalls: Vec::new() }
 }
 
-pub fn summarize(_: &Reading<FileDiff>, _: &DiffPullRequest) -> DiffScan {
-    DiffScan { shortfalls: unanalysed(), ..Default::default() }
+fn is_test(path: &str) -> bool {
+    static TEST: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?:^|/)(?:tests?|__tests__|spec|testdata)/|(?:^|/)test_|[._](?:test|spec)\.|\.md$"));
+    TEST.is_match(path)
+}
+
+/// The string literals on one side of a patch. Unchanged lines count, because a literal may span several.
+fn literals(file: &FileDiff, side: char) -> Vec<String> {
+    let mut hunks = vec![String::new()];
+    for line in file.patch.lines().filter(|line| !line.starts_with("+++ ") && !line.starts_with("--- ")) {
+        if line.starts_with("@@") {
+            hunks.push(String::new());
+        } else if let (Some(code), Some(hunk)) = (line.strip_prefix([side, ' ']), hunks.last_mut()) {
+            hunk.extend([code, "\n"]);
+        }
+    }
+    if file.path.ends_with(".sql") {
+        return hunks
+            .iter()
+            .flat_map(|hunk| hunk.split(';'))
+            .filter(|it| sql::is_statement(it))
+            .map(Into::into)
+            .collect();
+    }
+    hunks.iter().flat_map(|hunk| strings(hunk)).collect()
+}
+
+/// Literals that only a `+` or white space divides are one.
+fn strings(code: &str) -> Vec<String> {
+    static LITERAL: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(concat!(
+            r#"(?m:(?:^|[ \t])(?://|# )[^\n]*)|(?s:"""(.*?)"""|'''(.*?)''')|`([^`]*)`|"#,
+            r#""((?:[^"\\\n]|\\(?s:.))*)"|'((?:[^'\\\n]|\\.)*)'"#,
+        ))
+    });
+    let (mut strings, mut previous_end) = (Vec::<String>::new(), 0);
+    for found in LITERAL.captures_iter(code) {
+        let Some(content) = found.iter().skip(1).flatten().next() else { continue };
+        let whole = found.get_match();
+        let content = content.as_str().replace("\\\n", " ").replace("\\n", " ").replace("\\t", " ");
+        let content = content.replace("\\\"", "\"").replace("\\'", "'");
+        let is_joined = code[previous_end..whole.start()].chars().all(|c| c.is_whitespace() || c == '+');
+        match strings.last_mut().filter(|_| is_joined) {
+            Some(last) => last.push_str(&content),
+            None => strings.push(content),
+        }
+        previous_end = whole.end();
+    }
+    strings
 }

@@ -4,14 +4,23 @@
 
 mod case;
 mod correlation;
+mod coverage;
 pub mod database;
 pub mod diff;
+mod facts;
+mod graph;
 pub mod logs;
 pub mod metrics;
 pub mod rollout;
+mod sql;
+mod stats;
 pub mod traces;
 pub mod triage;
 pub mod workloads;
 
 pub use case::Case;
 pub use correlation::{assess_service, correlate};
+
+fn pattern(source: &str) -> regex::Regex {
+    regex::Regex::new(source).expect("the patterns in this crate are valid")
+}

@@ -35,6 +35,7 @@ cause_kinds! {
     SlowOperation = "a slow operation",
     CpuThrottling = "CPU throttling",
     CpuSaturation = "CPU saturation",
+    PodCpuOverload = "a surge in CPU use",
     PodNetworkDelay = "delay on a pod's network",
     // containers
     OomKilled = "a container killed for lack of memory",
@@ -86,8 +87,6 @@ cause_kinds! {
     KubeProxyUnavailable = "a kube-proxy that is down",
     KubeSchedulerUnavailable = "a scheduler that is down",
     NodePressure = "a node that is short of resources",
-    NodeNetworkDelay = "delay on a node's network",
-    NodeNetworkPacketLoss = "packet loss on a node's network",
     // The subject stands out, but no mechanism is shown.
     Unexplained = "an unexplained fault",
 }

@@ -1,34 +1,142 @@
 //! From Findings to suspects and confidence.
+//!
+//! [`victims`] sets aside the services that only wait on others, [`rules`] put causes forward, [`ranking`] orders them,
+//! and [`confidence`] judges the first. Only typed Findings are read: never a claim, and never a report's verdict.
 
+mod confidence;
+mod hypothesis;
+mod links;
+mod next_evidence;
+mod ranking;
+mod report;
+mod ruled_out;
+mod rules;
+mod victims;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hypothesis::{Hypothesis, cited, owned};
+use next_evidence::next_evidence;
+pub use report::assess_service;
+pub(crate) use rules::starved;
 use sentinel_domain::{
-    ContextId, ServiceName,
-    conclusion::{Conclusion, Confidence, Role, ServiceReport},
+    Figure, Redacted, ServiceName,
+    conclusion::{Conclusion, Confidence, Conflict, Diagnosis, Suspect},
+    figure::listed,
 };
+use victims::Victims;
 
-use crate::Case;
+use crate::{Case, facts::Facts, graph::Graph};
 
-pub fn assess_service(case: Case, service: &ServiceName, context_id: ContextId) -> ServiceReport {
-    ServiceReport {
-        service: service.clone(),
-        context_id,
-        role: Role::Unclear,
-        confidence: Confidence::Insufficient,
-        kind: None,
-        summary: "not assessed".into(),
-        citations: vec![],
-        conflicts: vec![],
-        evidence_gaps: case.gaps.to_vec(),
+const MOST_SUSPECTS: usize = 5;
+const MOST_CITATIONS: usize = 16;
+
+/// Names at most five suspects, and says how sure the first is.
+pub fn correlate(case: Case<'_>) -> Conclusion {
+    let facts = Facts::new(case);
+    let victims = victims::find(&facts);
+    let ranked = ranking::rank(&facts, &victims);
+    let Some((leader, others)) = ranked.split_first() else {
+        return Conclusion {
+            confidence: Confidence::Insufficient,
+            suspects: Vec::new(),
+            diagnosis: None,
+            implicated_deploy: None,
+            conflicts: reported_conflicts(case),
+            ruled_out: Vec::new(),
+            next_evidence: next_evidence(&facts, None),
+        };
+    };
+    let mut verdict = confidence::judge(&facts, &victims, leader, others);
+    let leader = &leader.hypothesis;
+    let mut conflicts: Vec<Conflict> = verdict.rivals.iter().map(|rival| confidence::conflict(leader, rival)).collect();
+    for reported in reported_conflicts(case) {
+        if conflicts.iter().all(|known| known.between != reported.between) {
+            conflicts.push(reported);
+        }
+    }
+    if !conflicts.is_empty() {
+        verdict.confidence = verdict.confidence.min(Confidence::Medium);
+    }
+
+    let ruled_out = ruled_out::ruled_out(&facts, &victims, &ranked, &verdict);
+    let mut named = BTreeSet::new();
+    let suspects = ranked
+        .iter()
+        // Once the cause is shown, its victims and the background noise are no longer suspects.
+        .filter(|it| verdict.confidence < Confidence::High || (!it.is_excused && it.weight >= 1.0))
+        .map(|it| &it.hypothesis)
+        .filter(|it| named.insert(&it.subject))
+        .take(MOST_SUSPECTS)
+        .map(|it| Suspect { subject: it.subject.clone(), kind: it.kind, citations: citations(it) })
+        .collect();
+    let answer = Some(leader).filter(|_| verdict.confidence > Confidence::Insufficient);
+    Conclusion {
+        confidence: verdict.confidence,
+        suspects,
+        diagnosis: answer.map(|leader| diagnosis(leader.clone(), &victims)),
+        implicated_deploy: answer.and_then(|leader| Some(leader.link.as_ref()?.implicated())),
+        conflicts,
+        ruled_out,
+        next_evidence: match verdict.confidence {
+            Confidence::High => Vec::new(),
+            _ => next_evidence(&facts, Some((leader, &verdict))),
+        },
     }
 }
 
-pub fn correlate(_: Case) -> Conclusion {
-    Conclusion {
-        confidence: Confidence::Insufficient,
-        suspects: vec![],
-        diagnosis: None,
-        implicated_deploy: None,
-        conflicts: vec![],
-        ruled_out: vec![],
-        next_evidence: vec!["read the evidence by hand".into()],
+fn reported_conflicts(case: Case<'_>) -> Vec<Conflict> {
+    let mut conflicts: Vec<Conflict> = case.reports.iter().flat_map(|report| report.conflicts.clone()).collect();
+    conflicts.sort_by_key(|it| (it.between.clone(), it.summary.clone(), it.citations.clone()));
+    conflicts.dedup();
+    conflicts
+}
+
+fn citations(hypothesis: &Hypothesis<'_>) -> Vec<sentinel_domain::EvidenceId> {
+    owned(hypothesis.citations.iter().take(MOST_CITATIONS).copied())
+}
+
+fn diagnosis<'a>(mut leader: Hypothesis<'a>, victims: &Victims<'a>) -> Diagnosis {
+    let mut blames = Graph::default();
+    for (service, victim) in victims {
+        victim.of.iter().for_each(|callee| blames.add(service, callee));
     }
+    let mut suffering = blames.above(leader.services.iter().copied());
+    suffering.retain(|service| leader.service() != Some(service));
+    let dependants: Vec<_> = suffering.iter().filter_map(|service| victims.get(service)).take(4).collect();
+    for victim in dependants {
+        leader.infer(victim.reason.clone(), victim.citations.clone());
+    }
+    if !suffering.is_empty() {
+        let verb = if suffering.len() == 1 { "suffers" } else { "suffer" };
+        let summary = leader.story.summary.trim_end_matches('.');
+        leader.story.summary = format!("{summary}. {} {verb} as a result.", listed(&suffering));
+    }
+    if suffering.len() > 1 {
+        let ids = suffering.iter().filter_map(|it| victims.get(it)?.citations.first().copied()).take(MOST_CITATIONS);
+        let factor = cited(
+            format!("{} all depend on {}, so its fault spread to them.", listed(&suffering), leader.subject),
+            ids,
+        );
+        leader.story.factors.extend(Some(factor).filter(|it| !it.citations.is_empty()));
+    }
+    Diagnosis {
+        citations: citations(&leader),
+        summary: Redacted::new(leader.story.summary),
+        inferences: leader.story.inferences,
+        contributing_factors: leader.story.factors,
+        immediate_step: Redacted::new(leader.story.immediate_step),
+        long_term_correction: Redacted::new(leader.story.correction),
+    }
+}
+
+/// How strongly each service is suspected, for Triage's order.
+pub(crate) fn weights<'a>(facts: &Facts<'a>) -> BTreeMap<&'a ServiceName, Figure> {
+    let mut weights = BTreeMap::new();
+    for ranked in ranking::rank(facts, &victims::find(facts)) {
+        for service in ranked.hypothesis.services {
+            weights.entry(service).or_insert(Figure::new(ranked.weight));
+        }
+    }
+    weights
 }

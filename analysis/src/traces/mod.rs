@@ -1,15 +1,232 @@
-//! Findings from spans.
+//! Findings from spans: where time is spent, who waits on whom, and where errors begin.
 
-use sentinel_domain::{
-    evidence::{GapReason, Shortfall},
-    observation::{Reading, Span},
-    tool::{inputs::*, outputs::*},
+mod tree;
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet, HashMap},
 };
 
-fn unanalysed() -> Vec<Shortfall> {
-    vec![Shortfall::new(GapReason::Unreadable, "this build does not analyse this source")]
+use sentinel_domain::{
+    Figure, Redacted, ServiceName,
+    finding::{CallGraph, ErrorOrigin, SlowOperation, Statement, TracesSteady, WaitsOnCallee},
+    observation::{Dependency, Reading, Span},
+    tool::{inputs::Focus, outputs::TraceScan},
+};
+use tree::Tree;
+
+use crate::{
+    coverage::{self, Periods, Split},
+    sql,
+    stats::{median, quantile},
+};
+
+const MOST_SLOW: usize = 10;
+const MOST_WAITS: usize = 15;
+const MOST_ERRORS: usize = 8;
+const MOST_STEADY: usize = 12;
+const MOST_DEPENDENCIES: usize = 500;
+const MOST_OPERATION_CHARS: usize = 200;
+
+/// The fewest spans that give a median.
+const FEWEST_SPANS: usize = 3;
+/// Slower means this many times as long, and at least this much longer.
+const SLOWER_BY: f64 = 2.0;
+const LEAST_ADDED_SECONDS: f64 = 0.01;
+/// The least self-time that is slow for an operation with no past.
+const SLOW_SECONDS: f64 = 0.25;
+
+/// An operation's name without its data.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Operation {
+    Statement(Statement),
+    Other(String),
 }
 
-pub fn scan(_: &Reading<Span>, _: &Focus) -> TraceScan {
-    TraceScan { shortfalls: unanalysed(), ..Default::default() }
+#[derive(Default)]
+struct Work {
+    self_seconds: Split<Vec<f64>>,
+    spans: Split<u64>,
+    /// Failed spans with no failed child.
+    origins: Split<u64>,
+}
+
+#[derive(Default)]
+struct Calls {
+    wait: Split<Vec<f64>>,
+    transit: Split<Vec<f64>>,
+}
+
+/// Gives at most 10 slow operations, 15 waits, 8 error origins, 12 steady services and 500 dependencies.
+pub fn scan(reading: &Reading<Span>, focus: &Focus) -> TraceScan {
+    let is_wanted = |service: &ServiceName| focus.service.as_ref().is_none_or(|it| it == service);
+    let periods = Periods::new(focus, reading.newest, reading.iter().map(|span| span.start));
+    let tree = Tree::new(reading);
+
+    let mut names: HashMap<&str, Operation> = HashMap::new();
+    let mut work: BTreeMap<(&ServiceName, Operation), Work> = BTreeMap::new();
+    let mut calls: BTreeMap<(&ServiceName, &ServiceName, Operation), Calls> = BTreeMap::new();
+    let mut dependencies = BTreeSet::new();
+    for node in tree.nodes() {
+        let Span { service, operation, start, .. } = node.span;
+        let caller = node.parent().filter(|parent| parent.span.service != *service);
+        let edge = caller.map(|caller| (&caller.span.service, service));
+        dependencies.extend(edge.filter(|(caller, callee)| is_wanted(caller) || is_wanted(callee)));
+        let Some(period) = periods.of(*start) else { continue };
+        let operation = names.entry(operation).or_insert_with(|| Operation::of(operation));
+
+        if let Some(caller) = caller.filter(|caller| is_wanted(&caller.span.service)) {
+            let calls = calls.entry((&caller.span.service, service, operation.clone())).or_default();
+            let transit = if caller.is_client() { caller.self_seconds() } else { 0.0 };
+            calls.wait.side(period).push(node.seconds() + transit);
+            calls.transit.side(period).push(transit);
+        }
+        if is_wanted(service) {
+            let work = work.entry((service, operation.clone())).or_default();
+            *work.spans.side(period) += 1;
+            // A call that fails while its callee succeeds was given up on: the callee was slow, not the caller broken.
+            let is_origin = node.failed() && !node.is_client() && !node.children().any(|child| child.failed());
+            *work.origins.side(period) += u64::from(is_origin);
+            if !node.is_client() {
+                work.self_seconds.side(period).push(node.self_seconds());
+            }
+        }
+    }
+
+    let lag = coverage::lag(reading.newest, focus.alert_at, 0.0);
+    let mut scan = own_work(&work, lag.is_none());
+    scan.waits = waits(&calls);
+    let dependencies: Vec<Dependency> = dependencies
+        .into_iter()
+        .take(MOST_DEPENDENCIES)
+        .map(|(caller, callee)| Dependency { caller: caller.clone(), callee: callee.clone() })
+        .collect();
+    scan.graph = (!dependencies.is_empty()).then(|| CallGraph { service: focus.service.clone(), dependencies });
+    let is_empty = work.values().all(|work| work.spans.during == 0);
+    scan.shortfalls.extend(lag.or_else(|| is_empty.then(|| coverage::empty("spans since the onset"))));
+    scan
+}
+
+fn own_work(work: &BTreeMap<(&ServiceName, Operation), Work>, is_current: bool) -> TraceScan {
+    let mut totals: BTreeMap<&ServiceName, Split<u64>> = BTreeMap::new();
+    for ((service, _), work) in work {
+        let total = totals.entry(service).or_default();
+        total.before += work.spans.before;
+        total.during += work.spans.during;
+    }
+    let is_comparable = |spans: &Split<u64>| spans.before.min(spans.during) >= FEWEST_SPANS as u64;
+
+    let mut scan = TraceScan::default();
+    for ((service, operation), work) in work {
+        let is_new = work.spans.before == 0 && totals.get(service).is_some_and(is_comparable);
+        let times = match slowdown(&work.self_seconds) {
+            Some((usual, during)) => Some((Some(usual), during)),
+            None => typical(&work.self_seconds.during).filter(|it| is_new && *it >= SLOW_SECONDS).map(|it| (None, it)),
+        };
+        scan.slow.extend(times.map(|(usual, during)| SlowOperation {
+            service: (*service).clone(),
+            operation: operation.text(),
+            statement: operation.statement(),
+            usual_seconds: usual.map(Figure::new),
+            during_seconds: during.into(),
+            spans: work.spans.during,
+        }));
+        if work.fails_more() {
+            let (failed, spans) = (work.origins.during, work.spans.during);
+            scan.errors.push(ErrorOrigin { service: (*service).clone(), operation: operation.text(), failed, spans });
+        }
+    }
+
+    let troubled: BTreeSet<_> =
+        scan.slow.iter().map(|it| &it.service).chain(scan.errors.iter().map(|it| &it.service)).collect();
+    let steady =
+        totals.iter().filter(|(service, spans)| is_current && is_comparable(spans) && !troubled.contains(*service));
+    scan.steady =
+        steady.map(|(service, spans)| TracesSteady { service: (*service).clone(), spans: spans.during }).collect();
+    scan.steady.sort_by_key(|it| Reverse(it.spans));
+    scan.steady.truncate(MOST_STEADY);
+    scan.slow
+        .sort_by_key(|it| Reverse(Figure::new(it.during_seconds.get() - it.usual_seconds.map_or(0.0, Figure::get))));
+    scan.slow.truncate(MOST_SLOW);
+    scan.errors.sort_by_key(|it| Reverse(it.failed));
+    scan.errors.truncate(MOST_ERRORS);
+    scan
+}
+
+impl Work {
+    fn fails_more(&self) -> bool {
+        let share = |failed: u64, spans: u64| failed as f64 / spans.max(1) as f64;
+        let (usual, during) =
+            (share(self.origins.before, self.spans.before), share(self.origins.during, self.spans.during));
+        self.origins.during >= FEWEST_SPANS as u64 && during >= 0.02 && during >= 3.0 * usual
+    }
+}
+
+/// Calls are compared operation by operation, so that a change in their mix is no slowdown. Each pair of services
+/// keeps its worst.
+fn waits(calls: &BTreeMap<(&ServiceName, &ServiceName, Operation), Calls>) -> Vec<WaitsOnCallee> {
+    let added = |it: &WaitsOnCallee| Reverse(Figure::new(it.during_seconds.get() - it.usual_seconds.get()));
+    let mut waits: Vec<WaitsOnCallee> = calls
+        .iter()
+        .filter_map(|((caller, callee, _), calls)| {
+            let (usual, during) = slowdown(&calls.wait)?;
+            let added_transit = typical(&calls.transit.during)? - typical(&calls.transit.before)?;
+            Some(WaitsOnCallee {
+                service: (*caller).clone(),
+                callee: (*callee).clone(),
+                usual_seconds: usual.into(),
+                during_seconds: during.into(),
+                in_transit: added_transit > (during - usual) / 2.0,
+            })
+        })
+        .collect();
+    waits.sort_by_key(|it| (it.service.clone(), it.callee.clone(), added(it)));
+    waits.dedup_by_key(|it| (it.service.clone(), it.callee.clone()));
+    waits.sort_by_key(added);
+    waits.truncate(MOST_WAITS);
+    waits
+}
+
+fn typical(times: &[f64]) -> Option<f64> {
+    median(times.iter().copied()).filter(|_| times.len() >= FEWEST_SPANS)
+}
+
+/// The medians before and during, if the second is slower than all but a few of the times before.
+fn slowdown(times: &Split<Vec<f64>>) -> Option<(f64, f64)> {
+    let (usual, during) = (typical(&times.before)?, typical(&times.during)?);
+    let is_rare = during > quantile(times.before.iter().copied(), 0.9)?;
+    (is_rare && during >= usual * SLOWER_BY && during - usual >= LEAST_ADDED_SECONDS).then_some((usual, during))
+}
+
+impl Operation {
+    fn of(name: &str) -> Self {
+        if sql::is_statement(name) {
+            return Self::Statement(sql::statement(name));
+        }
+        let name = name.split('?').next().unwrap_or_default();
+        let is_id = |part: &str| {
+            let digits = part.bytes().filter(u8::is_ascii_digit).count();
+            digits > 2 || (digits > 0 && digits == part.len())
+        };
+        let mut route = String::new();
+        for part in name[..name.floor_char_boundary(MOST_OPERATION_CHARS)].split_inclusive(['/', ' ']) {
+            let word = part.trim_end_matches(['/', ' ']);
+            route.extend(if is_id(word) { ["{id}", &part[word.len()..]] } else { [part, ""] });
+        }
+        Self::Other(route)
+    }
+
+    fn text(&self) -> Redacted {
+        match self {
+            Self::Statement(statement) => statement.0.clone(),
+            Self::Other(name) => Redacted::new(name),
+        }
+    }
+
+    fn statement(&self) -> Option<Statement> {
+        match self {
+            Self::Statement(statement) => Some(statement.clone()),
+            Self::Other(_) => None,
+        }
+    }
 }

@@ -1,15 +1,153 @@
-//! Findings from Kubernetes objects.
+//! Findings from Kubernetes objects, with a file for each family of faults.
+//!
+//! Present state decides whether something is wrong, and events only explain why. A cluster is full of warnings about
+//! troubles that have passed.
 
-use sentinel_domain::{
-    evidence::{GapReason, Shortfall},
-    observation::{KubeObject, Reading},
-    tool::{inputs::*, outputs::*},
+mod cluster;
+mod containers;
+mod controllers;
+mod nodes;
+mod probes;
+mod routing;
+mod scheduling;
+mod storage;
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
 };
 
-fn unanalysed() -> Vec<Shortfall> {
-    vec![Shortfall::new(GapReason::Unreadable, "this build does not analyse this source")]
+use cluster::{Cluster, app, condition, is_ready, namespace, time};
+use sentinel_domain::{
+    Name, Redacted, ServiceName, Time,
+    conclusion::{CauseKind, Subject},
+    finding::{Proof, UnhealthyWorkload, WorkloadsHealthy},
+    observation::{KubeObject, Reading},
+    tool::{inputs::Focus, outputs::WorkloadScan},
+};
+
+use crate::coverage;
+
+const MOST_UNHEALTHY: usize = 30;
+const MOST_HEALTHY: usize = 100;
+/// The most unready pods that are diagnosed, of one service and in all.
+const MOST_PODS_PER_SERVICE: usize = 5;
+const MOST_PODS: usize = 500;
+const MOST_DETAIL_CHARS: usize = 400;
+
+/// What one rule found wrong.
+#[derive(Debug, Clone)]
+struct Fault {
+    kind: CauseKind,
+    proof: Proof,
+    detail: String,
+    /// Set when the fault is not the workload's own.
+    subject: Option<Subject>,
+    since: Option<Time>,
 }
 
-pub fn scan(_: &Reading<KubeObject>, _: &Focus) -> WorkloadScan {
-    WorkloadScan { shortfalls: unanalysed(), ..Default::default() }
+impl Fault {
+    fn new(proof: Proof, kind: CauseKind, detail: impl Into<String>) -> Self {
+        Self { kind, proof, detail: detail.into(), subject: None, since: None }
+    }
+
+    fn shown(kind: CauseKind, detail: impl Into<String>) -> Self {
+        Self::new(Proof::Shown, kind, detail)
+    }
+
+    fn of(self, subject: Subject) -> Self {
+        Self { subject: Some(subject), ..self }
+    }
+
+    fn since(self, since: Option<Time>) -> Self {
+        Self { since, ..self }
+    }
+
+    fn finding(self, service: Option<ServiceName>, version: Option<Name>) -> Option<UnhealthyWorkload> {
+        Some(UnhealthyWorkload {
+            subject: self.subject.or_else(|| service.clone().map(Subject::Service))?,
+            service,
+            kind: self.kind,
+            detail: Redacted::at_most(MOST_DETAIL_CHARS, self.detail),
+            since: self.since,
+            proof: self.proof,
+            version,
+        })
+    }
+}
+
+/// Gives at most 30 Findings, one for each service, subject and kind, and names at most 100 healthy workloads.
+pub fn scan(reading: &Reading<KubeObject>, focus: &Focus) -> WorkloadScan {
+    let cluster = Cluster::new(reading);
+    let is_known = |name: &ServiceName| {
+        cluster.all("Deployment").chain(cluster.pods()).any(|object| cluster.service_of(object) == *name)
+    };
+    let by_label = focus.service.as_ref().is_some_and(|service| !is_known(service));
+    // The service that an object belongs to, if it is one that was asked about.
+    let wanted = |object: &KubeObject| {
+        let is_elsewhere = focus.namespace.as_ref().zip(object.namespace()).is_some_and(|(ours, its)| **ours != *its);
+        match &focus.service {
+            _ if is_elsewhere => None,
+            None => Some(cluster.service_of(object)),
+            Some(service) if by_label => (app(object) == Some(service)).then(|| service.clone()),
+            Some(service) => Some(cluster.service_of(object)).filter(|own| own == service),
+        }
+    };
+
+    let mut unhealthy = Vec::new();
+    let mut unready: BTreeMap<ServiceName, usize> = BTreeMap::new();
+    let mut diagnosed = 0;
+    for pod in cluster.pods() {
+        let Some(service) = wanted(pod) else { continue };
+        let count = unready.entry(service.clone()).or_default();
+        if !is_ready(pod) {
+            *count += 1;
+            if *count > MOST_PODS_PER_SERVICE || diagnosed >= MOST_PODS {
+                continue;
+            }
+            diagnosed += 1;
+        }
+        let fault = diagnose(&cluster, pod, focus.alert_at);
+        unhealthy.extend(fault.and_then(|fault| fault.finding(Some(service), cluster::version(pod))));
+    }
+    let faults = controllers::faults(&cluster).into_iter().chain(routing::faults(&cluster));
+    unhealthy.extend(faults.filter_map(|(object, fault)| fault.finding(Some(wanted(object)?), None)));
+    if focus.service.is_none() {
+        let blamed: BTreeSet<Subject> = unhealthy.iter().map(|it| it.subject.clone()).collect();
+        let others = nodes::unwell(&cluster).chain(controllers::full_quotas(&cluster, focus.namespace.as_ref()));
+        unhealthy.extend(others.filter_map(|it| it.finding(None, None)).filter(|it| !blamed.contains(&it.subject)));
+    }
+
+    unhealthy.sort_by_key(|it| (it.service.clone(), it.subject.clone(), it.kind, Reverse(it.proof), it.since));
+    unhealthy.dedup_by_key(|it| (it.service.clone(), it.subject.clone(), it.kind));
+    let suffering: BTreeSet<_> = unhealthy.iter().filter_map(|it| it.service.clone()).collect();
+    let is_empty = unready.is_empty() && unhealthy.is_empty();
+    let ready = unready.into_iter().filter(|(service, unready)| *unready == 0 && !suffering.contains(service));
+    let workloads: Vec<ServiceName> = ready.map(|(service, _)| service).take(MOST_HEALTHY).collect();
+    unhealthy.sort_by_key(|it| Reverse(it.proof));
+    unhealthy.truncate(MOST_UNHEALTHY);
+    WorkloadScan {
+        unhealthy,
+        healthy: (!workloads.is_empty()).then(|| WorkloadsHealthy { service: focus.service.clone(), workloads }),
+        shortfalls: Vec::from_iter(is_empty.then(|| coverage::empty("pods"))),
+    }
+}
+
+fn diagnose<'a>(cluster: &Cluster<'a>, pod: &'a KubeObject, alert_at: Time) -> Option<Fault> {
+    let fault = match pod.text("/spec/nodeName") {
+        None if pod.text("/status/phase") == Some("Pending") && pod.list("/status/containerStatuses").is_empty() => {
+            scheduling::fault(cluster, pod)
+        }
+        node => {
+            let of_node = node.and_then(|node| nodes::down(cluster.get("Node", "", node)?));
+            of_node.or_else(|| containers::fault(cluster, pod, alert_at))?
+        }
+    };
+    let unready_since = condition(pod, "Ready").and_then(|ready| time(&ready["lastTransitionTime"]));
+    let since = fault.since.or(unready_since).or_else(|| time(pod.at("/metadata/creationTimestamp")));
+    Some(fault.since(since))
+}
+
+fn namespace_of(object: &KubeObject) -> Subject {
+    Subject::Namespace(Name::new(namespace(object)))
 }

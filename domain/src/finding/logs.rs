@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Redacted, ServiceName, Time, figure::count};
+use crate::{Name, Redacted, ServiceName, Time, conclusion::CauseKind, figure::count};
 
 /// A log template that is new or surging.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -17,6 +17,24 @@ pub struct LogPattern {
     pub is_error: bool,
     pub lines: u64,
     pub first_seen: Option<Time>,
+    #[serde(default)]
+    pub sign: Option<LogSign>,
+}
+
+/// What a well-known kind of message says about the fault.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum LogSign {
+    /// A node's system unit is not running.
+    UnitDown {
+        node: Name,
+        kind: CauseKind,
+    },
+    /// The process may not use a file or a directory.
+    FileAccessDenied,
+    OutOfMemory,
+    /// A call to something else failed, so the fault may well lie there.
+    CallFailed,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -30,6 +48,9 @@ pub enum Novelty {
 
 impl fmt::Display for LogPattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(LogSign::UnitDown { node, .. }) = &self.sign {
+            return write!(f, "{} is not running on node {node}: {}", self.service, self.template);
+        }
         let what = match self.novelty {
             Novelty::New => "a new message",
             Novelty::Surging => "far more often than usual",

@@ -23,6 +23,9 @@ pub struct MetricAnomaly {
     /// The deviation, in robust standard deviations of the baseline.
     pub score: Figure,
     pub onset: Time,
+    /// When it was back in its usual range, if it was within the window.
+    #[serde(default)]
+    pub ended: Option<Time>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -50,6 +53,7 @@ impl fmt::Display for MetricAnomaly {
             self.metric,
             clock(self.onset)
         )?;
+        self.ended.map_or(Ok(()), |ended| write!(f, " and ending at {}", clock(ended)))?;
         self.instance.as_ref().map_or(Ok(()), |instance| write!(f, " (on {instance})"))
     }
 }

@@ -56,12 +56,16 @@ pub struct WaitsOnCallee {
     pub callee: ServiceName,
     pub usual_seconds: Figure,
     pub during_seconds: Figure,
+    /// Whether most of the added time passes between the two services, in neither of them.
+    #[serde(default)]
+    pub in_transit: bool,
 }
 
 impl fmt::Display for WaitsOnCallee {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (usual, during) = (self.usual_seconds.as_seconds(), self.during_seconds.as_seconds());
-        write!(f, "{} waits {during} on {}, usually {usual}", self.service, self.callee)
+        write!(f, "{} waits {during} on {}, usually {usual}", self.service, self.callee)?;
+        if self.in_transit { f.write_str("; the added time passes between the two") } else { Ok(()) }
     }
 }
 

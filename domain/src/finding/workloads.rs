@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Redacted, ServiceName, Time,
+    Name, Redacted, ServiceName, Time,
     conclusion::{CauseKind, Subject},
     figure::listed,
 };
@@ -21,6 +21,24 @@ pub struct UnhealthyWorkload {
     pub kind: CauseKind,
     pub detail: Redacted,
     pub since: Option<Time>,
+    #[serde(default)]
+    pub proof: Proof,
+    /// The version that the failing pods run.
+    #[serde(default)]
+    pub version: Option<Name>,
+}
+
+/// How well a cause is established. Ordered from least to most.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Proof {
+    /// Something stands out, and may be harmless.
+    #[default]
+    Hinted,
+    /// Something is wrong there, but how it comes about is not certain.
+    Indicated,
+    /// The mechanism is shown, directly or by independent signals.
+    Shown,
 }
 
 impl fmt::Display for UnhealthyWorkload {

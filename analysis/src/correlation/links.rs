@@ -1,0 +1,173 @@
+//! What ties a deploy to a symptom. Being recent is never enough.
+
+use sentinel_domain::{
+    EvidenceId, Name, Time,
+    conclusion::ImplicatedDeploy,
+    finding::{
+        ChangeMade, DiffSummary, LogPattern, PullRequestMerged, Statement, UnhealthyWorkload, VersionComparison,
+    },
+    metric::Meaning,
+    observation::ChangeKind,
+    time::clock,
+};
+
+use super::hypothesis::{cited, id};
+use crate::{
+    facts::{Fact, Profile, TOGETHER_SECONDS},
+    stats::elapsed,
+};
+
+/// A deploy is often recorded when its rollout ends, so the symptom may show this much earlier.
+pub const ROLLOUT_SECONDS: f64 = 60.0;
+
+#[derive(Debug, Clone)]
+pub struct Link<'a> {
+    pub deploy: Fact<'a, ChangeMade>,
+    pub version: &'a Name,
+    /// The one to blame, or the release's only one.
+    pub pull_request: Option<Fact<'a, PullRequestMerged>>,
+    pub reason: String,
+    pub citations: Vec<&'a EvidenceId>,
+}
+
+impl<'a> Link<'a> {
+    fn new(profile: &Profile<'a>, deploy: Fact<'a, ChangeMade>, number: Option<u64>) -> Option<Self> {
+        let version = deploy.finding.version.as_ref()?;
+        let shipped: Vec<_> = profile.all::<PullRequestMerged>().filter(|it| it.version == *version).collect();
+        let only = shipped.first().map(|it| it.number).filter(|only| shipped.iter().all(|it| it.number == *only));
+        let pull_request = shipped.into_iter().find(|it| Some(it.number) == number.or(only));
+        Some(Self { deploy, version, pull_request, reason: String::new(), citations: Vec::new() })
+    }
+
+    fn because(mut self, reason: String, ids: impl IntoIterator<Item = &'a EvidenceId>) -> Self {
+        self.citations = ids.into_iter().chain([self.deploy.id]).chain(id(self.pull_request)).collect();
+        Self { reason, ..self }
+    }
+
+    /// `api v2 (pull request #12 by ana)`
+    pub fn release(&self) -> String {
+        let release = format!("{} {}", self.deploy.service, self.version);
+        match self.pull_request {
+            Some(it) => format!("{release} (pull request #{} by {})", it.number, it.author),
+            None => release,
+        }
+    }
+
+    pub fn undo(&self) -> String {
+        match &self.deploy.previous_version {
+            Some(previous) => format!("Roll {} back to {previous}", self.deploy.service),
+            None => format!("Roll {} back to the release before {}", self.deploy.service, self.version),
+        }
+    }
+
+    pub fn implicated(&self) -> ImplicatedDeploy {
+        ImplicatedDeploy {
+            service: self.deploy.service.clone(),
+            time: self.deploy.time,
+            version: self.version.clone(),
+            previous_version: self.deploy.previous_version.clone(),
+            link: cited(self.reason.clone(), self.citations.iter().copied()),
+        }
+    }
+}
+
+/// The deploys that came before `onset`, newest first.
+fn deploys<'a>(profile: &Profile<'a>, onset: Time) -> Vec<Fact<'a, ChangeMade>> {
+    let came_before = |it: &ChangeMade| it.kind == ChangeKind::Deploy && elapsed(it.time, onset) >= -ROLLOUT_SECONDS;
+    let mut deploys: Vec<_> = profile.all::<ChangeMade>().filter(|it| came_before(it)).collect();
+    deploys.sort_by_key(|it| std::cmp::Reverse(it.time));
+    deploys
+}
+
+/// The newest deploy with a diff that `matches`, which says what that diff does.
+fn by_diff<'a>(
+    profile: &Profile<'a>,
+    onset: Time,
+    symptom: &'a EvidenceId,
+    matches: impl Fn(&DiffSummary) -> Option<String>,
+) -> Option<Link<'a>> {
+    deploys(profile, onset).into_iter().find_map(|deploy| {
+        let mut diffs = profile.all::<DiffSummary>().filter(|it| Some(&it.version) == deploy.version.as_ref());
+        let (diff, does) = diffs.find_map(|diff| Some((diff, matches(&diff)?)))?;
+        let reason = format!(
+            "Pull request #{} {does}, and shipped in {} {} at {}, before the symptom began.",
+            diff.pull_request,
+            deploy.service,
+            diff.version,
+            clock(deploy.time)
+        );
+        Some(Link::new(profile, deploy, Some(diff.pull_request))?.because(reason, [diff.id, symptom]))
+    })
+}
+
+pub fn by_statement<'a>(profile: &Profile<'a>, onset: Time, slow: &Statement, id: &'a EvidenceId) -> Option<Link<'a>> {
+    by_diff(profile, onset, id, |diff| {
+        let mut added = diff.added_statements.iter();
+        added.any(|it| it.0.eq_ignore_ascii_case(&slow.0)).then(|| "adds the slow statement".to_owned())
+    })
+}
+
+/// The diff adds the logged message.
+pub fn by_message<'a>(profile: &Profile<'a>, onset: Time, error: Fact<'a, LogPattern>) -> Option<Link<'a>> {
+    let logged = words(&error.template);
+    by_diff(profile, onset, error.id, |diff| {
+        let mut added = diff.added_messages.iter();
+        added.any(|it| is_within(&words(it), &logged)).then(|| "adds the new error's message".to_owned())
+    })
+}
+
+/// The diff changes a file that a logged stack frame names.
+pub fn by_frame<'a>(profile: &Profile<'a>, onset: Time, error: Fact<'a, LogPattern>) -> Option<Link<'a>> {
+    let named: Vec<&str> = error.template.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c)).collect();
+    by_diff(profile, onset, error.id, |diff| {
+        let is_named = |path: &&Name| path.rsplit('/').next().is_some_and(|it| it.contains('.') && named.contains(&it));
+        diff.files.iter().find(is_named).map(|path| format!("changes {path}, which the new error names"))
+    })
+}
+
+/// The fixed words of a message or a format string.
+fn words(text: &str) -> Vec<String> {
+    let is_fixed = |word: &&str| !word.contains(['%', '{', '<']) && !word.contains(|c: char| c.is_ascii_digit());
+    let fixed = text.split(|c: char| c.is_whitespace() || "=:\"".contains(c)).filter(is_fixed);
+    let bare = fixed.map(|word| word.trim_matches(|c: char| !c.is_alphabetic()).to_lowercase());
+    bare.filter(|word| !word.is_empty()).collect()
+}
+
+/// Whether a message's words are all logged, in order. Fewer than three could match by chance.
+fn is_within(message: &[String], logged: &[String]) -> bool {
+    let mut logged = logged.iter();
+    message.len() >= 3 && message.iter().all(|word| logged.any(|it| it == word))
+}
+
+/// The release started out worse than the one before it in one of `meanings`, at the time that the symptom began.
+pub fn by_regression<'a>(profile: &Profile<'a>, onset: Time, meanings: &[Meaning]) -> Option<Link<'a>> {
+    let is_leak = meanings.contains(&Meaning::Memory);
+    let deploys = profile.all::<ChangeMade>().filter(|it| {
+        let delay = elapsed(it.time, onset);
+        // Where a ramp starts is an estimate, which the comparison has already held against the deploy's time.
+        it.kind == ChangeKind::Deploy && (is_leak || (-ROLLOUT_SECONDS..=1.5 * TOGETHER_SECONDS).contains(&delay))
+    });
+    let regressed = deploys.filter_map(|deploy| {
+        let mut comparisons =
+            profile.all::<VersionComparison>().filter(|it| Some(&it.version) == deploy.version.as_ref());
+        let is_worse =
+            |it: &VersionComparison| it.regression.as_ref().is_some_and(|it| meanings.contains(&it.metric.meaning()));
+        Some((deploy, comparisons.find(|it| is_worse(it))?))
+    });
+    let (deploy, comparison) = regressed.min_by_key(|(deploy, _)| (deploy.time - onset).abs())?;
+    let reason = format!("{}, and the symptom began with its deploy at {}.", comparison.finding, clock(deploy.time));
+    Some(Link::new(profile, deploy, None)?.because(reason, [comparison.id]))
+}
+
+/// The pods that fail are the release's own, and have failed since it came.
+pub fn by_pods<'a>(profile: &Profile<'a>, workload: Fact<'a, UnhealthyWorkload>) -> Option<Link<'a>> {
+    let since = workload.since?;
+    let deploy = *deploys(profile, since).first()?;
+    if deploy.version != workload.version || elapsed(deploy.time, since) > TOGETHER_SECONDS {
+        return None;
+    }
+    let link = Link::new(profile, deploy, None)?;
+    let reason =
+        format!("The failing pods run {}, and have failed since its deploy at {}.", link.version, clock(deploy.time));
+    Some(link.because(reason, [workload.id]))
+}

@@ -1,0 +1,115 @@
+//! What to collect to become surer.
+
+use sentinel_domain::{
+    Redacted,
+    conclusion::CauseKind,
+    evidence::{EvidenceGap, GapReason, Source},
+    finding::{ChangeMade, Proof},
+    time::clock,
+};
+
+use super::{confidence::Verdict, hypothesis::Hypothesis};
+use crate::facts::{Facts, together};
+
+const MOST: usize = 6;
+
+/// Never empty. What would settle a conflict comes first, then the gaps that matter, then the missing mechanism.
+pub fn next_evidence(facts: &Facts<'_>, leader: Option<(&Hypothesis<'_>, &Verdict<'_, '_>)>) -> Vec<Redacted> {
+    let alerting = facts.alert.service.as_ref().map_or("the failing requests".to_owned(), ToString::to_string);
+    let since = clock(leader.and_then(|(it, _)| it.onset).unwrap_or(facts.alert.at));
+    let mut wanted = Vec::new();
+    let mut gaps: Vec<&EvidenceGap> = Vec::new();
+    let mut target = alerting.clone();
+
+    if let Some((leader, verdict)) = leader {
+        target = leader.subject.to_string();
+        wanted.extend(verdict.rivals.iter().map(|rival| match rival.subject == leader.subject {
+            true => format!("Whether {target} recovers once {} is removed, to tell that from {}.", leader.kind, rival.kind),
+            false => format!(
+                "Traces of {alerting} since {since}, or its latency by callee, to see whether it waits on {target} or on {}.",
+                rival.subject
+            ),
+        }));
+        gaps.extend(&verdict.gaps);
+        if leader.proof < Proof::Shown {
+            let is_lacking =
+                |gap: &&&EvidenceGap| gap.reason == GapReason::NotConfigured && leader.rests_on.contains(&gap.source);
+            gaps.extend(facts.gaps.iter().filter(is_lacking));
+        }
+    } else {
+        gaps.extend(facts.gaps.iter().filter(|gap| gap.reason != GapReason::WindowTooShort));
+    }
+    gaps.sort_by_key(|gap| (gap.reason == GapReason::NotConfigured, gap.source));
+    let mut sources = std::collections::BTreeSet::new();
+    gaps.retain(|gap| sources.insert(gap.source));
+    wanted.extend(gaps.iter().filter_map(|gap| fill(gap, &target, &since)).take(MOST - 2));
+
+    match leader {
+        Some((leader, _)) => {
+            let is_near = |it: &ChangeMade| {
+                leader.services.contains(&&it.service) && leader.onset.is_some_and(|onset| together(it.time, onset))
+            };
+            let mut unlinked = facts
+                .all::<ChangeMade>()
+                .filter(|it| is_near(it) && leader.link.as_ref().is_none_or(|link| link.deploy.time != it.time));
+            wanted.extend(
+                unlinked
+                    .next()
+                    .map(|it| format!("What the {} of {} at {} changed.", it.kind, it.service, clock(it.time))),
+            );
+            if leader.proof < Proof::Shown || wanted.is_empty() {
+                wanted.push(mechanism(leader, &alerting, &since));
+            }
+        }
+        None => wanted.push(format!(
+            "The series that tripped the alert at {since}, and a few failing requests: nothing read so far stands out."
+        )),
+    }
+    wanted.into_iter().take(MOST).map(Redacted::new).collect()
+}
+
+fn fill(gap: &EvidenceGap, target: &str, since: &str) -> Option<String> {
+    let what = match gap.source {
+        Source::Metrics => format!("Latency, error, CPU and memory metrics of {target} around {since}"),
+        Source::Logs => format!("The logs of {target} around {since}"),
+        Source::Traces => format!("Traces through {target} from before and after {since}"),
+        Source::Changes => format!("The deploys and flag changes of {target} in the day before {since}"),
+        Source::Code => format!("The diff of the latest release of {target}"),
+        Source::Database => format!("The slow statements and lock waits of {target} since {since}"),
+        Source::Cluster => format!("The pods and events of {target}"),
+        Source::Topology => format!("The services called by {target}"),
+        Source::Paging | Source::Chat | Source::Investigator => return None,
+    };
+    let why = match gap.reason {
+        GapReason::NotConfigured => "no such source is configured".to_owned(),
+        GapReason::Empty => "the source had none".to_owned(),
+        GapReason::Lagging => "the source lags, so ask again in a few minutes".to_owned(),
+        GapReason::Truncated => "the answer was cut short".to_owned(),
+        GapReason::WindowTooShort => "too little from before the fault was seen".to_owned(),
+        GapReason::Unreadable => "the answer could not be interpreted".to_owned(),
+        GapReason::Failed(kind) => format!("our request did not succeed: {kind}"),
+    };
+    Some(format!("{what} ({why})."))
+}
+
+fn mechanism(leader: &Hypothesis<'_>, alerting: &str, since: &str) -> String {
+    let subject = &leader.subject;
+    match leader.kind {
+        _ if leader.proof == Proof::Shown => {
+            format!("A trace of {alerting} since {since}, to see whether {subject} lies on its path.")
+        }
+        CauseKind::MemoryLeak => format!("Two heap profiles of {subject}, some minutes apart, and its memory limit."),
+        CauseKind::PodCpuOverload | CauseKind::CpuSaturation | CauseKind::CpuThrottling | CauseKind::SlowOperation => {
+            format!("A CPU profile of {subject}, with its limit and its throttled share.")
+        }
+        CauseKind::SlowStatement | CauseKind::MissingIndex | CauseKind::DatabaseLock => {
+            format!("The plan of the slowest statement of {subject}, and the database's own load since {since}.")
+        }
+        CauseKind::PodNetworkDelay => format!("Round-trip times and retransmits for the pods and nodes of {subject}."),
+        CauseKind::BadDeploy => {
+            format!("One failing or slow request to {subject}, tried on the old release and the new.")
+        }
+        _ if leader.rests_on == [Source::Cluster] => format!("`kubectl describe` and the previous logs for {subject}."),
+        _ => format!("One slow or failing request to {subject} since {since}, with its log lines."),
+    }
+}

@@ -1,0 +1,75 @@
+//! Orders hypotheses: by proof first, and then by how well each fits the alert.
+
+use std::cmp::Reverse;
+
+use sentinel_domain::{Figure, ServiceName, conclusion::CauseKind, evidence::Source, finding::Proof};
+
+use super::{hypothesis::Hypothesis, rules, victims::Victims};
+use crate::facts::{Facts, together};
+
+#[derive(Debug)]
+pub struct Ranked<'a> {
+    pub hypothesis: Hypothesis<'a>,
+    pub weight: f64,
+    /// Whether another service's fault accounts for this one.
+    pub is_excused: bool,
+    /// Whether it may be what the alert is about.
+    pub is_related: bool,
+}
+
+/// Best first. Only the best hypothesis about each subject is kept, and one that contradicts it.
+pub fn rank<'a>(facts: &Facts<'a>, victims: &Victims<'a>) -> Vec<Ranked<'a>> {
+    let mut hypotheses = rules::hypotheses(facts, victims);
+    hypotheses.sort_by_key(|it| (it.subject.clone(), Reverse(it.proof)));
+    let mut kept: Vec<Hypothesis<'a>> = Vec::new();
+    for next in hypotheses {
+        match kept.last_mut().filter(|best| best.subject == next.subject && !contradict(best, &next)) {
+            Some(best)
+                if next.proof == Proof::Hinted && best.proof == Proof::Hinted && next.strength > best.strength =>
+            {
+                *best = next;
+            }
+            Some(_) => {}
+            None => kept.push(next),
+        }
+    }
+    let mut ranked: Vec<Ranked<'a>> = kept.into_iter().map(|it| weigh(facts, victims, it)).collect();
+    ranked.sort_by_key(|it| Reverse(Figure::new(it.weight)));
+    ranked
+}
+
+/// A lock that someone else holds and a release of one's own are two causes, where most pairs are one cause seen twice.
+fn contradict(best: &Hypothesis<'_>, next: &Hypothesis<'_>) -> bool {
+    best.kind == CauseKind::DatabaseLock && next.proof == Proof::Shown && next.link.is_some()
+}
+
+fn weigh<'a>(facts: &Facts<'a>, victims: &Victims<'a>, hypothesis: Hypothesis<'a>) -> Ranked<'a> {
+    let victim = hypothesis.service().and_then(|service| victims.get(service));
+    // A wait in the spans is observed. One inferred from the graph yields to a mechanism of the service's own.
+    let is_excused = victim.is_some_and(|victim| match hypothesis.proof {
+        _ if hypothesis.kind == CauseKind::PodNetworkDelay => false,
+        Proof::Shown => victim.is_traced && !hypothesis.rests_on.contains(&Source::Cluster),
+        Proof::Indicated => victim.is_traced,
+        Proof::Hinted => true,
+    });
+    let is_related = hypothesis.services.is_empty()
+        || hypothesis.services.iter().any(|service| facts.lies_under_alert(service) != Some(false));
+
+    let base = match hypothesis.proof {
+        Proof::Shown => 6.0,
+        Proof::Indicated => 2.0,
+        Proof::Hinted => 0.0,
+    };
+    let is_victim = |caller: &&ServiceName, of| victims.get(*caller).is_some_and(|it| it.of.contains(of));
+    let callers =
+        hypothesis.services.iter().map(|it| facts.graph.callers(it).filter(|caller| is_victim(caller, it)).count());
+    // Each caller that suffers with it is a sign that this is more than noise.
+    let reach = 1.0 + 0.3 * callers.sum::<usize>().min(3) as f64;
+    let is_untimely = facts
+        .alert_symptom()
+        .zip(hypothesis.onset)
+        .is_some_and(|(alert, onset)| hypothesis.proof == Proof::Hinted && !together(alert.onset, onset));
+    let discounts = [(is_excused, 0.2), (!is_related, 0.2), (is_untimely, 0.5)];
+    let discount: f64 = discounts.into_iter().filter(|(applies, _)| *applies).map(|(_, factor)| factor).product();
+    Ranked { weight: (base + hypothesis.strength * reach) * discount, hypothesis, is_excused, is_related }
+}

@@ -1,0 +1,30 @@
+//! The rules that put causes forward, a file for each family. A rule never looks at another's result.
+
+mod cluster;
+mod database;
+mod network;
+mod releases;
+mod resources;
+mod symptoms;
+
+pub use resources::starved;
+
+use super::{hypothesis::Hypothesis, victims::Victims};
+use crate::facts::Facts;
+
+/// Among equally well proved causes in one service, the earlier here is the more specific and is preferred.
+pub fn hypotheses<'a>(facts: &Facts<'a>, victims: &Victims<'a>) -> Vec<Hypothesis<'a>> {
+    let mut all = Vec::new();
+    for profile in facts.profiles() {
+        let victim = victims.get(profile.service);
+        all.extend(database::lock(profile));
+        all.extend(database::slow_statement(profile));
+        all.extend(resources::leak(profile));
+        all.extend(resources::cpu(profile));
+        all.extend(releases::bad_deploy(profile, victim));
+    }
+    all.extend(cluster::hypotheses(facts));
+    all.extend(network::delays(facts));
+    all.extend(facts.profiles().filter_map(|profile| symptoms::hypothesis(profile, victims.get(profile.service))));
+    all
+}

@@ -1,0 +1,81 @@
+//! A release that broke its service.
+
+use sentinel_domain::{
+    conclusion::CauseKind,
+    evidence::Source,
+    finding::{ChangeMade, LogPattern, Novelty, Proof},
+    metric::Meaning,
+    observation::ChangeKind,
+    time::clock,
+};
+
+use crate::{
+    correlation::{
+        hypothesis::{Hypothesis, id},
+        links,
+        victims::Victim,
+    },
+    facts::{Profile, together},
+};
+
+pub fn bad_deploy<'a>(profile: &Profile<'a>, victim: Option<&Victim<'a>>) -> Option<Hypothesis<'a>> {
+    let onset = profile.onset().filter(|_| !profile.suffering().is_empty())?;
+    // A victim's new release fares worse than its old one too, and logs its own words for the callee's fault.
+    if victim.is_some() {
+        return None;
+    }
+    let (origin, slow, error) = (profile.error_origin(), profile.slow_operation(), profile.own_error());
+    let mut errors: Vec<_> =
+        profile.all::<LogPattern>().filter(|it| it.is_error && it.novelty == Novelty::New).collect();
+    errors.sort_by_key(|it| std::cmp::Reverse(it.lines));
+    let in_diff = errors.iter().find_map(|error| {
+        let link = links::by_message(profile, onset, *error).or_else(|| links::by_frame(profile, onset, *error))?;
+        Some((link, Some(*error)))
+    });
+    let statement = || Some((links::by_statement(profile, onset, slow?.finding.statement.as_ref()?, slow?.id)?, None));
+    let in_diff = in_diff.or_else(statement);
+    let regression = links::by_regression(profile, onset, &[Meaning::Latency, Meaning::Errors]);
+
+    let (link, error, is_shown) = match (in_diff, &regression) {
+        // Code that ran well for hours may only be reporting a new fault elsewhere.
+        (Some((link, error)), _) => {
+            let is_fresh = together(link.deploy.time, onset) || regression.is_some();
+            (link, error, is_fresh)
+        }
+        (None, Some(link)) => {
+            let is_other =
+                |it: &ChangeMade| it.kind != ChangeKind::Deploy && together(it.time, onset) && it.time <= onset;
+            let is_inside = origin.is_some() || error.is_some() || slow.is_some_and(|it| it.statement.is_none());
+            (link.clone(), error, is_inside && !profile.all::<ChangeMade>().any(|it| is_other(&it)))
+        }
+        (None, None) => return None,
+    };
+
+    let mut sources = vec![Source::Metrics, Source::Changes, Source::Logs, Source::Traces, Source::Code];
+    let symptom = profile.symptom();
+    if symptom.is_some_and(|it| it.metric.meaning() == Meaning::Latency) {
+        sources.push(Source::Database);
+    }
+    let proof = if is_shown { Proof::Shown } else { Proof::Indicated };
+    let mut it = Hypothesis::within(profile, CauseKind::BadDeploy, proof, &sources);
+    it.blame(link.clone());
+    if let Some(inside) = id(origin).or(id(slow)) {
+        it.infer(format!("The fault begins inside {}, not in a service that it calls.", profile.service), [inside]);
+    }
+    let compared = regression.filter(|it| it.version == link.version).and_then(|it| it.citations.first().copied());
+    it.cite([id(error), id(symptom), compared].into_iter().flatten());
+
+    let effect = match symptom {
+        Some(it) => format!("took {} from {} to {}", it.metric, it.metric.show(it.usual), it.metric.show(it.during)),
+        None => "broke the service".to_owned(),
+    };
+    let detail = error.map(|it| format!(" It logs a new error: {}", it.template));
+    let detail = detail.or(origin.map(|it| format!(" Errors begin at {}.", it.operation)));
+    let detail = detail.or(slow.map(|it| format!(" The time goes to {}.", it.operation)));
+    let release = link.release();
+    Some(it.tell(
+        format!("{release}, deployed at {}, {effect}.{}", clock(link.deploy.time), detail.unwrap_or_default()),
+        format!("{}.", link.undo()),
+        format!("Fix or revert the change in {release}, with a test that shows the fault, before releasing it again."),
+    ))
+}

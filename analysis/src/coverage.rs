@@ -1,0 +1,88 @@
+//! Whether a reading covers the time asked about, and which part of it counts as before the fault and as during it.
+
+use sentinel_domain::{
+    Time,
+    evidence::{GapReason, Shortfall},
+    time::{clock, span},
+    tool::inputs::Focus,
+};
+
+use crate::stats::{elapsed, seconds};
+
+/// How far behind the alert a source may be, unless its samples are further apart than half of this.
+const LAG_SECONDS: f64 = 120.0;
+/// How long before the alert a fault is taken to begin when metrics have not shown its onset.
+const LEAD_SECONDS: f64 = 180.0;
+/// Only this much before the alert counts as during the fault, so that a slow start does not dilute it.
+const RECENT_SECONDS: f64 = 300.0;
+
+pub fn empty(what: &str) -> Shortfall {
+    Shortfall::new(GapReason::Empty, format!("no {what} in the window"))
+}
+
+/// `interval` is the time between a source's records, or 0 where it has none.
+pub fn lag(newest: Option<Time>, alert_at: Time, interval: f64) -> Option<Shortfall> {
+    let newest = newest.filter(|newest| elapsed(*newest, alert_at) > LAG_SECONDS.max(2.0 * interval))?;
+    let detail = format!("the newest record is from {}, {} before the alert", clock(newest), span(alert_at - newest));
+    Some(Shortfall::new(GapReason::Lagging, detail))
+}
+
+/// The moment around which a fault must show: the alert, or the newest record if that is older.
+pub fn anchor(newest: Option<Time>, alert_at: Time) -> f64 {
+    seconds(newest.map_or(alert_at, |newest| newest.min(alert_at)))
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Period {
+    Before,
+    During,
+}
+
+/// Divides logs or spans in two.
+#[derive(Debug, Clone, Copy)]
+pub struct Periods {
+    before_ends: f64,
+    during_starts: f64,
+}
+
+impl Periods {
+    /// `times` are those of the records. An onset with next to none before it gives way to the time of the alert.
+    pub fn new(focus: &Focus, newest: Option<Time>, times: impl Iterator<Item = Time>) -> Self {
+        const FEWEST_BEFORE: usize = 5;
+        let anchor = anchor(newest, focus.alert_at);
+        let onset = focus.onset.filter(|onset| times.filter(|time| time < onset).nth(FEWEST_BEFORE - 1).is_some());
+        let before_ends = match (onset, focus.onset) {
+            (Some(onset), _) => seconds(onset),
+            (None, Some(onset)) => seconds(onset).max(anchor - LEAD_SECONDS),
+            (None, None) => anchor - LEAD_SECONDS,
+        };
+        // An onset is the first sample that shows the fault, which began somewhat earlier.
+        let margin = if onset.is_some() { 60.0 } else { 0.0 };
+        Self { before_ends: before_ends - margin, during_starts: before_ends.max(anchor - RECENT_SECONDS) }
+    }
+
+    /// `None` for a time between the two periods.
+    pub fn of(&self, time: Time) -> Option<Period> {
+        match seconds(time) {
+            time if time < self.before_ends => Some(Period::Before),
+            time if time >= self.during_starts => Some(Period::During),
+            _ => None,
+        }
+    }
+}
+
+/// Something gathered separately for each period.
+#[derive(Debug, Clone, Default)]
+pub struct Split<T> {
+    pub before: T,
+    pub during: T,
+}
+
+impl<T> Split<T> {
+    pub fn side(&mut self, period: Period) -> &mut T {
+        match period {
+            Period::Before => &mut self.before,
+            Period::During => &mut self.during,
+        }
+    }
+}

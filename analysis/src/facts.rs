@@ -1,0 +1,218 @@
+//! A Case's Findings, sorted by service. Scans repeat, so a rule asks for the strongest of a kind and never counts.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Deref,
+};
+
+use sentinel_domain::{
+    EvidenceId, Figure, ServiceName, Time,
+    evidence::{Evidence, EvidenceGap},
+    finding::{
+        CallGraph, ErrorOrigin, FindingType, LogPattern, LogSign, MetricAnomaly, MetricsSteady, Novelty, Proof, Shape,
+        SlowOperation, TracesSteady, UnhealthyWorkload, WaitsOnCallee, found,
+    },
+    metric::Meaning,
+    trigger::Alert,
+};
+
+use crate::{
+    Case,
+    graph::{Graph, Services},
+    stats::elapsed,
+};
+
+/// Two things that begin within this time of each other may be one fault.
+pub const TOGETHER_SECONDS: f64 = 600.0;
+
+/// A Finding, with the id to cite it by.
+#[derive(Debug)]
+pub struct Fact<'a, F> {
+    pub id: &'a EvidenceId,
+    pub finding: &'a F,
+}
+
+impl<F> Clone for Fact<'_, F> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<F> Copy for Fact<'_, F> {}
+
+impl<F> Deref for Fact<'_, F> {
+    type Target = F;
+
+    fn deref(&self) -> &F {
+        self.finding
+    }
+}
+
+fn facts<'a, F: FindingType + 'a>(evidence: &[&'a Evidence]) -> impl Iterator<Item = Fact<'a, F>> {
+    let within = |evidence: &&'a Evidence| Some(Fact { id: &evidence.id, finding: F::within(&evidence.finding)? });
+    evidence.iter().filter_map(within)
+}
+
+pub struct Facts<'a> {
+    pub alert: &'a Alert,
+    pub gaps: BTreeSet<&'a EvidenceGap>,
+    pub graph: Graph<'a>,
+    /// In order of id.
+    evidence: Vec<&'a Evidence>,
+    services: BTreeMap<&'a ServiceName, Profile<'a>>,
+    /// What the alerting service depends on, itself included, if that is known.
+    under_alert: Option<Services<'a>>,
+}
+
+/// The Findings about one service.
+pub struct Profile<'a> {
+    pub service: &'a ServiceName,
+    pub evidence: Vec<&'a Evidence>,
+    alert_at: Time,
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(case: Case<'a>) -> Self {
+        let mut evidence: Vec<&Evidence> = case.evidence.iter().collect();
+        evidence.sort_by_key(|evidence| (&evidence.id, &evidence.provenance.tool));
+        let mut services = BTreeMap::new();
+        for evidence in &evidence {
+            if let Some(service) = evidence.finding.service() {
+                let profile = Profile { service, evidence: Vec::new(), alert_at: case.alert.at };
+                services.entry(service).or_insert(profile).evidence.push(*evidence);
+            }
+        }
+        let mut graph = Graph::default();
+        for call in found::<CallGraph>(case.evidence).flat_map(|(_, graph)| &graph.dependencies) {
+            graph.add(&call.caller, &call.callee);
+        }
+        for (_, wait) in found::<WaitsOnCallee>(case.evidence) {
+            graph.add(&wait.service, &wait.callee);
+        }
+        let under_alert = case.alert.service.as_ref().filter(|it| graph.knows(it)).map(|it| graph.below(it));
+        let gaps = case.gaps.iter().chain(case.reports.iter().flat_map(|report| &report.evidence_gaps)).collect();
+        Self { alert: case.alert, gaps, graph, evidence, services, under_alert }
+    }
+
+    pub fn all<F: FindingType + 'a>(&self) -> impl Iterator<Item = Fact<'a, F>> {
+        facts(&self.evidence)
+    }
+
+    pub fn evidence(&self) -> &[&'a Evidence] {
+        &self.evidence
+    }
+
+    pub fn profiles(&self) -> impl Iterator<Item = &Profile<'a>> {
+        self.services.values()
+    }
+
+    pub fn profile(&self, service: &ServiceName) -> Option<&Profile<'a>> {
+        self.services.get(service)
+    }
+
+    pub fn alerting(&self) -> Option<&Profile<'a>> {
+        self.profile(self.alert.service.as_ref()?)
+    }
+
+    /// Whether the alerting service depends on this one. `None` where the call graph cannot tell.
+    pub fn lies_under_alert(&self, service: &ServiceName) -> Option<bool> {
+        match &self.under_alert {
+            _ if self.alert.service.as_ref() == Some(service) => Some(true),
+            under => Some(under.as_ref()?.contains(service)),
+        }
+    }
+
+    /// The anomaly that the alert is about.
+    pub fn alert_symptom(&self) -> Option<Fact<'a, MetricAnomaly>> {
+        let alerting = self.alerting()?;
+        let signal = self.alert.signal.as_ref().and_then(|signal| alerting.anomaly(signal.meaning()));
+        signal.or_else(|| alerting.symptom())
+    }
+}
+
+impl<'a> Profile<'a> {
+    pub fn all<F: FindingType + 'a>(&self) -> impl Iterator<Item = Fact<'a, F>> {
+        facts(&self.evidence)
+    }
+
+    /// From 0 to 1: how far an anomaly stands out, and less if it was over before the alert.
+    pub fn strength(&self, anomaly: &MetricAnomaly) -> f64 {
+        let was_over = anomaly.ended.is_some_and(|ended| elapsed(ended, self.alert_at) > 60.0);
+        (anomaly.score.get().max(1.0).log10() / 3.0).min(1.0) * if was_over { 0.5 } else { 1.0 }
+    }
+
+    pub fn anomaly(&self, meaning: Meaning) -> Option<Fact<'a, MetricAnomaly>> {
+        let anomalies = self.all::<MetricAnomaly>().filter(|it| it.metric.meaning() == meaning);
+        anomalies.max_by_key(|it| (it.shape == Shape::Ramp, it.metric.ends_with("_ratio"), it.score))
+    }
+
+    /// The strongest anomaly that the service's callers would feel.
+    pub fn symptom(&self) -> Option<Fact<'a, MetricAnomaly>> {
+        let symptoms = [Meaning::Latency, Meaning::Errors].into_iter().filter_map(|meaning| self.anomaly(meaning));
+        symptoms.max_by_key(|it| Figure::new(self.strength(it)))
+    }
+
+    pub fn leak(&self) -> Option<Fact<'a, MetricAnomaly>> {
+        self.anomaly(Meaning::Memory).filter(|it| it.shape == Shape::Ramp)
+    }
+
+    pub fn slow_operation(&self) -> Option<Fact<'a, SlowOperation>> {
+        self.all::<SlowOperation>().max_by_key(|it| Figure::new(added_self_time(it)))
+    }
+
+    pub fn longest_wait(&self) -> Option<Fact<'a, WaitsOnCallee>> {
+        self.all::<WaitsOnCallee>().max_by_key(|it| Figure::new(added_wait(it)))
+    }
+
+    pub fn error_origin(&self) -> Option<Fact<'a, ErrorOrigin>> {
+        self.all::<ErrorOrigin>().max_by_key(|it| it.failed)
+    }
+
+    /// The commonest error that came with the fault and is not about a call to something else.
+    pub fn own_error(&self) -> Option<Fact<'a, LogPattern>> {
+        let is_own = |it: &LogPattern| !matches!(it.sign, Some(LogSign::CallFailed | LogSign::UnitDown { .. }));
+        let errors = self.all::<LogPattern>().filter(|it| it.is_error && it.novelty != Novelty::Unknown && is_own(it));
+        errors.max_by_key(|it| it.lines)
+    }
+
+    pub fn broken_workload(&self) -> Option<Fact<'a, UnhealthyWorkload>> {
+        self.all::<UnhealthyWorkload>().filter(|it| it.proof > Proof::Hinted).max_by_key(|it| it.proof)
+    }
+
+    /// The Evidence that the service is slow, failing or down, one piece from each source.
+    pub fn suffering(&self) -> Vec<&'a EvidenceId> {
+        let traced = self.error_origin().map(|it| it.id).or(self.slow_operation().map(|it| it.id));
+        let traced = traced.or(self.longest_wait().map(|it| it.id));
+        [self.symptom().map(|it| it.id), traced, self.broken_workload().map(|it| it.id)].into_iter().flatten().collect()
+    }
+
+    /// The Evidence that the service answers as usual, unless anything says otherwise.
+    pub fn health(&self) -> Option<&'a EvidenceId> {
+        let is_felt = |meaning| matches!(meaning, Meaning::Latency | Meaning::Errors);
+        let steady = self.all::<MetricsSteady>().filter(|it| it.metrics.iter().any(|metric| is_felt(metric.meaning())));
+        let steady = steady.max_by_key(|it| it.metrics.len()).map(|it| it.id);
+        steady.or_else(|| Some(self.all::<TracesSteady>().next()?.id)).filter(|_| self.suffering().is_empty())
+    }
+
+    /// When the service began to suffer.
+    pub fn onset(&self) -> Option<Time> {
+        let logged = || self.own_error()?.first_seen;
+        self.symptom().map(|it| it.onset).or_else(logged).or_else(|| self.broken_workload()?.since)
+    }
+}
+
+pub fn added(anomaly: &MetricAnomaly) -> f64 {
+    anomaly.during.get() - anomaly.usual.get()
+}
+
+pub fn added_self_time(slow: &SlowOperation) -> f64 {
+    slow.during_seconds.get() - slow.usual_seconds.map_or(0.0, Figure::get)
+}
+
+pub fn added_wait(wait: &WaitsOnCallee) -> f64 {
+    wait.during_seconds.get() - wait.usual_seconds.get()
+}
+
+pub fn together(a: Time, b: Time) -> bool {
+    elapsed(a, b).abs() <= TOGETHER_SECONDS
+}

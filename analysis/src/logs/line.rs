@@ -1,0 +1,124 @@
+//! One log line, reduced to the words that its like share.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use sentinel_domain::{conclusion::CauseKind, finding::LogSign, observation::LogLine};
+use serde_json::Value;
+
+use crate::pattern;
+
+pub const WILDCARD: &str = "<*>";
+/// Only the start of a line is read.
+const MOST_BYTES: usize = 1000;
+const MOST_JSON_BYTES: usize = 16_000;
+const MOST_WORDS: usize = 48;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Info,
+    Warning,
+    Error,
+}
+
+/// A line's level, and its words with a wildcard for each that looks like data.
+pub fn read(message: &str) -> (Level, String) {
+    let structured = structured(message);
+    let (stated, text) = structured.as_ref().map_or((None, message), |(level, text)| (*level, text));
+    let text = &text[..text.floor_char_boundary(MOST_BYTES)];
+    (stated.unwrap_or_else(|| level(text)), masked(text))
+}
+
+/// The level and the text of a line that is a JSON object with a message.
+fn structured(message: &str) -> Option<(Option<Level>, String)> {
+    if !message.trim_start().starts_with('{') || message.len() > MOST_JSON_BYTES {
+        return None;
+    }
+    let object: Value = serde_json::from_str(message).ok()?;
+    let field = |keys: &[&str]| keys.iter().find_map(|key| object[key].as_str());
+    let parts = [field(&["message", "msg", "event"]), field(&["error", "err", "exception"])];
+    let text = parts.into_iter().flatten().collect::<Vec<_>>().join(": ");
+    (!text.is_empty()).then(|| (field(&["level", "severity", "levelname", "log.level"]).and_then(named_level), text))
+}
+
+fn named_level(word: &str) -> Option<Level> {
+    let is_any = |names: &[&str]| names.iter().any(|name| name.eq_ignore_ascii_case(word));
+    if is_any(&["error", "err", "fatal", "panic", "critical", "crit", "severe", "fail"]) {
+        Some(Level::Error)
+    } else if is_any(&["warn", "warning"]) {
+        Some(Level::Warning)
+    } else {
+        is_any(&["info", "debug", "trace", "notice"]).then_some(Level::Info)
+    }
+}
+
+/// A level named near the start of the line, or else what its words suggest.
+fn level(text: &str) -> Level {
+    static TROUBLE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?i-u)^[EF]\d{4} |exception|traceback|\b(?:error|fatal|panic|failed|denied|refused|timed out)\b")
+    });
+    let mut words = text.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| word.len() > 2).take(5);
+    words.find_map(named_level).unwrap_or_else(|| if TROUBLE.is_match(text) { Level::Error } else { Level::Info })
+}
+
+fn masked(text: &str) -> String {
+    let mut masked = String::with_capacity(text.len());
+    let mut in_quotes = false;
+    for word in text.split_whitespace().take(MOST_WORDS) {
+        // What stands in single quotes is a value, however many words it has.
+        let opens = word.starts_with('\'') || word.contains("='") || word.contains("('");
+        let was_in_quotes = in_quotes;
+        in_quotes = (in_quotes || opens) && (in_quotes != (word.matches('\'').count() % 2 == 1));
+        if was_in_quotes {
+            continue;
+        }
+        if !masked.is_empty() {
+            masked.push(' ');
+        }
+        if !opens && !word.contains(|c: char| c.is_ascii_digit()) {
+            masked.push_str(word);
+            continue;
+        }
+        masked.push_str(label(word));
+        masked.push_str(WILDCARD);
+    }
+    masked
+}
+
+/// The `key=` of a pair, or the `file.ext:` of a stack frame: the part of a variable word that does not vary.
+fn label(word: &str) -> &str {
+    let Some(end) = word.find(['=', ':']) else { return "" };
+    let is_fixed = !word[..end].contains(|c: char| c.is_ascii_digit() || c == '\'');
+    if is_fixed { &word[..=end] } else { "" }
+}
+
+/// What a template says about the fault, if it is of a well-known kind.
+pub fn sign(template: &str) -> Option<LogSign> {
+    static SIGNS: LazyLock<[(Regex, LogSign); 3]> = LazyLock::new(|| {
+        let file = r"(?i-u)read-only file system|(?:file|directory|open|mkdir|chown|writ|\s/)(?u:.*)permission denied";
+        let call = concat!(
+            r"(?i-u)rpc error|unavailable|deadline ?exceeded|timed? ?out|connection (?:refused|reset|error)|",
+            r"no such host|name resolution|upstream|downstream|bad gateway|context canceled|(?:call|request) to ",
+        );
+        [
+            (pattern(file), LogSign::FileAccessDenied),
+            (pattern(r"(?i-u)out ?of ?memory|cannot allocate memory"), LogSign::OutOfMemory),
+            (pattern(call), LogSign::CallFailed),
+        ]
+    });
+    SIGNS.iter().find(|(pattern, _)| pattern.is_match(template)).map(|(_, sign)| sign.clone())
+}
+
+/// The state and the sign, if the line is systemd's report that a unit which Kubernetes needs is not running.
+pub fn unit_down(line: &LogLine) -> Option<(&'static str, LogSign)> {
+    let state = line.message.trim_start().strip_prefix("Active:")?.trim_start();
+    let state = ["inactive", "failed"].into_iter().find(|down| state.starts_with(down))?;
+    let kind = match line.service.trim_end_matches(".service") {
+        "kubelet" => CauseKind::KubeletUnavailable,
+        "containerd" => CauseKind::ContainerdUnavailable,
+        "kube-proxy" => CauseKind::KubeProxyUnavailable,
+        "kube-scheduler" => CauseKind::KubeSchedulerUnavailable,
+        _ => return None,
+    };
+    Some((state, LogSign::UnitDown { node: line.instance.clone()?, kind }))
+}

@@ -1,0 +1,45 @@
+//! How large a move must be to matter. A flat series makes any wobble many deviations, so a score alone cannot tell.
+
+use sentinel_domain::{Metric, metric::Meaning};
+
+use crate::stats::Baseline;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Scale {
+    /// The least factor between the two levels.
+    factor: f64,
+    /// The least difference between them, in the metric's unit.
+    difference: f64,
+    /// Whether a fall is a symptom too.
+    pub either_way: bool,
+}
+
+impl Scale {
+    pub fn of(metric: &Metric) -> Self {
+        let is_ratio = metric.ends_with("_ratio");
+        let (factor, difference, either_way) = match metric.meaning() {
+            Meaning::Latency | Meaning::ClientLatency => (1.5, 0.005, false),
+            Meaning::Errors => (2.0, 0.005, false),
+            Meaning::Traffic => (2.0, 0.5, true),
+            Meaning::Cpu => (1.5, if is_ratio { 0.15 } else { 0.03 }, false),
+            Meaning::Throttling => (2.0, 0.1, false),
+            Meaning::Memory => (1.25, if is_ratio { 0.05 } else { 8e6 }, false),
+            Meaning::Network => (3.0, 1e4, true),
+            Meaning::Node => (1.3, 0.2, false),
+            Meaning::Unknown => (2.0, 1e-3, true),
+        };
+        Self { factor, difference, either_way }
+    }
+
+    pub fn matters(&self, usual: f64, during: f64) -> bool {
+        let (small, large) = (usual.abs().min(during.abs()), usual.abs().max(during.abs()));
+        (self.either_way || during > usual)
+            && (during - usual).abs() >= self.difference
+            && (large >= small * self.factor || usual * during < 0.0)
+    }
+
+    /// The baseline's spread, with a floor for a series that hardly moves.
+    pub fn spread(&self, baseline: Baseline) -> f64 {
+        baseline.spread.max(0.04 * baseline.usual.abs()).max(self.difference / 5.0)
+    }
+}

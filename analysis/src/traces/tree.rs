@@ -1,0 +1,87 @@
+//! Spans with their parents and children.
+
+use std::collections::HashMap;
+
+use sentinel_domain::observation::{Reading, Span};
+
+pub struct Tree<'a> {
+    spans: Vec<&'a Span>,
+    parents: Vec<Option<usize>>,
+    /// In order of start.
+    children: Vec<Vec<usize>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Node<'t, 'a> {
+    tree: &'t Tree<'a>,
+    at: usize,
+    pub span: &'a Span,
+}
+
+impl<'a> Tree<'a> {
+    /// A span that was exported twice counts once.
+    pub fn new(reading: &'a Reading<Span>) -> Self {
+        let id = |span: &'a Span| (&*span.trace_id, &*span.span_id);
+        let mut spans: Vec<&Span> = reading.iter().collect();
+        spans.sort_unstable_by_key(|span| (span.start, id(span), &span.service, span.duration_us, span.error));
+        spans.dedup_by_key(|span| (id(span), &span.service));
+
+        let index: HashMap<_, _> = spans.iter().enumerate().map(|(at, span)| (id(span), at)).collect();
+        let parent = |(at, span): (usize, &&'a Span)| {
+            index.get(&(&*span.trace_id, span.parent_id.as_deref()?)).copied().filter(|parent| *parent != at)
+        };
+        let parents: Vec<Option<usize>> = spans.iter().enumerate().map(parent).collect();
+        let mut children = vec![Vec::new(); spans.len()];
+        for (at, parent) in parents.iter().enumerate() {
+            if let Some(parent) = parent {
+                children[*parent].push(at);
+            }
+        }
+        Self { spans, parents, children }
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = Node<'_, 'a>> {
+        (0..self.spans.len()).map(|at| self.node(at))
+    }
+
+    fn node(&self, at: usize) -> Node<'_, 'a> {
+        Node { tree: self, at, span: self.spans[at] }
+    }
+}
+
+impl<'t, 'a> Node<'t, 'a> {
+    pub fn parent(self) -> Option<Self> {
+        self.tree.parents[self.at].map(|at| self.tree.node(at))
+    }
+
+    pub fn children(self) -> impl Iterator<Item = Self> {
+        self.tree.children[self.at].iter().map(|at| self.tree.node(*at))
+    }
+
+    pub fn seconds(self) -> f64 {
+        self.span.duration_us as f64 / 1e6
+    }
+
+    /// The time that no child covers. Children that run at once count once, and only their lengths are set against
+    /// the parent's, because two hosts' clocks differ.
+    pub fn self_seconds(self) -> f64 {
+        let (mut covered, mut reached) = (0.0, f64::MIN);
+        for child in self.children() {
+            let start = (child.span.start - self.span.start).as_seconds_f64();
+            let end = start + child.seconds();
+            covered += (end - start.max(reached)).max(0.0);
+            reached = reached.max(end);
+        }
+        (self.seconds() - covered).max(0.0)
+    }
+
+    /// Whether it is the caller's side of one call. Its self-time is then spent between the two services.
+    pub fn is_client(self) -> bool {
+        let is_local = |other: Self| other.span.service == self.span.service;
+        self.tree.children[self.at].len() == 1 && !self.children().any(is_local) && self.parent().is_some_and(is_local)
+    }
+
+    pub fn failed(self) -> bool {
+        self.span.error == Some(true)
+    }
+}
