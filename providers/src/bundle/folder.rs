@@ -32,8 +32,8 @@ impl Directory {
 
 fn entry(folder: &Path, name: &str) -> io::Result<Option<PathBuf>> {
     let entries = fs::read_dir(folder).map_err(|error| match error.kind() {
-        ErrorKind::NotFound => io::Error::other(format!("there is no folder {}", folder.display())),
-        ErrorKind::NotADirectory => io::Error::other(format!("{} is a file, not a folder", folder.display())),
+        ErrorKind::NotFound => io::Error::other("there is no such folder"),
+        ErrorKind::NotADirectory => io::Error::other("what should hold it is a file, not a folder"),
         _ => error,
     })?;
     let mut found = None;

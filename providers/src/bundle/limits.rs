@@ -14,6 +14,9 @@ pub const MAX_DOCUMENT_BYTES: usize = 64 * MIB;
 /// The lines in one file, blank ones included.
 pub const MAX_LINES: u64 = 5_000_000;
 
+/// The fields in one CSV row.
+pub const MAX_COLUMNS: usize = 1000;
+
 /// How deep JSON objects and arrays may nest.
 pub const MAX_NESTING: usize = 100;
 

@@ -14,7 +14,7 @@ pub(crate) mod telemetry;
 use std::{fmt, sync::Arc};
 
 use sentinel_domain::{
-    Digest, ExternalId, Time, UserId,
+    Digest, ExternalId, ServiceName, Time, UserId,
     observation::{Change, Dependency, KubeObject},
     trigger::{Alert, Kind},
 };
@@ -58,7 +58,7 @@ impl Bundle {
             let cause = "the file is missing; every bundle needs one, with the alert's \"title\" and \"at\"";
             return Err(Flaw::of_file(cause).in_file(folder.describe("incident.json")));
         };
-        Ok(Self {
+        let mut bundle = Self {
             alert: incident.alert,
             id: incident.id,
             kind: incident.kind,
@@ -72,7 +72,16 @@ impl Bundle {
             telemetry: Arc::new(read_telemetry(&mut loader, "")?),
             after: Some(read_telemetry(&mut loader, "after/")?).filter(Telemetry::has_files),
             fingerprint: loader.fingerprint(),
-        })
+        };
+        bundle.alert.service = bundle.alert.service.as_ref().map(|typed| bundle.spelling_of(typed).clone());
+        Ok(bundle)
+    }
+
+    /// A person types the alert's service, so its letter case may differ from the one that the exports use.
+    fn spelling_of<'a>(&'a self, typed: &'a ServiceName) -> &'a ServiceName {
+        let known = self.telemetry.services().chain(self.topology.iter().flat_map(ByService::services));
+        let mut matching = known.filter(|service| service.eq_ignore_ascii_case(typed));
+        matching.next().filter(|first| matching.all(|other| other == *first)).unwrap_or(typed)
     }
 
     /// The time of the newest metric sample; without one, of the newest span; without one, of the newest log line.

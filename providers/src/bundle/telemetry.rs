@@ -19,6 +19,13 @@ impl Telemetry {
         self.metrics.is_some() || self.logs.is_some() || self.spans.is_some()
     }
 
+    /// In no order, and with repeats.
+    pub fn services(&self) -> impl Iterator<Item = &ServiceName> {
+        let metrics = self.metrics.iter().flat_map(|index| index.series.services());
+        let logs = self.logs.iter().flat_map(|index| index.lines.services());
+        metrics.chain(logs).chain(self.spans.iter().flat_map(|index| index.by_service.keys()))
+    }
+
     /// The times of the metrics, of the spans and of the logs, for those that are there.
     fn timelines(&self) -> impl Iterator<Item = &Timeline> {
         let metrics = self.metrics.as_ref().map(|index| &index.timeline);
@@ -75,6 +82,10 @@ impl<T> ByService<T> {
             }
         }
         Self { all, shares }
+    }
+
+    pub fn services(&self) -> impl Iterator<Item = &ServiceName> {
+        self.shares.keys()
     }
 
     /// `None` gives every row.

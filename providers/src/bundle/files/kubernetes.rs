@@ -11,7 +11,9 @@ use crate::bundle::{
     read::{Lines, json},
 };
 
-/// The counts on which a rollback depends. Readers take one that is not an integer to be absent.
+const WORKLOADS: [&str; 3] = ["Deployment", "ReplicaSet", "StatefulSet"];
+
+/// The counts of a workload on which its health and a rollback depend. One left as text would be read as absent.
 const COUNTS: [&str; 7] = [
     "/metadata/generation",
     "/spec/replicas",
@@ -61,7 +63,9 @@ fn to_object(text: &str, item_kind: Option<&str>) -> Result<KubeObject, Cause> {
     if let Some(kind) = item_kind {
         fields.entry("kind").or_insert_with(|| kind.into());
     }
-    for pointer in COUNTS {
+    // A custom resource may use the same names for anything.
+    let is_workload = fields.get("kind").is_some_and(|kind| WORKLOADS.iter().any(|workload| kind == workload));
+    for pointer in COUNTS.into_iter().filter(|_| is_workload) {
         if let Some(count) = value.pointer_mut(pointer).filter(|count| !count.is_null() && !count.is_i64()) {
             let whole = json::whole_number(count.to_string().trim_matches('"'));
             *count = whole.ok_or_else(|| format!("the object's {pointer} is not a whole number"))?.into();

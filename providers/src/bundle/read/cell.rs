@@ -13,6 +13,9 @@ use crate::{
 const PLACEHOLDERS: &[&str] =
     &["-", "null", "nil", "none", "nan", "nat", "na", "n/a", "<na>", "<nil>", "\\n", "#n/a", "#div/0!", "#num!"];
 
+/// No spelling of a field's name is longer, so a longer label is not searched.
+const MAX_LABEL_BYTES: usize = 64;
+
 /// A column of a table, or a key of an object.
 #[derive(Debug, Clone, Copy)]
 pub struct Field {
@@ -39,8 +42,10 @@ impl Field {
     /// Which of `labels` names this field. Case, spaces and punctuation do not count, unless they settle a tie.
     pub fn find<'a>(&self, labels: impl Iterator<Item = &'a str> + Clone) -> Result<Option<usize>, Cause> {
         let exact: fn(&str, &str) -> bool = |label, name| label == name;
+        let loose: fn(&str, &str) -> bool =
+            |label, name| label.len() <= MAX_LABEL_BYTES && letters(label).eq(letters(name));
         for name in std::iter::once(&self.name).chain(self.aliases) {
-            for matches in [exact, |label, name| letters(label).eq(letters(name))] {
+            for matches in [exact, loose] {
                 let mut found = labels.clone().enumerate().filter(|(_, label)| matches(label, name));
                 match (found.next(), found.next()) {
                     (Some((at, _)), None) => return Ok(Some(at)),

@@ -22,7 +22,7 @@ pub fn records<const N: usize>(
     objects(lines, |line, text| each(record(line, text, fields)?.0).map_err(|cause| Flaw::at(line, cause)))
 }
 
-/// One object's values in the order of `fields`, and where each starts in `text`.
+/// One object's values in the order of `fields`, and the slice of `text` that each came from.
 pub fn record<const N: usize>(line: u64, text: &str, fields: [Field; N]) -> Result<([Cell<'_>; N], [&str; N]), Flaw> {
     let Entries(entries) = parse(line, text)?;
     let mut cells = fields.map(|field| Cell { field: field.name, text: None, nested: false });

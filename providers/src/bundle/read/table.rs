@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use super::{Cell, Field, Lines};
 use crate::bundle::{
     error::{Cause, Flaw},
-    limits::{MAX_HEADER_LINE, MAX_RECORD_BYTES, in_mib},
+    limits::{MAX_COLUMNS, MAX_HEADER_LINE, MAX_RECORD_BYTES, in_mib},
 };
 
 const SEPARATORS: [char; 4] = [',', ';', '\t', '|'];
@@ -106,10 +106,8 @@ fn find_header<const N: usize>(lines: &mut Lines<'_>, fields: &[Field; N]) -> Re
         } else if !line.trim().is_empty() {
             for separator in separators.iter().copied() {
                 let mut row = Row::default();
-                if row.push(line, separator).is_err() {
-                    row = Row::default();
-                }
-                match Header::from_row(&row, separator, fields) {
+                let split = row.push(line, separator).map_err(|cause| NearMiss { named: 0, cause });
+                match split.and_then(|()| Header::from_row(&row, separator, fields)) {
                     Ok(header) => return Ok(Some(header)),
                     Err(miss) if nearest.as_ref().is_none_or(|(_, best)| miss.named > best.named) => {
                         nearest = Some((number, miss));
@@ -149,7 +147,7 @@ impl Row {
             if !self.in_quotes {
                 return Ok(Some(first));
             }
-            if self.text.len() + self.ends.len() > MAX_RECORD_BYTES {
+            if self.text.len() > MAX_RECORD_BYTES {
                 let limit = in_mib(MAX_RECORD_BYTES);
                 return Err(Flaw::at(first, format!("a quote is not closed within the limit of {limit}")));
             }
@@ -180,6 +178,9 @@ impl Row {
                 self.in_quotes = true;
                 rest = inside;
                 continue;
+            }
+            if self.ends.len() == MAX_COLUMNS {
+                return Err(format!("the row has more than the limit of {MAX_COLUMNS} fields"));
             }
             let split = rest.split_once(separator);
             self.text.push_str(split.map_or(rest, |(cell, _)| cell));
