@@ -25,7 +25,7 @@ const KEYWORDS: &str = "ALL ALTER AND ANY AS ASC BETWEEN BY CASE CONFLICT CREATE
 pub fn is_statement(text: &str) -> bool {
     static START: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
-            r"(?is-u)^(?:\s|\(|/\*[[:ascii:]]*?\*/|--[[:ascii:]&&[^\n]]*\n)*(?:",
+            r"(?is-u)^(?:\s|\(|/\*(?u:.*?)\*/|--(?u:[^\n]*)\n)*(?:",
             r"select\s(?u:.*)\bfrom\s|select\s(?u:.*)['(]|insert\s+into\s|update\s(?u:.+)\sset\s|delete\s+from\s|",
             r"(?:replace|merge)\s+into\s|call\s+\w+\s*\(|with\s(?u:.+)\sas\s*\(|",
             r"(?:alter|create|drop|lock|truncate)\s+(?:table|index|user|role)\s)",
