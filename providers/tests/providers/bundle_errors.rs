@@ -116,6 +116,11 @@ fn a_flaw_in_a_document_is_named_by_its_line() {
         ),
         ("database.json", "{\"tables\": [\n{\"name\": \"t\", \"rows\": -1, \"indexes\": []}]}".into(), "whole number"),
         ("paging.json", "{\"on_calls\": [\n{\"escalation_level\": 1}]}".into(), "escalation_policy"),
+        (
+            "paging.json",
+            "{\"on_calls\": [{\n\"escalation_level\": null\n}]}".into(),
+            "found nothing, but expected a number",
+        ),
         ("code.json", format!("{{\"repositories\": [\n{commitless}]}}"), "names commit \"abc\""),
     ];
     for (file, text, cause) in cases {

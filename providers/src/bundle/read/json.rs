@@ -56,7 +56,14 @@ pub fn document<T: DeserializeOwned>(lines: &mut Lines<'_>) -> Result<T, Flaw> {
 
 /// Parses text that starts on the file's line `line`.
 pub fn parse<'a, T: Deserialize<'a>>(line: u64, text: &'a str) -> Result<T, Flaw> {
-    serde_json::from_str(text).map_err(|error| Flaw::at(line + error.line().saturating_sub(1) as u64, cause(&error)))
+    serde_json::from_str(text).map_err(|error| Flaw::at(line + lines_above(text, &error), cause(&error)))
+}
+
+/// serde places a bad last value at the bracket that follows it, which is often on the next line.
+fn lines_above(text: &str, error: &serde_json::Error) -> u64 {
+    let above = error.line().saturating_sub(1);
+    let at_bracket = text.lines().nth(above).is_some_and(|line| line.trim_start().starts_with(['}', ']']));
+    above.saturating_sub(usize::from(error.is_data() && at_bracket)) as u64
 }
 
 /// The file's line on which `part` starts, where `part` is a slice of `text` and `text` starts on line `line`.
@@ -129,12 +136,24 @@ pub fn scalar<'de, D: Deserializer<'de>, T>(
     to_cell(what, <&RawValue>::deserialize(deserializer)?).and_then(|cell| read(&cell)).map_err(D::Error::custom)
 }
 
+/// As [`scalar`], for a value that may not be null or empty.
+fn required<'de, D: Deserializer<'de>, T>(
+    deserializer: D,
+    what: &'static str,
+    read: impl FnOnce(&Cell<'de>) -> Result<T, Cause>,
+) -> Result<T, D::Error> {
+    scalar(deserializer, what, |cell| match cell.trimmed() {
+        "" => Err(format!("found nothing, but expected a {what}")),
+        _ => read(cell),
+    })
+}
+
 /// A name in a document.
 pub struct Named<T>(pub T);
 
 impl<'de, T: for<'t> From<&'t str>> Deserialize<'de> for Named<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        scalar(deserializer, "name", Cell::name).map(Self)
+        required(deserializer, "name", Cell::name).map(Self)
     }
 }
 
@@ -144,7 +163,7 @@ pub struct When(pub Time);
 
 impl<'de> Deserialize<'de> for When {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        scalar(deserializer, "time", Cell::time).map(Self)
+        required(deserializer, "time", Cell::time).map(Self)
     }
 }
 
@@ -154,7 +173,7 @@ pub struct Amount(pub f64);
 
 impl<'de> Deserialize<'de> for Amount {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        scalar(deserializer, "number", |cell| {
+        required(deserializer, "number", |cell| {
             let amount = cell.words()?.parse().ok().filter(|amount| (0.0..f64::INFINITY).contains(amount));
             amount.map(Self).ok_or_else(|| cell.refuse("is not a number of zero or more"))
         })
@@ -167,7 +186,7 @@ pub struct Count<T = u64>(pub T);
 
 impl<'de, T: TryFrom<u64>> Deserialize<'de> for Count<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        scalar(deserializer, "number", |cell| {
+        required(deserializer, "number", |cell| {
             let count = whole_number(cell.words()?).ok_or_else(|| cell.refuse("is not a whole number of zero or more"));
             T::try_from(count?).map(Self).map_err(|_| cell.refuse("is too large"))
         })
