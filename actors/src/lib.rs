@@ -1,1 +1,28 @@
-//! The supervision tree: who runs what, within which bounds.
+//! The supervision tree: who runs what, within which bounds. It carries out effects, and decides nothing about an
+//! Investigation.
+//!
+//! ```text
+//! Node                                   admits work, and wakes Investigations that have something due
+//! ├─ Supervisor (one per Investigation)  restarts its children from the store
+//! │  ├─ Parent
+//! │  └─ Investigator × ≤ N               one per isolated context
+//! └─ Adapter (one per endpoint)
+//! ```
+
+mod adapter;
+mod child;
+mod investigator;
+mod limits;
+mod mailbox;
+mod node;
+mod parent;
+mod runtime;
+mod seat;
+mod supervisor;
+mod tree;
+mod worker;
+
+pub use adapter::{AdapterLimits, Adapters};
+pub use limits::Limits;
+pub use runtime::{Committed, Runtime, RuntimeError};
+pub use tree::Tree;

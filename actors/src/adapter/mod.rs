@@ -1,0 +1,136 @@
+//! The Adapter: one actor for each endpoint, through which every request to it passes.
+
+mod breaker;
+mod lane;
+mod limiter;
+mod limits;
+
+use std::{
+    collections::HashMap,
+    rc::Rc,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use actix::{Actor, ActorFutureExt, AsyncContext, Context, Handler, WrapFuture};
+use async_trait::async_trait;
+use futures_util::future::join_all;
+pub use limits::AdapterLimits;
+use sentinel_domain::{Failure, FailureKind};
+use sentinel_providers::gate::{Access, Gate, Reply, Request};
+use tokio::sync::oneshot;
+
+use self::lane::Lane;
+use crate::{
+    child::Child,
+    mailbox::{Letter, Mailbox},
+    tree::AdapterView,
+};
+
+/// Requests waiting or under way. Further callers wait for a place.
+const MAILBOX: usize = 1024;
+const RESERVED_MAILBOX: usize = 128;
+
+/// The Adapters of one node.
+#[derive(Clone, Default)]
+pub struct Adapters(Arc<Mutex<Vec<Arc<Endpoint>>>>);
+
+impl Adapters {
+    /// Starts an endpoint's Adapter on this thread, which must run an actix `System`.
+    pub fn start(&self, endpoint: impl Into<String>, limits: &AdapterLimits) -> Arc<dyn Gate> {
+        let (ordinary, reserved) = (Rc::new(Lane::ordinary(limits)), Rc::new(Lane::reserved(limits)));
+        let adapter =
+            Adapter { endpoint: endpoint.into(), ordinary, reserved, reading: HashMap::new(), shared_reads: 0 };
+        let (adapter, _) = Child::start::<(), _>(MAILBOX, |_, _| adapter);
+        let endpoint = Arc::new(Endpoint { reserved: adapter.mailbox.sibling(RESERVED_MAILBOX), adapter });
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::clone(&endpoint));
+        endpoint
+    }
+
+    pub(crate) async fn describe(&self) -> Vec<AdapterView> {
+        let endpoints = self.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let describe = async |endpoint: &Arc<Endpoint>| {
+            let requests = endpoint.adapter.mailbox.depth() + endpoint.reserved.depth();
+            endpoint.reserved.ask(Describe).await.map(|view| AdapterView { requests, ..view })
+        };
+        join_all(endpoints.iter().map(describe)).await.into_iter().flatten().collect()
+    }
+}
+
+struct Endpoint {
+    adapter: Child<Adapter>,
+    /// Places that ordinary reads cannot take.
+    reserved: Mailbox<Adapter>,
+}
+
+#[async_trait]
+impl Gate for Endpoint {
+    async fn run(&self, request: Request) -> Result<Reply, Failure> {
+        let mailbox =
+            if matches!(request.access, Access::Read { .. }) { &self.adapter.mailbox } else { &self.reserved };
+        let answer = mailbox.ask(|caller| Run(request, caller)).await;
+        answer.unwrap_or_else(|_| Err(Failure::new(FailureKind::Retryable, "its adapter has stopped")))
+    }
+}
+
+type Caller = oneshot::Sender<Result<Reply, Failure>>;
+
+struct Adapter {
+    endpoint: String,
+    ordinary: Rc<Lane>,
+    /// For fresh reads and writes, so that an approval never queues behind Evidence or trips over its failures.
+    reserved: Rc<Lane>,
+    /// The reads in flight, and who has joined each.
+    reading: HashMap<String, Vec<Caller>>,
+    shared_reads: u64,
+}
+
+struct Run(Request, Caller);
+
+struct Describe(oneshot::Sender<AdapterView>);
+
+impl Actor for Adapter {
+    type Context = Context<Self>;
+}
+
+impl Handler<Letter<Run>> for Adapter {
+    type Result = ();
+
+    /// Sharing comes first, so that a read which joins another costs the endpoint nothing.
+    fn handle(&mut self, Letter { message: Run(request, caller), place }: Letter<Run>, context: &mut Context<Self>) {
+        let key = if let Access::Read { key } = &request.access { Some(key.clone()) } else { None };
+        if let Some(key) = &key {
+            if let Some(joined) = self.reading.get_mut(key) {
+                self.shared_reads += 1;
+                return joined.push(caller);
+            }
+            self.reading.insert(key.clone(), Vec::new());
+        }
+        let lane = Rc::clone(if key.is_some() { &self.ordinary } else { &self.reserved });
+        let run = async move { lane.run(request).await };
+        context.spawn(run.into_actor(self).map(move |outcome, adapter, _| {
+            drop(place);
+            let joined = key.and_then(|key| adapter.reading.remove(&key)).unwrap_or_default();
+            for caller in joined.into_iter().chain([caller]) {
+                // A caller may have crashed meanwhile.
+                let _ = caller.send(outcome.clone());
+            }
+        }));
+    }
+}
+
+impl Handler<Letter<Describe>> for Adapter {
+    type Result = ();
+
+    fn handle(&mut self, Letter { message: Describe(asker), .. }: Letter<Describe>, _: &mut Context<Self>) {
+        let _ = asker.send(AdapterView {
+            endpoint: self.endpoint.clone(),
+            requests: 0,
+            breaker: self.ordinary.breaker_state(),
+            attempts: self.ordinary.attempts() + self.reserved.attempts(),
+            shared_reads: self.shared_reads,
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,29 @@
+//! The bounds of one node.
+
+use std::{num::NonZeroUsize, time::Duration};
+
+#[derive(Debug, Clone)]
+pub struct Limits {
+    /// Investigations that run at once. The rest wait in the store.
+    pub running: NonZeroUsize,
+    /// Further places, kept for Investigations that a person's command wakes.
+    pub reserved: usize,
+    /// How often one child is restarted before its Supervisor gives up on it.
+    pub restarts: u32,
+    /// The pause before the first restart. It doubles each time.
+    pub restart_backoff: Duration,
+    /// How often the store is searched for unread commands, due timers and work that a crash left behind.
+    pub sweep_every: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            running: const { NonZeroUsize::new(64).unwrap() },
+            reserved: 16,
+            restarts: 3,
+            restart_backoff: Duration::from_millis(100),
+            sweep_every: Duration::from_millis(250),
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! The way into the tree, from any thread. Every input is stored before it is acknowledged; waking is only a hint.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use chrono::{TimeDelta, Utc};
+use futures_util::future::join_all;
+use sentinel_domain::{
+    ContextId, Digest, InvestigationId, ServiceName,
+    command::{Command, Verdict},
+    event::Event,
+    lifecycle::Status,
+    trigger::{Alert, Trigger},
+};
+use sentinel_engine::{Investigation, Policy, StatusView};
+use sentinel_providers::source::Sources;
+use sentinel_store::{Admission, Admitted, Store, StoreError};
+use tokio::{sync::broadcast, time::timeout};
+
+use crate::{
+    Adapters, Limits, Tree,
+    child::Child,
+    node::{Lane, ListRunning, Node, Wake},
+    supervisor::Describe,
+};
+
+const NODE_MAILBOX: usize = 1024;
+
+/// A new Incident takes over a Watch on the same service that is at most this old.
+const WATCH_ADOPTION: TimeDelta = TimeDelta::hours(1);
+
+/// How long a person is kept waiting for the verdict on a command.
+const VERDICT_DEADLINE: Duration = Duration::from_secs(20);
+
+/// How often a waiter looks in the store, in case it has missed an announcement.
+const LOOK_EVERY: Duration = Duration::from_millis(200);
+
+pub(crate) struct Shared {
+    pub store: Store,
+    pub sources: Arc<Sources>,
+    pub policy: Policy,
+    pub limits: Limits,
+    pub committed: broadcast::Sender<Arc<Committed>>,
+    pub restarts: AtomicU64,
+}
+
+/// Events that have just been stored. A slow listener misses some, so these are for display; the store has them all.
+#[derive(Debug)]
+pub struct Committed {
+    pub id: InvestigationId,
+    pub context_id: ContextId,
+    pub events: Vec<Event>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum RuntimeError {
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("the command is stored, but has not been decided yet; see the Investigation's status")]
+    Undecided,
+}
+
+/// The tree runs until the last clone is dropped.
+#[derive(Clone)]
+pub struct Runtime {
+    shared: Arc<Shared>,
+    node: Arc<Child<Node>>,
+    adapters: Adapters,
+}
+
+impl Runtime {
+    /// Starts the tree on this thread, which must run an actix `System`, and resumes whatever is unfinished.
+    pub fn start(store: Store, sources: Sources, adapters: Adapters, policy: Policy, limits: Limits) -> Self {
+        let (committed, restarts) = (broadcast::Sender::new(1024), AtomicU64::new(0));
+        let shared = Arc::new(Shared { store, sources: Arc::new(sources), policy, limits, committed, restarts });
+        let (node, _) = Child::start::<(), _>(NODE_MAILBOX, |_, _| Node::new(Arc::clone(&shared)));
+        Self { shared, node: Arc::new(node), adapters }
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.shared.store
+    }
+
+    /// Finds or creates the one Investigation for a trigger. An Incident is matched to a Watch on `service`.
+    pub async fn admit(
+        &self,
+        trigger: Trigger,
+        alert: Alert,
+        service: Option<ServiceName>,
+    ) -> Result<Admitted, StoreError> {
+        let (id, at) = (InvestigationId::new(uuid::Uuid::now_v7().to_string()), Utc::now());
+        let summary = Investigation::open(id.clone(), trigger.clone(), alert.clone(), at).summary();
+        let adopt_watch_since = matches!(trigger, Trigger::Incident(_)).then(|| at - WATCH_ADOPTION);
+        let admitted =
+            self.store().admit(Admission { id, trigger, alert, summary, at, service, adopt_watch_since }).await?;
+        // One that was there already needs no waking: the sweep finds a Watch that has just been taken over.
+        if admitted.created {
+            self.wake(&admitted.id, Lane::Ordinary);
+        }
+        Ok(admitted)
+    }
+
+    /// Stores a command, once for each `dedupe` key, without waiting for its verdict.
+    pub async fn tell(&self, id: &InvestigationId, command: Command, dedupe: Digest) -> Result<(), StoreError> {
+        self.store().deliver(id, command, Some(dedupe), Utc::now()).await?;
+        self.wake(id, Lane::Ordinary);
+        Ok(())
+    }
+
+    /// Stores a person's command, and waits for its verdict.
+    pub async fn ask(&self, id: &InvestigationId, command: Command) -> Result<Verdict, RuntimeError> {
+        let entry = self.store().deliver(id, command, None, Utc::now()).await?;
+        self.wake(id, Lane::Reserved);
+        let verdict = self.until(id, async || self.store().verdict(entry).await);
+        Ok(timeout(VERDICT_DEADLINE, verdict).await.map_err(|_| RuntimeError::Undecided)??)
+    }
+
+    /// Waits until the Investigation has finished or needs a person.
+    pub async fn settled(&self, id: &InvestigationId) -> Result<StatusView, StoreError> {
+        self.reaches(id, |status| status != Status::Running).await
+    }
+
+    pub async fn reaches(
+        &self,
+        id: &InvestigationId,
+        wanted: impl Fn(Status) -> bool,
+    ) -> Result<StatusView, StoreError> {
+        let look = async || {
+            let listed = self.store().summary(id).await?.ok_or(StoreError::NotFound)?;
+            Ok(wanted(listed.summary.status).then_some(()))
+        };
+        self.until(id, look).await?;
+        self.status(id).await
+    }
+
+    pub async fn status(&self, id: &InvestigationId) -> Result<StatusView, StoreError> {
+        StatusView::of(id.clone(), &self.store().history(id).await?).ok_or(StoreError::NotFound)
+    }
+
+    pub fn subscribe(&self) -> broadcast::Receiver<Arc<Committed>> {
+        self.shared.committed.subscribe()
+    }
+
+    pub async fn tree(&self) -> Tree {
+        let supervisors = self.node.mailbox.ask(ListRunning).await.unwrap_or_default();
+        let investigations = join_all(supervisors.iter().map(|supervisor| supervisor.ask(Describe))).await;
+        Tree {
+            capacity: self.shared.limits.running.get() + self.shared.limits.reserved,
+            mailbox: self.node.mailbox.depth(),
+            restarts: self.shared.restarts.load(Ordering::Relaxed),
+            investigations: investigations.into_iter().flatten().collect(),
+            adapters: self.adapters.describe().await,
+        }
+    }
+
+    fn wake(&self, id: &InvestigationId, lane: Lane) {
+        // If the Node is too busy to be told, its sweep finds the work.
+        let _ = self.node.mailbox.post(Wake(id.clone(), lane));
+    }
+
+    /// Looks after each of the Parent's commits until there is something to see.
+    async fn until<T>(
+        &self,
+        id: &InvestigationId,
+        look: impl AsyncFn() -> Result<Option<T>, StoreError>,
+    ) -> Result<T, StoreError> {
+        let (mut commits, parent) = (self.subscribe(), ContextId::parent());
+        loop {
+            if let Some(found) = look().await? {
+                return Ok(found);
+            }
+            let next = async { while commits.recv().await.is_ok_and(|it| it.id != *id || it.context_id != parent) {} };
+            let _ = timeout(LOOK_EVERY, next).await;
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! A context's place in the store: where it reads its events, and the only way that it adds to them.
+
+use std::sync::Arc;
+
+use chrono::Utc;
+use sentinel_domain::{ContextId, InvestigationId, Time, event::Record};
+use sentinel_engine::{Decided, Input, Machine};
+use sentinel_store::{Commit, EntryId, Epoch, Standing, StoreError};
+
+use crate::runtime::{Committed, Shared};
+
+#[derive(Clone)]
+pub(crate) struct Seat {
+    pub shared: Arc<Shared>,
+    pub id: InvestigationId,
+    pub epoch: Epoch,
+    pub context_id: ContextId,
+    /// How many of the context's events its owner has seen.
+    pub version: u64,
+}
+
+impl Seat {
+    pub async fn load(&mut self) -> Result<Vec<Record>, StoreError> {
+        let records = self.shared.store.load(&self.id, &self.context_id).await?;
+        self.version = records.last().map_or(0, |record| record.version);
+        Ok(records)
+    }
+
+    /// Decides away from the actors' thread, since Correlation takes real work. A panic reaches the calling actor.
+    pub async fn decide<M: Machine>(&self, machine: M, inputs: Vec<Input>) -> Result<(M, Decided, Time), StoreError> {
+        let (shared, now) = (Arc::clone(&self.shared), Utc::now());
+        match tokio::task::spawn_blocking(move || machine.decide(inputs, now, &shared.policy)).await {
+            Ok((machine, decided)) => Ok((machine, decided, now)),
+            Err(error) => {
+                error.try_into_panic().map_or(Err(StoreError::Closed), |panic| std::panic::resume_unwind(panic))
+            }
+        }
+    }
+
+    /// `entries` are the commands that `decided` gives verdicts on.
+    pub async fn commit(
+        &mut self,
+        decided: Decided,
+        at: Time,
+        entries: Vec<EntryId>,
+        standing: Option<Standing>,
+    ) -> Result<(), StoreError> {
+        let Decided { events, verdicts, requires_empty_inbox, release } = decided;
+        let (added, listeners) = (events.len() as u64, &self.shared.committed);
+        let announced = if listeners.receiver_count() > 0 { events.clone() } else { Vec::new() };
+        let commit = Commit {
+            id: self.id.clone(),
+            epoch: self.epoch,
+            context: self.context_id.clone(),
+            expected_version: self.version,
+            at,
+            events,
+            standing,
+            settled: entries.into_iter().zip(verdicts).collect(),
+            require_empty_inbox: requires_empty_inbox,
+            leave_workload: release,
+        };
+        self.shared.store.commit(commit).await?;
+        self.version += added;
+        let (id, context_id) = (self.id.clone(), self.context_id.clone());
+        // It fails only when nobody is listening.
+        let _ = listeners.send(Arc::new(Committed { id, context_id, events: announced }));
+        Ok(())
+    }
+}
