@@ -1,1 +1,30 @@
-fn main() {}
+//! The `sentinel` binary: commands, routes, configuration and wiring. It holds no rule of the domain.
+
+mod cli;
+mod commands;
+mod config;
+mod credential;
+mod fault;
+mod logging;
+mod oracle;
+mod rehearsal;
+mod routes;
+mod scenario;
+mod terminal;
+mod wiring;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+fn main() -> ExitCode {
+    let command = cli::Cli::parse().command;
+    logging::start(matches!(command, cli::Command::Serve(_)));
+    match actix::System::new().block_on(command.run()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(fault) => {
+            terminal::note(format_args!("error: {fault}"));
+            fault.exit_code()
+        }
+    }
+}

@@ -11,6 +11,7 @@
 
 mod adapter;
 mod child;
+mod incident;
 mod investigator;
 mod limits;
 mod mailbox;
@@ -23,6 +24,7 @@ mod tree;
 mod worker;
 
 pub use adapter::{AdapterLimits, Adapters};
+pub use incident::IncidentNews;
 pub use limits::Limits;
 pub use runtime::{Committed, Runtime, RuntimeError};
 pub use tree::Tree;

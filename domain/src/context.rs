@@ -87,3 +87,12 @@ pub enum Readiness {
     Ready { plan: Box<RollbackTarget> },
     Blocked { reason: Redacted },
 }
+
+impl Readiness {
+    pub fn plan(&self) -> Option<&RollbackTarget> {
+        match self {
+            Self::Ready { plan } => Some(plan),
+            Self::Blocked { .. } => None,
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! `sentinel investigate`
+
+use std::path::PathBuf;
+
+use chrono::TimeDelta;
+use sentinel_domain::lifecycle::Mode;
+use sentinel_engine::{Pace, Policy};
+
+use crate::{fault::Fault, rehearsal::Rehearsal, scenario::Scenario};
+
+/// A bundle is often exported some time after its alert. Data later than this is more likely recovery than fault.
+const LATEST_AFTER_ALERT: TimeDelta = TimeDelta::minutes(30);
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A folder that holds incident.json, and any metrics, logs, spans, changes and Kubernetes objects
+    bundle: PathBuf,
+    /// Print the status as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(Arguments { bundle, json }: Arguments) -> Result<(), Fault> {
+    if !bundle.is_dir() {
+        let what = if bundle.exists() { "is a file" } else { "does not exist" };
+        return Err(Fault::unusable(format!("{bundle:?} {what}; a bundle is a folder that holds incident.json")));
+    }
+    let folder = Scenario::Folder(bundle);
+    let bundle = folder.load()?;
+    let at = bundle.alert.at;
+    let start = bundle.newest_sample().map_or(at, |newest| newest.clamp(at, at + LATEST_AFTER_ALERT));
+    let policy = Policy { collect_again_after: Vec::new(), ..Policy::new(Mode::ReadOnly, Pace::Replay { start }) };
+    let status = Rehearsal::start(&folder.name(), bundle, policy, true).await?.settle().await?;
+    super::conclude(&status, json)
+}

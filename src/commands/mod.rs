@@ -1,0 +1,28 @@
+//! A file for each command.
+
+pub mod demo;
+pub mod eval;
+pub mod investigate;
+pub mod serve;
+pub mod token;
+pub mod tools;
+
+use sentinel_domain::lifecycle::Status;
+use sentinel_engine::StatusView;
+
+use crate::{fault::Fault, terminal};
+
+/// Prints how an Investigation ended. Insufficient Confidence is a result; only a failure is a fault.
+fn conclude(status: &StatusView, json: bool) -> Result<(), Fault> {
+    if json {
+        terminal::print_json(status)
+    } else {
+        terminal::print(terminal::report(status, &terminal::Page::stdout()))
+    }?;
+    match &status.failure {
+        Some(reason) if status.status == Status::Failed => {
+            Err(Fault::failed(format!("the Investigation failed: {reason}")))
+        }
+        _ => Ok(()),
+    }
+}

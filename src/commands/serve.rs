@@ -1,0 +1,78 @@
+//! `sentinel serve`
+
+use std::{
+    net::{TcpListener, ToSocketAddrs},
+    path::PathBuf,
+};
+
+use actix_web::{App, HttpServer, web};
+use sentinel_domain::lifecycle::Mode;
+use sentinel_engine::{Pace, Policy};
+use sentinel_store::Store;
+
+use crate::{
+    config::{self, Config, Environment},
+    fault::Fault,
+    rehearsal::Rehearsal,
+    routes::{self, Service},
+    scenario::Scenario,
+    wiring,
+};
+
+const USUAL_ADDRESS: &str = "127.0.0.1:8080";
+
+/// How long requests under way may take to finish on SIGTERM. Investigations resume from the store in any case.
+const SHUTDOWN_SECONDS: u64 = 5;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The configuration file
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The address to listen on [default: 127.0.0.1:8080]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<String>,
+    /// Let a scenario's replay stand in for every provider, in live mode
+    #[arg(long)]
+    scenario: Option<PathBuf>,
+}
+
+pub async fn run(arguments: Arguments) -> Result<(), Fault> {
+    let (config, environment) = (Config::load(arguments.config.as_deref())?, Environment::read()?);
+    let bundle = arguments.scenario.map(|name| Scenario::find(&name)?.load()).transpose()?;
+    let listener = bind(arguments.listen.as_deref().or(config.listen.as_deref()).unwrap_or(USUAL_ADDRESS))?;
+    let address = listener.local_addr().map_err(Fault::failed)?;
+    let store = Store::open(&config::database_url()?).await?;
+    warn_of_what_is_missing(&environment, bundle.is_some());
+
+    let policy = bundle.as_deref().map_or_else(|| Policy::new(Mode::ReadOnly, Pace::Live), Rehearsal::whole_loop);
+    let replayed_alert = bundle.as_ref().map(|bundle| bundle.alert.clone());
+    let runtime = wiring::start(store.clone(), bundle, config.policy(policy), config.limits());
+    let service = web::Data::new(Service { runtime, environment, replayed_alert });
+
+    let server = HttpServer::new(move || App::new().app_data(service.clone()).configure(routes::configure));
+    let server = server.shutdown_timeout(SHUTDOWN_SECONDS).listen(listener).map_err(Fault::failed)?.run();
+    tracing::info!("listening on http://{address}");
+    server.await.map_err(Fault::failed)?;
+    Ok(store.close().await?)
+}
+
+fn bind(address: &str) -> Result<TcpListener, Fault> {
+    let unusable = |error| Fault::unusable(format!("{address:?} is not an address such as {USUAL_ADDRESS}: {error}"));
+    let candidates: Vec<_> = address.to_socket_addrs().map_err(unusable)?.collect();
+    TcpListener::bind(candidates.as_slice())
+        .map_err(|error| Fault::failed(format!("cannot listen on {address}: {error}")))
+}
+
+fn warn_of_what_is_missing(environment: &Environment, has_sources: bool) {
+    if environment.operator_token.is_none() {
+        tracing::warn!("SENTINEL_API_TOKEN is not set, so only personal tokens are accepted");
+    }
+    if environment.pagerduty_webhook_secret.is_none() {
+        let effect = if environment.is_production { "refused" } else { "accepted unsigned" };
+        tracing::warn!("PAGERDUTY_WEBHOOK_SECRET is not set, so PagerDuty webhooks are {effect}");
+    }
+    if !has_sources {
+        tracing::warn!("no source is configured, so Investigations will find no Evidence; try --scenario golden_path");
+    }
+}

@@ -1,0 +1,72 @@
+//! One Investigation of a bundle, in a temporary store, through the same actors and tools as the service.
+
+use std::sync::Arc;
+
+use sentinel_actors::{Limits, Runtime};
+use sentinel_domain::{
+    InvestigationId,
+    approval::{ApprovalCommand, Decision, Principal},
+    command::{Command, Verdict},
+    event::Record,
+    lifecycle::{Mode, Status},
+    trigger::{Incident, Kind, Trigger},
+};
+use sentinel_engine::{Pace, Policy, StatusView};
+use sentinel_providers::bundle::Bundle;
+use sentinel_store::Store;
+use tempfile::TempDir;
+
+use crate::{fault::Fault, terminal::Progress, wiring};
+
+pub struct Rehearsal {
+    runtime: Runtime,
+    id: InvestigationId,
+    progress: Progress,
+    _folder: TempDir,
+}
+
+impl Rehearsal {
+    /// The policy under which a scenario goes through the whole loop.
+    pub fn whole_loop(bundle: &Bundle) -> Policy {
+        Policy::new(Mode::Live, Pace::Replay { start: bundle.alert.at })
+    }
+
+    /// `name` is the Incident's or Watch's id, unless the bundle gives one.
+    pub async fn start(name: &str, bundle: Arc<Bundle>, policy: Policy, show_progress: bool) -> Result<Self, Fault> {
+        let folder = tempfile::Builder::new().prefix("sentinel-").tempdir();
+        let folder = folder.map_err(|error| Fault::failed(format!("cannot make a temporary store: {error}")))?;
+        let store = Store::open_scratch(&folder.path().join("sentinel.db")).await?;
+
+        let (id, alert) = (bundle.id.clone().unwrap_or_else(|| name.into()), bundle.alert.clone());
+        let trigger = match bundle.kind {
+            Kind::Incident => Trigger::Incident(Incident { id, url: None }),
+            Kind::Watch => Trigger::Watch { id },
+        };
+        let runtime = wiring::start(store, Some(bundle), policy, Limits::default());
+        let progress = Progress::new(show_progress.then(|| runtime.subscribe()));
+        let id = runtime.admit(trigger, alert, None).await?.id;
+        Ok(Self { runtime, id, progress, _folder: folder })
+    }
+
+    /// Runs until it has finished or needs a person.
+    pub async fn settle(&mut self) -> Result<StatusView, Fault> {
+        Ok(self.progress.show_during(self.runtime.settled(&self.id)).await?)
+    }
+
+    /// Answers the open Approval Request as the first person on call, and runs to the end.
+    pub async fn decide(&mut self, status: &StatusView, decision: Decision) -> Result<StatusView, Fault> {
+        let (Some(open), Some(approver)) = (&status.approval_request, status.authorized_approvers.first()) else {
+            return Err(Fault::failed("there is no Approval Request to answer"));
+        };
+        let by = Principal::Person { name: "the scenario's on-call".into(), approver: Some(approver.clone()) };
+        let command = ApprovalCommand { request_id: open.request.id.clone(), approver_id: approver.clone(), decision };
+        if let Verdict::Refused { refusal } = self.runtime.ask(&self.id, Command::Decide { by, command }).await? {
+            crate::terminal::note(format_args!("The decision was refused: {refusal}."));
+        }
+        Ok(self.progress.show_during(self.runtime.reaches(&self.id, Status::is_finished)).await?)
+    }
+
+    pub async fn history(&self) -> Result<Vec<Record>, Fault> {
+        Ok(self.runtime.store().history(&self.id).await?)
+    }
+}

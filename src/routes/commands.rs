@@ -1,0 +1,64 @@
+//! A person's commands. The route only delivers one; the Investigation decides, and audits a refusal.
+
+use actix_web::{
+    HttpResponse,
+    web::{Path, Payload},
+};
+use sentinel_domain::{
+    ExternalId, InvestigationId, Name, Redacted,
+    command::{Command, Verdict},
+    trigger::Incident,
+};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Problem, Shared, auth::Caller, body};
+
+type Reply = Result<HttpResponse, Problem>;
+
+pub async fn approval(Caller(by): Caller, service: Shared, id: Path<InvestigationId>, payload: Payload) -> Reply {
+    let command = match body::json(payload).await {
+        Ok(command) => Command::Decide { by, command },
+        Err(problem) => Command::MalformedDecision { by, detail: Redacted::new(problem.to_string()) },
+    };
+    deliver(&service, &id, command).await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Promotion {
+    incident_id: Option<ExternalId>,
+}
+
+pub async fn promote(Caller(by): Caller, service: Shared, id: Path<InvestigationId>, payload: Payload) -> Reply {
+    let Promotion { incident_id } = body::json(payload).await?;
+    let incident = incident_id.filter(|id| !id.is_empty()).map(|id| Incident { id, url: None });
+    deliver(&service, &id, Command::Promote { by, incident }).await
+}
+
+pub async fn collect(Caller(by): Caller, service: Shared, id: Path<InvestigationId>) -> Reply {
+    deliver(&service, &id, Command::CollectAgain { by }).await
+}
+
+#[derive(Deserialize)]
+struct Acceptance {
+    #[serde(default)]
+    owner: Redacted,
+}
+
+pub async fn accept_action_item(
+    Caller(by): Caller,
+    service: Shared,
+    path: Path<(InvestigationId, Name)>,
+    payload: Payload,
+) -> Reply {
+    let ((id, item), Acceptance { owner }) = (path.into_inner(), body::json(payload).await?);
+    deliver(&service, &id, Command::AcceptActionItem { by, item, owner }).await
+}
+
+async fn deliver(service: &Shared, id: &InvestigationId, command: Command) -> Reply {
+    match service.runtime.ask(id, command).await? {
+        Verdict::Accepted => Ok(HttpResponse::Ok().json(json!({"accepted": true, "investigation_id": id}))),
+        Verdict::Refused { refusal } => Err(refusal.into()),
+    }
+}

@@ -1,0 +1,59 @@
+//! The HTTP API: a file for each group of routes.
+
+mod audit;
+mod auth;
+mod body;
+mod commands;
+mod health;
+mod investigations;
+mod problem;
+mod triggers;
+
+use actix_web::{
+    FromRequest, Handler, Resource, Responder,
+    http::{Method, StatusCode},
+    web::{self, ServiceConfig},
+};
+use sentinel_actors::Runtime;
+use sentinel_domain::trigger::Alert;
+
+use self::problem::Problem;
+use crate::config::Environment;
+
+pub struct Service {
+    pub runtime: Runtime,
+    pub environment: Environment,
+    /// With a scenario, every trigger is taken to be about its alert.
+    pub replayed_alert: Option<Alert>,
+}
+
+type Shared = web::Data<Service>;
+
+/// A handler that takes a [`auth::Caller`] needs a token. Only health checks and signed webhooks do without.
+pub fn configure(routes: &mut ServiceConfig) {
+    routes
+        .service(route(Method::GET, "/health", health::health))
+        .service(route(Method::GET, "/ready", health::ready))
+        .service(route(Method::GET, "/supervision", health::supervision))
+        .service(route(Method::POST, "/webhooks/pagerduty", triggers::pagerduty))
+        .service(route(Method::POST, "/watches", triggers::watch))
+        .service(route(Method::GET, "/investigations", investigations::list))
+        .service(route(Method::GET, "/investigations/{id}", investigations::status))
+        .service(route(Method::GET, "/investigations/{id}/post-mortem", investigations::post_mortem))
+        .service(route(Method::GET, "/investigations/{id}/audit", audit::audit))
+        .service(route(Method::POST, "/investigations/{id}/approval", commands::approval))
+        .service(route(Method::POST, "/investigations/{id}/promote", commands::promote))
+        .service(route(Method::POST, "/investigations/{id}/collect", commands::collect))
+        .service(route(Method::POST, "/investigations/{id}/action-items/{item}/accept", commands::accept_action_item))
+        .default_service(web::to(async || {
+            Err::<String, _>(Problem::new(StatusCode::NOT_FOUND, "no_route", "there is no such route"))
+        }));
+}
+
+fn route<F, A>(method: Method, path: &str, handler: F) -> Resource
+where
+    F: Handler<A, Output: Responder + 'static>,
+    A: FromRequest + 'static,
+{
+    web::resource(path).route(web::method(method).to(handler))
+}

@@ -1,0 +1,79 @@
+//! What starts an Investigation. A trigger is stored before it is acknowledged.
+
+use actix_web::{HttpRequest, HttpResponse, http::StatusCode, web::Payload};
+use chrono::Utc;
+use sentinel_domain::{
+    Digest, ExternalId, InvestigationId, Metric, Name, Redacted, ServiceName, Time, text,
+    trigger::{Alert, Trigger},
+};
+use sentinel_providers::pagerduty::webhook::{self, BadSignature, Webhook};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Problem, Service, Shared, auth::Caller, body};
+
+pub async fn pagerduty(request: HttpRequest, service: Shared, payload: Payload) -> Result<HttpResponse, Problem> {
+    let bytes = body::bytes(payload, webhook::MAX_BODY_BYTES).await?;
+    let signatures = request.headers().get_all(webhook::SIGNATURE_HEADER).filter_map(|value| value.to_str().ok());
+    let signatures = signatures.collect::<Vec<_>>().join(",");
+    let verified = match &service.environment.pagerduty_webhook_secret {
+        Some(secret) => webhook::verify(secret, Some(&signatures), &bytes),
+        None if service.environment.is_production => Err(BadSignature),
+        None => Ok(()),
+    };
+    verified.map_err(|error| Problem::new(StatusCode::UNAUTHORIZED, "bad_signature", error))?;
+
+    let now = Utc::now();
+    let Webhook::Incident(event) = webhook::parse(&bytes, now).map_err(Problem::malformed)? else {
+        return Ok(accepted(None));
+    };
+    let delivery = event.event_id.as_ref().map_or_else(|| Digest::of_bytes(&bytes), Digest::of);
+    let news = sentinel_actors::IncidentNews {
+        incident: event.incident,
+        service: event.alert.service.clone(),
+        alert: service.alert_for(event.alert),
+        change: event.change,
+        at: event.occurred_at.unwrap_or(now),
+        delivery,
+    };
+    Ok(accepted(service.runtime.follow_incident(news).await?))
+}
+
+#[derive(Serialize, Deserialize)]
+struct Watch {
+    #[serde(alias = "watch_id", alias = "external_id")]
+    id: Option<ExternalId>,
+    title: Option<Redacted>,
+    at: Option<Time>,
+    service: Option<ServiceName>,
+    namespace: Option<Name>,
+    signal: Option<Metric>,
+}
+
+pub async fn watch(_: Caller, service: Shared, payload: Payload) -> Result<HttpResponse, Problem> {
+    let watch: Watch = body::json(payload).await?;
+    let at = watch.at.unwrap_or_else(Utc::now);
+    // Without an id, a repeat within the hour is the same Watch, and a later one is news.
+    let derived = || format!("watch-{}", Digest::of(&(&watch, at.timestamp() / 3600)).short(12)).into();
+    let id = watch.id.clone().filter(|id| !id.is_empty()).unwrap_or_else(derived);
+
+    let Watch { title, service: about, namespace, signal, .. } = watch;
+    let about = about.filter(|name| !name.is_empty());
+    let title = title.filter(|title| !title.is_empty()).or_else(|| about.as_ref().map(|name| text!("Watch on {name}")));
+    let title = title.ok_or_else(|| Problem::malformed("a Watch needs a \"title\" or a \"service\""))?;
+    let alert = service.alert_for(Alert { title, at, service: about.clone(), namespace, signal });
+    Ok(accepted(Some(service.runtime.admit(Trigger::Watch { id }, alert, about).await?.id)))
+}
+
+impl Service {
+    fn alert_for(&self, delivered: Alert) -> Alert {
+        match &self.replayed_alert {
+            Some(replayed) => Alert { title: delivered.title, ..replayed.clone() },
+            None => delivered,
+        }
+    }
+}
+
+fn accepted(id: Option<InvestigationId>) -> HttpResponse {
+    HttpResponse::Accepted().json(id.map_or_else(|| json!({"ignored": true}), |id| json!({"investigation_id": id})))
+}

@@ -1,0 +1,78 @@
+//! Scenarios: those compiled into the binary, and folders on disk.
+
+use std::{
+    collections::BTreeSet,
+    io::{self, Cursor, Read},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use rust_embed::Embed;
+use sentinel_providers::bundle::{Bundle, Directory, Folder};
+
+use crate::fault::Fault;
+
+#[derive(Embed)]
+#[folder = "scenarios/"]
+struct Embedded;
+
+#[derive(Clone)]
+pub enum Scenario {
+    BuiltIn(String),
+    Folder(PathBuf),
+}
+
+impl Scenario {
+    pub fn built_in() -> Vec<Self> {
+        let names: BTreeSet<_> = Embedded::iter().filter_map(|file| Some(file.split_once('/')?.0.to_owned())).collect();
+        names.into_iter().map(Self::BuiltIn).collect()
+    }
+
+    /// A folder of that name goes before a built-in scenario, so that an edited copy is never passed over.
+    pub fn find(name_or_folder: &Path) -> Result<Self, Fault> {
+        if name_or_folder.is_dir() {
+            return Ok(Self::Folder(name_or_folder.to_owned()));
+        }
+        let wanted = name_or_folder.to_string_lossy().replace('-', "_");
+        Self::built_in().into_iter().find(|scenario| scenario.name() == wanted).ok_or_else(|| {
+            let names: Vec<_> = Self::built_in().iter().map(Self::name).collect();
+            Fault::unusable(format!(
+                "{name_or_folder:?} is neither a folder nor a built-in scenario ({})",
+                names.join(", ")
+            ))
+        })
+    }
+
+    pub fn name(&self) -> String {
+        match self {
+            Self::BuiltIn(name) => name.clone(),
+            Self::Folder(path) => {
+                let path = path.canonicalize().unwrap_or_else(|_| path.clone());
+                sentinel_domain::Name::new(path.file_name().unwrap_or(path.as_os_str()).to_string_lossy()).to_string()
+            }
+        }
+    }
+
+    pub fn load(&self) -> Result<Arc<Bundle>, Fault> {
+        Ok(Arc::new(Bundle::load(self.folder().as_ref())?))
+    }
+
+    pub fn folder(&self) -> Box<dyn Folder> {
+        match self {
+            Self::BuiltIn(name) => Box::new(BuiltIn(name.clone())),
+            Self::Folder(path) => Box::new(Directory(path.clone())),
+        }
+    }
+}
+
+struct BuiltIn(String);
+
+impl Folder for BuiltIn {
+    fn describe(&self, file: &str) -> String {
+        format!("{}/{file}", self.0)
+    }
+
+    fn open(&self, file: &str) -> io::Result<Option<Box<dyn Read + '_>>> {
+        Ok(Embedded::get(&self.describe(file)).map(|file| Box::new(Cursor::new(file.data)) as _))
+    }
+}

@@ -1,0 +1,58 @@
+//! What people see and type. Results go to standard output, and everything else to standard error.
+
+mod page;
+mod progress;
+mod report;
+
+use std::{
+    fmt::Display,
+    io::{self, ErrorKind, IsTerminal, Write},
+};
+
+pub use page::Page;
+pub use progress::Progress;
+pub use report::report;
+use serde::Serialize;
+
+use crate::fault::Fault;
+
+/// A reader that has had enough, as `head` does, is no fault.
+pub fn print(text: impl Display) -> Result<(), Fault> {
+    match writeln!(io::stdout().lock(), "{text}") {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Fault::failed(format!("cannot print: {error}"))),
+        _ => Ok(()),
+    }
+}
+
+pub fn print_json(document: &impl Serialize) -> Result<(), Fault> {
+    print(serde_json::to_string_pretty(document).map_err(Fault::failed)?)
+}
+
+pub fn note(text: impl Display) {
+    // There is nowhere left to report a failure to write here.
+    let _ = writeln!(io::stderr().lock(), "{text}");
+}
+
+pub fn is_interactive() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// Asks until the answer is yes or no. `None` at the end of input.
+pub async fn confirm(question: &str) -> Option<bool> {
+    let (sender, answered) = tokio::sync::oneshot::channel();
+    let prompt = format!("{question} [y/N] ");
+    // A plain thread, because the runtime would wait for a blocking task of its own after Ctrl-C.
+    std::thread::spawn(move || {
+        let ask = || {
+            io::stderr().write_all(prompt.as_bytes()).ok()?;
+            io::stdin().lines().next()?.ok()
+        };
+        let answer = std::iter::from_fn(ask).find_map(|line| match line.trim().to_lowercase().as_str() {
+            "y" | "yes" => Some(true),
+            "" | "n" | "no" => Some(false),
+            _ => None,
+        });
+        let _ = sender.send(answer);
+    });
+    answered.await.ok().flatten()
+}

@@ -1,0 +1,170 @@
+//! The report for an engineer who has just been woken: what broke, why we think so, what to do, what we could not see.
+
+use std::collections::BTreeMap;
+
+use console::Style;
+use sentinel_domain::{
+    EvidenceId,
+    conclusion::Confidence,
+    evidence::{EvidenceGap, GapReason},
+    figure::{count, listed},
+    lifecycle::Status,
+    remediation::RemediationOutcome,
+    time::{clock, date_and_clock},
+};
+use sentinel_engine::{RequestState, RequestView, StatusView};
+
+use super::Page;
+
+/// The report is for ten seconds. The status document has everything.
+const MOST_POINTS: usize = 6;
+const MOST_ASIDES: usize = 3;
+
+enum Line {
+    Text(String),
+    Point(String),
+    /// Kept on one line, to be copied.
+    Command(String),
+}
+
+use Line::{Command, Point, Text};
+
+pub fn report(status: &StatusView, page: &Page) -> String {
+    let (verdict, style) = verdict(status);
+    let mut lines =
+        vec![page.paragraph("", &page.paint(Style::new().bold(), &status.title)), page.paint(style.bold(), verdict)];
+    let sections = [
+        ("What broke", what_broke(status)),
+        (if status.diagnosis.is_some() { "Why we think so" } else { "What we saw" }, reasons(status, page)),
+        ("What to do", what_to_do(status)),
+        ("What we could not see", unseen(status)),
+    ];
+    for (heading, body) in sections.into_iter().filter(|(_, body)| !body.is_empty()) {
+        lines.push(format!("\n{}", page.paint(Style::new().bold().underlined(), heading)));
+        lines.extend(body.into_iter().map(|line| match line {
+            Text(text) => page.paragraph("  ", &text),
+            Point(text) => page.paragraph("  - ", &text),
+            Command(text) => format!("    {}", page.paint(Style::new().cyan(), text)),
+        }));
+    }
+    let work = format!(
+        "{}, {}, Evidence from {}.",
+        count(status.audit.tool_calls, "tool call"),
+        count(status.service_reports.len(), "Service Investigator"),
+        status.triage.as_ref().map_or_else(|| date_and_clock(status.alert.at), |triage| triage.window.to_string()),
+    );
+    lines.push(format!("\n{}", page.paragraph("", &page.paint(Style::new().dim(), work))));
+    lines.join("\n")
+}
+
+fn verdict(status: &StatusView) -> (String, Style) {
+    let confidence = status.confidence.unwrap_or(Confidence::Insufficient);
+    let outcome = status.remediation_result.as_ref().map(|result| result.outcome);
+    let (state, style) = match (status.status, outcome) {
+        (Status::Failed, _) => return ("FAILED".to_owned(), Style::new().red()),
+        (Status::Running, _) => return (format!("RUNNING: {}", status.phase), Style::new().cyan()),
+        _ if status.diagnosis.is_none() => {
+            return ("NO CAUSE FOUND: insufficient confidence".to_owned(), Style::new().yellow());
+        }
+        (Status::WaitingForApproval, _) => ("WAITING FOR APPROVAL".to_owned(), Style::new().yellow()),
+        (_, Some(RemediationOutcome::Mitigated)) => ("MITIGATED".to_owned(), Style::new().green()),
+        (_, Some(outcome)) => (format!("ROLLBACK {outcome}").to_uppercase(), Style::new().red()),
+        _ if confidence == Confidence::High => ("CAUSE FOUND".to_owned(), Style::new().cyan()),
+        _ => ("POSSIBLE CAUSE".to_owned(), Style::new().yellow()),
+    };
+    (format!("{state}: {confidence} confidence"), style)
+}
+
+fn what_broke(status: &StatusView) -> Vec<Line> {
+    let cause = match (&status.diagnosis, &status.failure) {
+        (Some(diagnosis), _) => diagnosis.summary.to_string(),
+        (None, Some(failure)) => format!("SENTINEL could not finish: {failure}."),
+        (None, None) if status.suspects.is_empty() => "Nothing stands out in what could be seen.".to_owned(),
+        (None, None) => {
+            let suspects = listed(status.suspects.iter().take(MOST_ASIDES).map(|suspect| &suspect.subject));
+            format!("The Evidence does not settle it. Look first at {suspects}.")
+        }
+    };
+    let radius =
+        status.triage.as_ref().and_then(|triage| triage.blast_radius.as_ref()).filter(|it| !it.affected.is_empty());
+    [cause].into_iter().chain(radius.map(|radius| radius.summary.to_string())).map(Text).collect()
+}
+
+fn reasons(status: &StatusView, page: &Page) -> Vec<Line> {
+    let cited: Vec<&EvidenceId> = match &status.diagnosis {
+        Some(diagnosis) => diagnosis.citations.iter().collect(),
+        None => status.suspects.iter().take(MOST_ASIDES).flat_map(|suspect| suspect.citations.iter().take(2)).collect(),
+    };
+    let evidence = cited.into_iter().filter_map(|id| status.evidence.iter().find(|evidence| evidence.id == *id));
+    let source = |source| page.paint(Style::new().dim(), format!("[{source}]"));
+    let facts = evidence.take(MOST_POINTS).map(|it| Point(format!("{} {}", it.claim, source(it.source))));
+    let conflicts = status.conflicts.iter().take(MOST_ASIDES).map(|it| Text(format!("In conflict: {}", it.summary)));
+    let ruled_out =
+        status.ruled_out.iter().take(MOST_ASIDES).map(|it| Text(format!("Ruled out, {}: {}", it.subject, it.reason)));
+    facts.chain(conflicts).chain(ruled_out).collect()
+}
+
+fn what_to_do(status: &StatusView) -> Vec<Line> {
+    let mut lines = Vec::new();
+    match (&status.remediation_result, &status.approval_request, &status.recommendation) {
+        (Some(result), ..) => lines.push(Text(result.summary.to_string())),
+        (None, Some(request), _) => lines.extend(request_lines(request)),
+        (None, None, Some(recommendation)) => {
+            lines.push(Text(recommendation.summary.to_string()));
+            lines.extend(
+                recommendation.withheld_because.iter().map(|why| Text(format!("SENTINEL will not roll back: {why}."))),
+            );
+            lines.extend(recommendation.command.iter().map(|command| Command(command.to_string())));
+        }
+        (None, None, None) => {}
+    }
+    lines.extend(status.next_evidence.iter().take(MOST_POINTS).map(|next| Point(next.to_string())));
+    lines.extend(
+        status.diagnosis.iter().map(|diagnosis| Text(format!("Long-term: {}", diagnosis.long_term_correction))),
+    );
+    lines
+}
+
+fn request_lines(RequestView { request, state }: &RequestView) -> Vec<Line> {
+    let snapshot = &request.snapshot;
+    let action = format!("{} back from {} to {}", snapshot.workload, snapshot.current, snapshot.target);
+    match state {
+        RequestState::Closed(closure) => vec![Text(format!("The request to roll {action} was {closure}."))],
+        RequestState::Open => {
+            let approvers: Vec<_> = request.authorized_approvers.iter().map(ToString::to_string).collect();
+            vec![
+                Text(format!("Approve rolling {action}.")),
+                Text(format!("Risk: {}", request.risk)),
+                Text(format!(
+                    "{} may decide request {} until {}.",
+                    approvers.join(" or "),
+                    request.id,
+                    clock(request.expires_at)
+                )),
+            ]
+        }
+    }
+}
+
+/// A line for each source that fell short, and one for all those that this installation does not have.
+fn unseen(status: &StatusView) -> Vec<Line> {
+    let (absent, short): (Vec<_>, Vec<_>) =
+        status.evidence_gaps.iter().partition(|gap| gap.reason == GapReason::NotConfigured);
+    let mut by_source: BTreeMap<_, Vec<&EvidenceGap>> = BTreeMap::new();
+    short.into_iter().for_each(|gap| by_source.entry(gap.source).or_default().push(gap));
+    let mut lines: Vec<_> = (by_source.values())
+        .filter_map(|gaps| {
+            let more = if gaps.len() > 1 { format!(" (and {} more)", gaps.len() - 1) } else { String::new() };
+            Some(Point(format!("{}{more}", gaps.first()?)))
+        })
+        .collect();
+    let mut absent: Vec<_> = absent.iter().map(|gap| gap.source).collect();
+    absent.sort();
+    if !absent.is_empty() {
+        lines.push(Point(format!("not available here: {}", listed(absent))));
+    }
+    if lines.is_empty() && status.confidence.is_some() {
+        lines.push(Text("Every source answered in full.".to_owned()));
+    }
+    lines
+}
