@@ -4,7 +4,7 @@ use sentinel_domain::{
     ServiceName,
     conclusion::{Confidence, Conflict},
     evidence::{EvidenceGap, GapReason},
-    finding::{Proof, WaitsOnCallee},
+    finding::Proof,
     text,
 };
 
@@ -32,7 +32,7 @@ pub fn judge<'r, 'a>(
     others: &'r [Ranked<'a>],
 ) -> Verdict<'r, 'a> {
     let it = &leader.hypothesis;
-    let rivals: Vec<_> = others.iter().filter(|other| is_rival(facts, victims, it, other)).take(MOST_RIVALS).collect();
+    let rivals: Vec<_> = others.iter().filter(|other| is_rival(facts, it, other)).take(MOST_RIVALS).collect();
     let gaps: Vec<_> = facts.gaps.iter().copied().filter(|gap| matters(facts, it, gap)).collect();
 
     let mut confidence = match it.proof {
@@ -58,7 +58,7 @@ pub fn judge<'r, 'a>(
     Verdict { confidence, rivals: rivals.into_iter().map(|rival| &rival.hypothesis).collect(), gaps }
 }
 
-fn is_rival<'a>(facts: &Facts<'a>, victims: &Victims<'a>, leader: &Hypothesis<'a>, other: &Ranked<'a>) -> bool {
+fn is_rival<'a>(facts: &Facts<'a>, leader: &Hypothesis<'a>, other: &Ranked<'a>) -> bool {
     let rival = &other.hypothesis;
     if rival.proof == Proof::Hinted || other.is_excused || !other.is_related {
         return false;
@@ -73,21 +73,7 @@ fn is_rival<'a>(facts: &Facts<'a>, victims: &Victims<'a>, leader: &Hypothesis<'a
         return false;
     }
     let is_apart = leader.onset.zip(rival.onset).is_some_and(|(a, b)| !together(a, b));
-    if is_apart && rival.proof < leader.proof {
-        return false;
-    }
-    !is_waited_on(facts, victims, leader) || is_waited_on(facts, victims, rival)
-}
-
-/// Whether spans lead from the alerting service to the hypothesis, wait by wait.
-pub fn is_waited_on<'a>(facts: &Facts<'a>, victims: &Victims<'a>, hypothesis: &Hypothesis<'a>) -> bool {
-    let mut waits = crate::graph::Graph::default();
-    for (service, victim) in victims.iter().filter(|(_, victim)| victim.is_traced) {
-        victim.of.iter().for_each(|callee| waits.add(service, callee));
-    }
-    let Some(alerting) = facts.alerting().filter(|it| it.all::<WaitsOnCallee>().next().is_some()) else { return false };
-    let reached = waits.below(alerting.service);
-    hypothesis.services.iter().any(|service| *service != alerting.service && reached.contains(service))
+    !is_apart || rival.proof >= leader.proof
 }
 
 /// Nothing chooses between two causes that are equally well proved, nor between two that the alerting service calls

@@ -143,6 +143,10 @@ fn is_within(message: &[String], logged: &[String]) -> bool {
 pub fn by_regression<'a>(profile: &Profile<'a>, onset: Time, meanings: &[Meaning]) -> Option<Link<'a>> {
     let is_leak = meanings.contains(&Meaning::Memory);
     let deploys = profile.all::<ChangeMade>().filter(|it| {
+        // A release that inherits a leak fares worse as the leak goes on, through no fault of its own.
+        if !is_leak && profile.leak().is_some_and(|leak| elapsed(leak.onset, it.time) > TOGETHER_SECONDS) {
+            return false;
+        }
         let delay = elapsed(it.time, onset);
         // Where a ramp starts is an estimate, which the comparison has already held against the deploy's time.
         it.kind == ChangeKind::Deploy && (is_leak || (-ROLLOUT_SECONDS..=1.5 * TOGETHER_SECONDS).contains(&delay))

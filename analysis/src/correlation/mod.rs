@@ -20,9 +20,10 @@ use next_evidence::next_evidence;
 pub use report::assess_service;
 pub(crate) use rules::starved;
 use sentinel_domain::{
-    Figure, Redacted, ServiceName,
+    EvidenceId, Figure, Redacted, ServiceName,
     conclusion::{Conclusion, Confidence, Conflict, Diagnosis, Suspect},
     figure::listed,
+    finding::Proof,
 };
 use victims::Victims;
 
@@ -64,7 +65,10 @@ pub fn correlate(case: Case<'_>) -> Conclusion {
     let suspects = ranked
         .iter()
         // Once the cause is shown, its victims and the background noise are no longer suspects.
-        .filter(|it| verdict.confidence < Confidence::High || (!it.is_excused && it.weight >= 1.0))
+        .filter(|it| {
+            verdict.confidence < Confidence::High
+                || (!it.is_excused && it.is_related && it.hypothesis.proof > Proof::Hinted)
+        })
         .map(|it| &it.hypothesis)
         .filter(|it| named.insert(&it.subject))
         .take(MOST_SUSPECTS)
@@ -92,7 +96,7 @@ fn reported_conflicts(case: Case<'_>) -> Vec<Conflict> {
     conflicts
 }
 
-fn citations(hypothesis: &Hypothesis<'_>) -> Vec<sentinel_domain::EvidenceId> {
+fn citations(hypothesis: &Hypothesis<'_>) -> Vec<EvidenceId> {
     owned(hypothesis.citations.iter().take(MOST_CITATIONS).copied())
 }
 

@@ -5,7 +5,10 @@ use std::cmp::Reverse;
 use sentinel_domain::{Figure, ServiceName, conclusion::CauseKind, evidence::Source, finding::Proof};
 
 use super::{hypothesis::Hypothesis, rules, victims::Victims};
-use crate::facts::{Facts, together};
+use crate::{
+    facts::{Facts, together},
+    graph::{Graph, Services},
+};
 
 #[derive(Debug)]
 pub struct Ranked<'a> {
@@ -13,7 +16,7 @@ pub struct Ranked<'a> {
     pub weight: f64,
     /// Whether another service's fault accounts for this one.
     pub is_excused: bool,
-    /// Whether it may be what the alert is about.
+    /// Whether it may be what the alert is about: neither the call graph nor the spans lead elsewhere.
     pub is_related: bool,
 }
 
@@ -33,9 +36,30 @@ pub fn rank<'a>(facts: &Facts<'a>, victims: &Victims<'a>) -> Vec<Ranked<'a>> {
             None => kept.push(next),
         }
     }
-    let mut ranked: Vec<Ranked<'a>> = kept.into_iter().map(|it| weigh(facts, victims, it)).collect();
+    let path = waited_on(facts, victims);
+    let is_on =
+        |it: &Hypothesis<'a>| it.services.is_empty() || it.services.iter().any(|service| path.contains(service));
+    // Spans choose between causes only when they lead to one.
+    let is_traced =
+        path.len() > 1 && kept.iter().any(|it| it.proof > Proof::Hinted && !it.services.is_empty() && is_on(it));
+    let mut ranked: Vec<Ranked<'a>> = kept
+        .into_iter()
+        .map(|it| {
+            let is_bypassed = is_traced && !is_on(&it);
+            weigh(facts, victims, it, is_bypassed)
+        })
+        .collect();
     ranked.sort_by_key(|it| Reverse(Figure::new(it.weight)));
     ranked
+}
+
+/// The services that spans lead to from the alerting one, wait by wait.
+fn waited_on<'a>(facts: &Facts<'a>, victims: &Victims<'a>) -> Services<'a> {
+    let mut waits = Graph::default();
+    for (service, victim) in victims.iter().filter(|(_, victim)| victim.is_traced) {
+        victim.of.iter().for_each(|callee| waits.add(service, callee));
+    }
+    facts.alerting().map(|alerting| waits.below(alerting.service)).unwrap_or_default()
 }
 
 /// A lock that someone else holds and a release of one's own are two causes, where most pairs are one cause seen twice.
@@ -43,7 +67,7 @@ fn contradict(best: &Hypothesis<'_>, next: &Hypothesis<'_>) -> bool {
     best.kind == CauseKind::DatabaseLock && next.proof == Proof::Shown && next.link.is_some()
 }
 
-fn weigh<'a>(facts: &Facts<'a>, victims: &Victims<'a>, hypothesis: Hypothesis<'a>) -> Ranked<'a> {
+fn weigh<'a>(facts: &Facts<'a>, victims: &Victims<'a>, hypothesis: Hypothesis<'a>, is_bypassed: bool) -> Ranked<'a> {
     let victim = hypothesis.service().and_then(|service| victims.get(service));
     // A wait in the spans is observed. One inferred from the graph yields to a mechanism of the service's own.
     let is_excused = victim.is_some_and(|victim| match hypothesis.proof {
@@ -52,8 +76,8 @@ fn weigh<'a>(facts: &Facts<'a>, victims: &Victims<'a>, hypothesis: Hypothesis<'a
         Proof::Indicated => victim.is_traced,
         Proof::Hinted => true,
     });
-    let is_related = hypothesis.services.is_empty()
-        || hypothesis.services.iter().any(|service| facts.lies_under_alert(service) != Some(false));
+    let is_under = |service: &&ServiceName| facts.lies_under_alert(service) != Some(false);
+    let is_related = !is_bypassed && (hypothesis.services.is_empty() || hypothesis.services.iter().any(is_under));
 
     let base = match hypothesis.proof {
         Proof::Shown => 6.0,

@@ -9,7 +9,7 @@ use sentinel_domain::{
 };
 
 use super::{
-    confidence::{Verdict, is_waited_on},
+    confidence::Verdict,
     hypothesis::{Hypothesis, owned},
     links::ROLLOUT_SECONDS,
     ranking::Ranked,
@@ -20,7 +20,7 @@ use crate::{
     stats::elapsed,
 };
 
-const MOST_VICTIMS: usize = 12;
+const MOST_SERVICES: usize = 12;
 const MOST_CHANGES: usize = 10;
 
 pub fn ruled_out<'a>(
@@ -34,24 +34,20 @@ pub fn ruled_out<'a>(
         ranked.iter().any(|it| it.hypothesis.service() == Some(service) && !it.is_excused)
             || leader.service() == Some(service)
     };
-    let excused = victims.iter().filter(|(service, _)| !is_open(service)).take(MOST_VICTIMS);
+    let excused = victims.iter().filter(|(service, _)| !is_open(service)).take(MOST_SERVICES);
     let mut ruled_out: Vec<RuledOut> =
         excused.map(|(service, victim)| entry(service, &victim.reason, victim.citations.clone())).collect();
 
-    let bystanders = others.iter().filter(|it| !it.is_excused && it.hypothesis.proof > Proof::Hinted);
-    for Ranked { hypothesis: other, is_related, .. } in bystanders {
-        let why = match &facts.alert.service {
-            Some(alerting) if !is_related => format!("{alerting} does not depend on it"),
-            Some(alerting) if is_waited_on(facts, victims, leader) && !is_waited_on(facts, victims, other) => {
-                format!("the spans of {alerting} wait on {} instead", leader.subject)
-            }
-            _ => continue,
+    let bystanders = others.iter().filter(|it| !it.is_related && it.hypothesis.proof > Proof::Hinted);
+    for other in bystanders.map(|it| &it.hypothesis).filter(|it| it.subject != leader.subject).take(MOST_SERVICES) {
+        let Some(alerting) = &facts.alert.service else { break };
+        let why = match other.services.iter().any(|service| facts.lies_under_alert(service) == Some(true)) {
+            true => format!("the spans of {alerting} wait elsewhere"),
+            false => format!("{alerting} is not known to depend on it"),
         };
-        if other.subject != leader.subject {
-            let reason = Redacted::new(format!("{} shows {}, but {why}.", other.subject, other.kind));
-            let citations = owned(other.citations.iter().take(3).copied());
-            ruled_out.push(RuledOut { subject: other.subject.clone(), reason, citations });
-        }
+        let reason = Redacted::new(format!("{} shows {}, but {why}.", other.subject, other.kind));
+        let citations = owned(other.citations.iter().take(3).copied());
+        ruled_out.push(RuledOut { subject: other.subject.clone(), reason, citations });
     }
 
     let suspects = || [leader].into_iter().chain(verdict.rivals.iter().copied());

@@ -13,6 +13,8 @@ use crate::facts::{Fact, Facts, Profile, added, added_self_time, added_wait, tog
 /// The least share of a caller's added latency that a callee must show to account for it. A request may call it
 /// several times, and the two may be measured at different percentiles.
 const LEAST_SHARE: f64 = 0.1;
+/// A callee that has slowed by this much can make its callers give up, and so fail.
+const TIMEOUT_SECONDS: f64 = 1.0;
 
 #[derive(Debug, Clone)]
 pub struct Victim<'a> {
@@ -40,7 +42,9 @@ pub fn find<'a>(facts: &Facts<'a>) -> Victims<'a> {
 fn traced<'a>(profile: &Profile<'a>) -> Option<Victim<'a>> {
     let wait = profile.longest_wait()?;
     let own = profile.slow_operation().map_or(0.0, |slow| added_self_time(&slow));
-    if added_wait(&wait) < own || profile.error_origin().is_some() && profile.own_error().is_some() {
+    let felt = profile.anomaly(Meaning::Latency).map_or(0.0, |latency| LEAST_SHARE * added(&latency));
+    let fails_by_itself = profile.error_origin().is_some() && added_wait(&wait) < TIMEOUT_SECONDS;
+    if added_wait(&wait) < own.max(felt) || fails_by_itself {
         return None;
     }
     let comparable = profile.all::<WaitsOnCallee>().filter(|it| added_wait(it) >= added_wait(&wait) / 2.0);
@@ -73,7 +77,10 @@ fn inferred<'a>(facts: &Facts<'a>, profile: &Profile<'a>) -> Option<Victim<'a>> 
     Some(Victim {
         of: causes.iter().map(|(callee, _)| *callee).collect(),
         is_traced: false,
-        reason: format!("{} calls {first}, which is in trouble at the same time.", profile.service),
+        reason: format!(
+            "{} calls {first}, whose trouble at the same time accounts for its {}.",
+            profile.service, symptom.metric
+        ),
         citations: vec![symptom.id, shown_by],
     })
 }
@@ -88,7 +95,7 @@ fn accounts_for<'a>(callee: &Profile<'a>, symptom: &MetricAnomaly) -> Option<(f6
     let measured = |anomaly: Fact<'a, MetricAnomaly>| (callee.strength(&anomaly), anomaly.id);
     let down = callee.broken_workload().map(|it| (1.0, it.id));
     if symptom.metric.meaning() == Meaning::Errors {
-        let timed_out = || timely(Meaning::Latency).filter(|it| added(it) >= 1.0);
+        let timed_out = || timely(Meaning::Latency).filter(|it| added(it) >= TIMEOUT_SECONDS);
         let origin = callee.error_origin().map(|it| (1.0, it.id));
         return origin.or(down).or_else(|| timely(Meaning::Errors).or_else(timed_out).map(measured));
     }

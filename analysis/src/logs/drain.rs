@@ -42,7 +42,7 @@ pub fn templates(lines: &BTreeMap<(Level, String), Tally>) -> Vec<Template<'_>> 
     let mut leaves: BTreeMap<(Level, usize, &str), Vec<Template<'_>>> = BTreeMap::new();
     for ((level, text), tally) in lines {
         let words: Vec<&str> = text.split(' ').collect();
-        let first = words.iter().copied().find(|word| *word != WILDCARD).unwrap_or_default();
+        let first = words.iter().copied().find(|word| !word.contains(WILDCARD)).unwrap_or_default();
         let leaf = leaves.entry((*level, words.len(), first)).or_default();
         let is_full = leaf.len() >= MOST_PER_LEAF;
         let scored = leaf.iter_mut().map(|template| (similarity(&template.words, &words), template));
@@ -60,7 +60,7 @@ pub fn templates(lines: &BTreeMap<(Level, String), Tally>) -> Vec<Template<'_>> 
 }
 
 fn similarity(template: &[&str], words: &[&str]) -> f64 {
-    let fixed = template.iter().zip(words).filter(|(_, word)| !word.ends_with(WILDCARD));
+    let fixed = template.iter().zip(words).filter(|(_, word)| !word.contains(WILDCARD));
     let (agree, all) =
         fixed.fold((0.0, 0.0), |(agree, all), (known, word)| (agree + f64::from(known == word), all + 1.0));
     if all == 0.0 { 1.0 } else { agree / all }

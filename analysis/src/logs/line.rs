@@ -79,8 +79,10 @@ fn masked(text: &str) -> String {
             masked.push_str(word);
             continue;
         }
-        masked.push_str(label(word));
-        masked.push_str(WILDCARD);
+        // Brackets and commas around a value belong to the sentence.
+        let inner = word.trim_start_matches(['(', '[']);
+        let value = inner.trim_end_matches([')', ']', ',']);
+        masked.extend([&word[..word.len() - inner.len()], label(value), WILDCARD, &inner[value.len()..]]);
     }
     masked
 }

@@ -12,6 +12,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 pub use recovery::recovery;
 use scale::Scale;
+pub(crate) use scale::{SATURATED, THROTTLED};
 use sentinel_domain::{
     Metric, Name, ServiceName, Time,
     evidence::{GapReason, Shortfall},

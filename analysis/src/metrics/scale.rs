@@ -4,8 +4,15 @@ use sentinel_domain::{Metric, metric::Meaning};
 
 use crate::stats::Baseline;
 
+/// The share of its limit at which CPU or memory has run out, given that a sample is a mean.
+pub const SATURATED: f64 = 0.75;
+/// The share of scheduling periods that must be throttled to slow a service.
+pub const THROTTLED: f64 = 0.2;
+
 #[derive(Debug, Clone, Copy)]
 pub struct Scale {
+    /// The level at which a resource has run out. Reaching it counts however noisy the series, and however often.
+    pub exhausted: f64,
     /// The least factor between the two levels.
     factor: f64,
     /// The least difference between them, in the metric's unit.
@@ -28,7 +35,12 @@ impl Scale {
             Meaning::Node => (1.3, 0.2, false),
             Meaning::Unknown => (2.0, 1e-3, true),
         };
-        Self { factor, difference, either_way }
+        let exhausted = match metric.meaning() {
+            Meaning::Cpu if is_ratio => SATURATED,
+            Meaning::Throttling => THROTTLED,
+            _ => f64::INFINITY,
+        };
+        Self { exhausted, factor, difference, either_way }
     }
 
     pub fn matters(&self, usual: f64, during: f64) -> bool {

@@ -49,6 +49,7 @@ fn towards(sign: f64, samples: &[Sample], scale: Scale, anchor: f64) -> Option<E
     let precedents = precedents(before, (baseline.usual + during) / 2.0, (end - start).div_ceil(3));
     let score = (during - baseline.usual) / scale.spread(baseline) / (1.0 + precedents).powi(2);
     let (usual, during) = (sign * baseline.usual, sign * during);
+    let score = if during >= scale.exhausted { score.max(LEAST_SCORE) } else { score };
     (score >= LEAST_SCORE && scale.matters(usual, during)).then(|| Episode {
         shape: Shape::Step,
         usual,

@@ -24,7 +24,9 @@ pub struct Access {
 
 /// `None` if the statement does not parse.
 pub fn filters(sql: &str) -> Option<Access> {
-    let statements = Parser::parse_sql(&GenericDialect {}, &super::normalize(sql)).ok()?;
+    // What was cut off may hold the very column that an index serves.
+    let (tokens, true) = super::tokens(sql) else { return None };
+    let statements = Parser::parse_sql(&GenericDialect {}, &super::spelled(&tokens)).ok()?;
     let mut collector = Collector::default();
     let _ = statements.visit(&mut collector);
     let Collector { mut filters, common_tables } = collector;

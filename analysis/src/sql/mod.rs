@@ -35,12 +35,11 @@ pub fn is_statement(text: &str) -> bool {
 }
 
 pub fn statement(sql: &str) -> Statement {
-    Statement(Redacted::at_most(MOST_STATEMENT_CHARS, normalize(sql)))
+    Statement(Redacted::at_most(MOST_STATEMENT_CHARS, spelled(&tokens(sql).0)))
 }
 
 /// One spelling for a statement: no comments, `?` for every literal and parameter, and one `?` for a list of them.
-fn normalize(sql: &str) -> String {
-    let tokens = tokens(sql);
+fn spelled(tokens: &[String]) -> String {
     let mut text = String::new();
     for (at, token) in tokens.iter().enumerate() {
         let previous = at.checked_sub(1).map_or("(", |at| tokens[at].as_str());
@@ -58,7 +57,8 @@ fn is_keyword(word: &str) -> bool {
     KEYWORDS.split_ascii_whitespace().any(|keyword| keyword.eq_ignore_ascii_case(word))
 }
 
-fn tokens(sql: &str) -> Vec<String> {
+/// The tokens, and whether they are all that the statement has.
+fn tokens(sql: &str) -> (Vec<String>, bool) {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
             r"(?s)--[^\n]*|/\*.*?(?:\*/|$)|[EeNnXxBb]?'(?:[^']|'')*'?|\$(?:[A-Za-z_][A-Za-z0-9_]*)?\$|",
@@ -67,8 +67,11 @@ fn tokens(sql: &str) -> Vec<String> {
         ))
     });
     let mut tokens: Vec<String> = Vec::new();
-    let (mut rest, mut in_values) = (sql, false);
-    while let Some(found) = TOKEN.find(rest).filter(|_| tokens.len() < MOST_TOKENS) {
+    let (mut rest, mut in_values, mut is_whole) = (sql, false, true);
+    while let Some(found) = TOKEN.find(rest) {
+        if tokens.len() >= MOST_TOKENS {
+            return (tokens, false);
+        }
         let token = found.as_str();
         rest = &rest[found.end()..];
         let previous = tokens.last().map_or("", String::as_str);
@@ -81,7 +84,7 @@ fn tokens(sql: &str) -> Vec<String> {
             }
             // Dialects disagree on whether such a string ends here, so nothing after it can be told from data.
             _ if token.contains("\\'") || token.contains("\\\"") => {
-                rest = "";
+                (rest, is_whole) = ("", false);
                 None
             }
             // MySQL reads double quotes as a string, so they make a name only where no value can stand.
@@ -103,7 +106,7 @@ fn tokens(sql: &str) -> Vec<String> {
             None => push_value(&mut tokens),
         }
     }
-    tokens
+    (tokens, is_whole)
 }
 
 fn is_operator(token: &str) -> bool {

@@ -16,7 +16,7 @@ use super::{
 pub fn down(node: &KubeObject) -> Option<Fault> {
     let ready = condition(node, "Ready").filter(|ready| ready["status"] != "True")?;
     let message = text(&ready["message"]);
-    let detail = format!("it is not ready: {message}");
+    let detail = format!("it reports: {message}");
     let fault = if ready["status"] == "Unknown" {
         Fault::shown(CauseKind::KubeletUnavailable, detail)
     } else if message.contains("container runtime is down") || message.contains("container runtime status check") {

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{
     Fault,
     cluster::{Cluster, condition, has_labels, items, labels_text, meets, text},
-    storage,
+    nodes, storage,
 };
 
 const AFFINITY: &str = "/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms";
@@ -37,7 +37,7 @@ fn lack_of_room(verdict: &str) -> Option<Fault> {
 
 /// Narrows the nodes down by the pod's own wishes first. A cordon or a taint is to blame only on a node that is left.
 fn placement(cluster: &Cluster<'_>, pod: &KubeObject) -> Option<Fault> {
-    let mut nodes: Vec<&KubeObject> = cluster.all("Node").collect();
+    let mut nodes: Vec<&KubeObject> = cluster.all("Node").filter(|node| !is_reserved(node, pod)).collect();
     nodes.first()?;
     let selector = pod.at("/spec/nodeSelector");
     nodes.retain(|node| has_labels(node, selector));
@@ -52,6 +52,11 @@ fn placement(cluster: &Cluster<'_>, pod: &KubeObject) -> Option<Fault> {
         let detail = format!("no node meets its affinity on {}", listed(labels));
         return Some(Fault::shown(CauseKind::NodeAffinityMismatch, detail));
     }
+    if let Some(down) =
+        nodes.iter().map(|node| nodes::down(node)).collect::<Option<Vec<_>>>().and_then(|mut all| all.pop())
+    {
+        return Some(Fault { detail: format!("the node that suits it is down, and {}", down.detail), ..down });
+    }
     let names = listed(nodes.iter().map(|node| node.name()));
     nodes.retain(|node| node.at("/spec/unschedulable") != true);
     if nodes.is_empty() {
@@ -61,6 +66,16 @@ fn placement(cluster: &Cluster<'_>, pod: &KubeObject) -> Option<Fault> {
     let taints: Vec<&Value> = nodes.iter().map(|node| untolerated(node, pod)).collect::<Option<_>>()?;
     let detail = format!("it does not tolerate taint {} on {}", text(&taints.last()?["key"]), nodes.last()?.name());
     Some(Fault::shown(CauseKind::TaintTolerationMismatch, detail))
+}
+
+/// A control-plane node that keeps pods off does so on purpose.
+fn is_reserved(node: &KubeObject, pod: &KubeObject) -> bool {
+    let has_role = |role: &str| {
+        node.label(&format!("node-role.kubernetes.io/{role}")).is_some()
+            || node.label("kubernetes.io/role") == Some(role)
+    };
+    (has_role("control-plane") || has_role("master"))
+        && (node.at("/spec/unschedulable") == true || untolerated(node, pod).is_some())
 }
 
 fn untolerated<'a>(node: &'a KubeObject, pod: &KubeObject) -> Option<&'a Value> {

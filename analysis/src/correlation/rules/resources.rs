@@ -14,15 +14,14 @@ use crate::{
         links,
     },
     facts::{Fact, Profile, added, together},
+    metrics::{SATURATED, THROTTLED},
     stats::elapsed,
 };
 
-/// The share of its limit at which CPU or memory has run out, given that a sample is a mean.
-const SATURATED: f64 = 0.75;
-/// The share of scheduling periods that must be throttled to slow a service.
-const THROTTLED: f64 = 0.2;
 /// How many times its usual use of CPU is a surge, where the limit is not known.
 const SURGE: f64 = 3.0;
+/// A resource counts for this much beside a symptom that callers feel.
+const UNFELT: f64 = 0.5;
 
 pub fn leak<'a>(profile: &Profile<'a>) -> Option<Hypothesis<'a>> {
     let (service, ramp) = (profile.service, profile.leak()?);
@@ -37,9 +36,9 @@ pub fn leak<'a>(profile: &Profile<'a>) -> Option<Hypothesis<'a>> {
         None => Proof::Hinted,
     };
     let mut it = Hypothesis::within(profile, CauseKind::MemoryLeak, proof, &[Source::Metrics, Source::Changes]);
-    it.strength = it.strength.max(profile.strength(&ramp));
+    it.strength = it.strength.max(UNFELT * profile.strength(&ramp));
     it.infer(
-        format!("{service} leaks: its memory climbs without levelling off, and the symptom comes as it runs out."),
+        format!("{service} leaks: its memory climbs without levelling off."),
         [Some(ramp.id), id(killed), id(logged), id(symptom)].into_iter().flatten(),
     );
     let link = links::by_regression(profile, ramp.onset, &[Meaning::Memory]);
@@ -84,7 +83,7 @@ pub fn cpu<'a>(profile: &Profile<'a>) -> Option<Hypothesis<'a>> {
         (false, _) => Proof::Hinted,
     };
     let mut it = Hypothesis::within(profile, kind, proof, &[Source::Metrics]);
-    it.strength = it.strength.max(profile.strength(&cpu));
+    it.strength = it.strength.max(UNFELT * profile.strength(&cpu));
     it.onset = Some(cpu.onset);
     it.cite([cpu.id]);
     if is_slow {

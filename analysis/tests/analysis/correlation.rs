@@ -1,0 +1,319 @@
+use sentinel_analysis::assess_service;
+use sentinel_domain::{
+    ContextId, FailureKind,
+    conclusion::{
+        CauseKind::{self, *},
+        Conclusion,
+        Confidence::{self, *},
+        Role, Subject,
+    },
+    evidence::{GapReason, Source},
+    finding::{
+        ChangeMade, DiffSummary, ErrorOrigin, IndexCheck, LockContention, LogPattern, LogSign, Novelty, Proof,
+        PullRequestMerged, Statement, TableFilter, UnhealthyWorkload, WaitsOnCallee,
+    },
+    observation::ChangeKind,
+};
+
+use crate::support::{Incident, at, deploy, leak, wait};
+
+const SQL: &str = "SELECT * FROM items WHERE owner = ?";
+const TIMEOUT: GapReason = GapReason::Failed(FailureKind::Timeout);
+
+/// `web` is slow because `api` is.
+fn slow_api() -> Incident {
+    Incident::new(&[("web", "api"), ("web", "auth")]).slow("web").slow("api")
+}
+
+fn throttled_api() -> Incident {
+    slow_api().rose("api", "cpu_throttled_ratio", 0.0, 0.6)
+}
+
+impl Incident {
+    fn shipped(self, number: u64, statements: &[&str], messages: &[&str]) -> Self {
+        let merged = PullRequestMerged {
+            service: "api".into(),
+            version: "v2".into(),
+            repository: "api".into(),
+            number,
+            title: "change".into(),
+            author: format!("dev{number}").into(),
+            merged_at: None,
+            url: None,
+        };
+        let diff = DiffSummary {
+            service: "api".into(),
+            version: "v2".into(),
+            pull_request: number,
+            files: vec![format!("src/file{number}.go").into()],
+            added_statements: statements.iter().map(|sql| Statement((*sql).into())).collect(),
+            added_messages: messages.iter().map(|message| (*message).into()).collect(),
+        };
+        self.with(Source::Code, merged).with(Source::Code, diff)
+    }
+
+    fn scans(self, is_new: bool, rows: u64) -> Self {
+        let filter = TableFilter { table: "items".into(), columns: vec!["owner".into()] };
+        let slow = sentinel_domain::finding::SlowStatement {
+            service: "api".into(),
+            statement: Statement(SQL.into()),
+            filters: vec![filter.clone()],
+            is_new,
+            usual_seconds: Some(0.004.into()),
+            during_seconds: 2.3.into(),
+            calls: 500,
+        };
+        let check = IndexCheck { service: "api".into(), filter, index: None, rows, sequential_scans: None };
+        self.with(Source::Database, slow).with(Source::Database, check)
+    }
+
+    fn locked(self, minute: i32) -> Self {
+        let lock = LockContention {
+            service: "api".into(),
+            table: "items".into(),
+            waiting_sessions: 9,
+            since: at(minute),
+            holder: "backfill".into(),
+            holder_statement: None,
+        };
+        self.with(Source::Database, lock)
+    }
+
+    fn logs(self, service: &str, template: &str, sign: Option<LogSign>) -> Self {
+        let (service, template, first_seen) = (service.into(), template.into(), Some(at(-5)));
+        self.with(
+            Source::Logs,
+            LogPattern { service, template, novelty: Novelty::New, is_error: true, lines: 20, first_seen, sign },
+        )
+    }
+
+    fn broken(self, service: &str, kind: CauseKind, proof: Proof) -> Self {
+        let fault = UnhealthyWorkload {
+            service: Some(service.into()),
+            subject: Subject::Service(service.into()),
+            kind,
+            detail: "its pod is down".into(),
+            since: Some(at(-5)),
+            proof,
+            version: Some("v2".into()),
+        };
+        self.with(Source::Cluster, fault)
+    }
+
+    /// Checks the confidence, the first suspect and the implicated version.
+    #[track_caller]
+    fn gives(&self, confidence: Confidence, subject: &str, kind: CauseKind, version: Option<&str>) -> Conclusion {
+        let it = self.conclude();
+        let (first, implicated) = (&it.suspects[0], it.implicated_deploy.as_ref().map(|it| it.version.as_str()));
+        assert_eq!(
+            (it.confidence, first.subject.to_string().as_str(), first.kind, implicated),
+            (confidence, subject, kind, version)
+        );
+        it
+    }
+}
+
+fn ruled_out(conclusion: &Conclusion) -> Vec<String> {
+    conclusion.ruled_out.iter().map(|it| it.subject.to_string()).collect()
+}
+
+#[test]
+fn a_missing_index_is_traced_to_the_pull_request_that_added_the_statement() {
+    let incident = slow_api().waits("web", "api").scans(true, 5_000_000).deployed("api", "v2", -6);
+    let it = incident.shipped(7, &[SQL], &[]).shipped(8, &["SELECT a FROM b"], &[]).gives(
+        High,
+        "api",
+        MissingIndex,
+        Some("v2"),
+    );
+    assert_eq!(ruled_out(&it), ["web"]);
+    let diagnosis = it.diagnosis.unwrap();
+    assert_eq!(
+        diagnosis.summary.as_str(),
+        "api v2 (pull request #7 by dev7) added SELECT * FROM items WHERE owner = ?, and no index serves items.owner \
+         (5,000,000 rows). It takes 2.3 s, against 4 ms before. web suffers as a result."
+    );
+    assert!(diagnosis.long_term_correction.contains("CREATE INDEX CONCURRENTLY ON items (owner)"));
+}
+
+#[test]
+fn a_small_table_needs_no_index() {
+    slow_api().scans(false, 50).gives(Medium, "api", SlowStatement, None);
+}
+
+#[test]
+fn a_recent_deploy_alone_is_no_link_and_is_not_cleared_without_a_reason() {
+    let it = slow_api().deployed("api", "v2", -6).gives(Low, "api", Unexplained, None);
+    assert_eq!(ruled_out(&it), ["web"]);
+    assert!(it.next_evidence.iter().any(|it| it.contains("deploy of api")));
+}
+
+#[test]
+fn a_regression_needs_an_independent_signal_to_be_high() {
+    let regressed = slow_api().deployed("api", "v2", -6).compared("api", "v2", Some("latency_p95"));
+    regressed.gives(Medium, "api", BadDeploy, Some("v2"));
+    let repeated = regressed.clone().rose("api", "latency_p99", 0.1, 3.0).rose("api", "latency_p95", 0.05, 2.1);
+    repeated.gives(Medium, "api", BadDeploy, Some("v2"));
+    let traced = regressed.spends("api");
+    traced.gives(High, "api", BadDeploy, Some("v2"));
+    let flag = ChangeMade { kind: ChangeKind::Flag, ..deploy("api", "on", -6) };
+    traced.with(Source::Changes, flag).gives(Medium, "api", BadDeploy, Some("v2"));
+}
+
+#[test]
+fn a_new_error_in_the_diff_links_a_deploy_that_came_before_it() {
+    let failing = |template, minute| {
+        Incident::new(&[("web", "api")])
+            .rose("web", "error_ratio", 0.0, 0.3)
+            .rose("api", "error_ratio", 0.0, 0.3)
+            .with(
+                Source::Traces,
+                ErrorOrigin { service: "api".into(), operation: "GET /".into(), failed: 9, spans: 30 },
+            )
+            .logs("api", template, None)
+            .deployed("api", "v2", minute)
+            .shipped(7, &[], &["no tax rate for %s"])
+    };
+    failing("ERROR no tax rate for <*>", -6).gives(High, "api", BadDeploy, Some("v2"));
+    failing("panic at file7.go:<*>", -6).gives(High, "api", BadDeploy, Some("v2"));
+    failing("ERROR no tax rate for <*>", -600).gives(Medium, "api", BadDeploy, Some("v2"));
+    failing("ERROR disk is full", -6).gives(Medium, "api", ApplicationError, None);
+    let later = failing("ERROR no tax rate for <*>", -2).gives(Medium, "api", ApplicationError, None);
+    assert!(later.ruled_out.iter().any(|it| it.reason.contains("came after the fault began")));
+}
+
+#[test]
+fn a_victims_deploy_is_ruled_out_though_it_fares_worse() {
+    let incident =
+        throttled_api().waits("web", "api").deployed("web", "v2", -6).compared("web", "v2", Some("latency_p95"));
+    assert_eq!(ruled_out(&incident.gives(High, "api", CpuThrottling, None)), ["web", "web"]);
+}
+
+#[test]
+fn a_slight_wait_does_not_excuse_a_service() {
+    let slight = WaitsOnCallee { during_seconds: 0.05.into(), ..wait("api", "cache") };
+    throttled_api().with(Source::Traces, slight).gives(High, "api", CpuThrottling, None);
+}
+
+#[test]
+fn a_lock_explains_a_slow_statement_unless_it_came_later() {
+    let incident = slow_api().scans(false, 5_000_000).deployed("api", "v2", -30).compared("api", "v2", None);
+    let it = incident.clone().locked(-6).gives(High, "api", DatabaseLock, None);
+    assert!(it.ruled_out[1].reason.contains("started out no worse"));
+    incident.locked(-1).gives(High, "api", MissingIndex, None);
+}
+
+#[test]
+fn a_lock_and_a_linked_release_in_one_service_conflict() {
+    let incident = slow_api().locked(-6).scans(true, 5_000_000).deployed("api", "v2", -6).shipped(7, &[SQL], &[]);
+    assert_eq!(incident.gives(Insufficient, "api", DatabaseLock, None).conflicts.len(), 1);
+}
+
+#[test]
+fn a_leak_implicates_the_release_that_it_began_with_and_never_a_later_one() {
+    let later = slow_api().spends("api").with(Source::Metrics, leak("api")).deployed("api", "v3", -7);
+    let later = later.compared("api", "v3", Some("latency_p95"));
+    later.gives(High, "api", MemoryLeak, None);
+    later.deployed("api", "v2", -180).compared("api", "v2", Some("memory_ratio")).gives(
+        High,
+        "api",
+        MemoryLeak,
+        Some("v2"),
+    );
+}
+
+#[test]
+fn two_causes_conflict_until_spans_choose_between_them() {
+    let both = throttled_api().slow("auth").deployed("auth", "v2", -6).compared("auth", "v2", Some("latency_p95"));
+    let open = both.gives(Insufficient, "api", CpuThrottling, None);
+    assert_eq!(open.conflicts[0].between, ["api", "auth"].map(|name| Subject::Service(name.into())));
+    assert!(open.next_evidence[0].starts_with("Traces of web"));
+    let settled = both.clone().waits("web", "api").gives(High, "api", CpuThrottling, None);
+    assert!(ruled_out(&settled).contains(&"auth".to_owned()));
+    both.waits("web", "auth").gives(Medium, "auth", BadDeploy, Some("v2"));
+}
+
+#[test]
+fn only_a_gap_that_matters_to_the_leader_lowers_confidence() {
+    let shown = slow_api().spends("api").deployed("api", "v2", -6).compared("api", "v2", Some("latency_p95"));
+    for (source, service, reason, confidence) in [
+        (Source::Database, Some("api"), TIMEOUT, Medium),
+        (Source::Logs, None, GapReason::Lagging, Medium),
+        (Source::Logs, Some("api"), GapReason::Empty, Medium),
+        (Source::Logs, None, GapReason::Truncated, Medium),
+        (Source::Database, Some("auth"), TIMEOUT, High),
+        (Source::Database, None, GapReason::NotConfigured, High),
+        (Source::Paging, None, TIMEOUT, High),
+    ] {
+        shown.clone().gap(source, service, reason).gives(confidence, "api", BadDeploy, Some("v2"));
+    }
+}
+
+#[test]
+fn noise_and_silence_give_no_diagnosis() {
+    assert_eq!(Incident::new(&[]).gap(Source::Metrics, None, TIMEOUT).conclude().suspects, []);
+    Incident::new(&[("web", "api")]).steady("web").slow("api").gives(Insufficient, "api", Unexplained, None);
+}
+
+#[test]
+fn a_real_fault_that_the_alert_does_not_depend_on_is_not_the_answer() {
+    let elsewhere = |incident: Incident| incident.broken("reports", OomKilled, Proof::Shown);
+    assert!(
+        ruled_out(&elsewhere(throttled_api()).gives(High, "api", CpuThrottling, None)).contains(&"reports".to_owned())
+    );
+    assert!(elsewhere(slow_api()).conclude().confidence <= Low);
+}
+
+#[test]
+fn failing_pods_implicate_their_release_only_if_a_rollback_could_mend_them() {
+    let deployed = |kind| Incident::new(&[]).broken("web", kind, Proof::Shown).deployed("web", "v2", -6);
+    deployed(IncorrectImageReference).gives(High, "web", IncorrectImageReference, Some("v2"));
+    deployed(NodeCordonMismatch).gives(High, "web", NodeCordonMismatch, None);
+}
+
+#[test]
+fn logs_name_the_mechanism_behind_a_workloads_state() {
+    let crashing = Incident::new(&[]).broken("web", CrashLoop, Proof::Indicated);
+    crashing.gives(Medium, "web", CrashLoop, None);
+    crashing.logs("web", "open: denied", Some(LogSign::FileAccessDenied)).gives(
+        High,
+        "web",
+        VolumeMountPermissionDenied,
+        None,
+    );
+    let down = LogSign::UnitDown { node: "n1".into(), kind: KubeSchedulerUnavailable };
+    let pending =
+        Incident::new(&[]).broken("web", Unschedulable, Proof::Hinted).logs("kube-scheduler", "inactive", Some(down));
+    pending.gives(High, "node n1", KubeSchedulerUnavailable, None);
+}
+
+#[test]
+fn delay_between_services_is_put_on_the_one_that_every_delayed_path_shares() {
+    let lost = |caller, callee| WaitsOnCallee { in_transit: true, ..wait(caller, callee) };
+    let incident = slow_api().with(Source::Traces, lost("web", "api")).with(Source::Traces, lost("api", "cache"));
+    incident.gives(Medium, "api", PodNetworkDelay, None);
+}
+
+#[test]
+fn an_investigator_reports_the_role_that_its_evidence_shows() {
+    let role = |incident: Incident| {
+        let report = assess_service(incident.case(), &"api".into(), ContextId::new("c1"));
+        (report.role, report.confidence, report.kind)
+    };
+    let alone = || Incident::new(&[("web", "api"), ("api", "cache")]);
+    assert_eq!(role(alone().slow("api").locked(-6)), (Role::Cause, High, Some(DatabaseLock)));
+    assert_eq!(role(alone().slow("api").waits("api", "cache")), (Role::Victim, High, None));
+    assert_eq!(role(alone().steady("api")), (Role::Healthy, High, None));
+    assert_eq!(role(alone().slow("api")), (Role::Unclear, Low, None));
+    assert_eq!(role(alone().gap(Source::Metrics, None, TIMEOUT)), (Role::Unclear, Insufficient, None));
+}
+
+#[test]
+fn a_reports_verdict_counts_for_nothing_beyond_its_evidence() {
+    let mut incident = throttled_api();
+    let mut report = assess_service(incident.case(), &"web".into(), ContextId::new("c1"));
+    (report.role, report.confidence, report.kind) = (Role::Cause, High, Some(BadDeploy));
+    let without = incident.conclude();
+    incident.reports.push(report);
+    assert_eq!(incident.conclude(), without);
+}

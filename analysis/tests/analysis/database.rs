@@ -1,0 +1,133 @@
+use sentinel_analysis::database::{check_index, locks, slow_statements};
+use sentinel_domain::{
+    evidence::GapReason,
+    finding::TableFilter,
+    observation::{Index, LockWait, StatementSample, StatementStats, Table},
+    tool::{
+        inputs::{CheckDbIndexes, CheckDbLocks, CheckDbSlowQueries},
+        outputs::StatementScan,
+    },
+};
+
+use crate::support::{at, hours, reasons};
+
+fn stats(text: &str, minutes: std::ops::RangeInclusive<i32>, seconds: impl Fn(i32) -> f64) -> StatementStats {
+    let samples = minutes.map(|minute| StatementSample { time: at(minute), calls: 10, mean_seconds: seconds(minute) });
+    StatementStats { service: "api".into(), text: text.to_owned(), samples: samples.collect() }
+}
+
+fn scan<const N: usize>(stats: [StatementStats; N]) -> StatementScan {
+    let input = CheckDbSlowQueries { service: "api".into(), window: hours(1), onset: at(-5), statements: vec![] };
+    slow_statements(&stats.into_iter().collect(), &input)
+}
+
+fn slowed(sql: &str) -> StatementScan {
+    scan([stats(sql, -60..=0, |minute| if minute < -5 { 0.004 } else { 2.0 })])
+}
+
+#[test]
+fn a_new_statement_is_compared_with_the_one_that_it_replaced() {
+    let found = scan([
+        stats("SELECT * FROM items WHERE id = $1", -60..=-6, |_| 0.004),
+        stats("SELECT count(*) FROM items", -60..=0, |_| 0.9),
+        stats("SELECT * FROM items WHERE owner = $1", -5..=0, |_| 2.3),
+    ]);
+    let claims: Vec<_> = found.slow.iter().map(ToString::to_string).collect();
+    assert_eq!(
+        claims,
+        ["the new statement SELECT * FROM items WHERE owner = ? takes 2.3 s over 60 calls, against 4 ms before"]
+    );
+}
+
+#[test]
+fn a_statement_that_was_always_slow_is_steady() {
+    assert_eq!(scan([stats("SELECT count(*) FROM items", -60..=0, |_| 3.0)]).steady.unwrap().statements, 1);
+}
+
+#[test]
+fn every_spelling_of_a_statement_is_the_same_and_holds_no_data() {
+    for value in [
+        "'s3cret'",
+        "'it''s s3cret'",
+        "E's3cret'",
+        "\"s3cret\"",
+        "$$s3cret$$",
+        "$a$s3cret$a$",
+        "-12.5e-3",
+        "0xDEAD",
+        "TRUE",
+        "$1",
+        ":owner",
+        "%s",
+        "%(owner)s",
+        "@p1",
+        "?",
+        "${owner}",
+        "'s3cret",
+        r"'a\' s3cret'",
+        "7 -- s3cret",
+        "/* s3cret */ 7;",
+    ] {
+        let found = slowed(&format!("select  a,b\nfrom \"items\" where owner={value}"));
+        assert_eq!(found.slow[0].statement.to_string(), "SELECT a, b FROM items WHERE owner = ?", "{value}");
+    }
+    let list = slowed("DELETE FROM items WHERE id IN (1, \"two\", 'three')");
+    assert_eq!(list.slow[0].statement.to_string(), "DELETE FROM items WHERE id IN (?)");
+}
+
+#[test]
+fn filters_are_traced_to_their_tables() {
+    for (sql, expected) in [
+        ("SELECT * FROM shop.items WHERE made > 1 AND owner = 2 ORDER BY id LIMIT 5", "items.owner and items.made"),
+        (
+            "SELECT * FROM items i JOIN users u ON u.id = i.owner WHERE u.mail = 'x' AND i.kind IN (1, 2)",
+            "items.kind; users.mail",
+        ),
+        ("SELECT * FROM items WHERE owner = 1 OR maker = 1", "items.owner; items.maker"),
+        ("UPDATE items SET kind = 1 WHERE owner = ANY($1)", "items.owner"),
+        ("DELETE FROM items WHERE made BETWEEN 1 AND 2", "items.made"),
+        ("WITH mine AS (SELECT * FROM items WHERE owner = 1) SELECT * FROM mine WHERE kind = 2", "items.owner"),
+        ("SELECT * FROM items, users WHERE mail = 'x'", ""),
+    ] {
+        let found = slowed(sql);
+        let filters: Vec<_> = found.slow[0].filters.iter().map(ToString::to_string).collect();
+        assert_eq!((filters.join("; ").as_str(), found.shortfalls), (expected, vec![]), "{sql}");
+    }
+}
+
+#[test]
+fn a_statement_that_does_not_parse_is_still_slow_and_leaves_a_gap() {
+    let deep = format!("SELECT * FROM items WHERE {}a = 1", "(".repeat(100_000));
+    let long = format!("SELECT * FROM items WHERE {}", "a + ".repeat(100_000));
+    for sql in ["SELECT * FROM WHERE )", r"SELECT * FROM items WHERE a = 'b\'' AND id = 1", &deep, &long] {
+        let found = slowed(sql);
+        assert_eq!((found.slow.len(), reasons(&found.shortfalls)), (1, vec![GapReason::Unreadable]));
+    }
+}
+
+#[test]
+fn an_index_serves_a_filter_only_by_its_leading_column() {
+    let filter = TableFilter { table: "items".into(), columns: vec!["owner".into()] };
+    let input = CheckDbIndexes { service: "api".into(), filter, window: hours(1) };
+    let served = |columns: [&str; 2]| {
+        let indexes = vec![Index { name: "both".into(), columns: columns.map(Into::into).to_vec() }];
+        let table = Table { name: "items".into(), rows: 9, indexes, sequential_scans: None };
+        check_index(Some(&table), &input).check.unwrap().index.is_some()
+    };
+    assert_eq!([served(["OWNER", "made"]), served(["made", "owner"])], [true, false]);
+    assert_eq!(check_index(None, &input).check, None, "an unknown table lacks no index");
+}
+
+#[test]
+fn a_lock_holders_statement_loses_its_data() {
+    let wait = LockWait {
+        service: "api".into(),
+        table: "items".into(),
+        waiting_sessions: 3,
+        since: at(-6),
+        holder: "job".into(),
+        holder_statement: "update items set owner = 'ana'".into(),
+    };
+    let found = locks(&[wait].into_iter().collect(), &CheckDbLocks { service: "api".into(), window: hours(1) });
+    assert_eq!(found.locks[0].holder_statement.as_ref().unwrap().to_string(), "UPDATE items SET owner = ?");
+}

@@ -1,0 +1,11 @@
+//! The analysis through its public functions, on synthetic observations and Findings.
+
+mod correlation;
+mod database;
+mod diff;
+mod logs;
+mod metrics;
+mod support;
+mod traces;
+mod triage;
+mod workloads;
