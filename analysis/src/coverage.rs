@@ -11,7 +11,9 @@ use crate::stats::{elapsed, seconds};
 
 /// How far behind the alert a source may be, unless its samples are further apart than half of this.
 const LAG_SECONDS: f64 = 120.0;
-/// How long before the alert a fault is taken to begin when metrics have not shown its onset.
+/// An onset is the first sample that shows the fault, which may have begun this much earlier.
+const MARGIN_SECONDS: f64 = 60.0;
+/// How long before the alert a fault is taken to be present when metrics have not shown its onset.
 const LEAD_SECONDS: f64 = 180.0;
 /// Only this much before the alert counts as during the fault, so that a slow start does not dilute it.
 const RECENT_SECONDS: f64 = 300.0;
@@ -46,19 +48,22 @@ pub struct Periods {
 }
 
 impl Periods {
-    /// `times` are those of the records. An onset with next to none before it gives way to the time of the alert.
-    pub fn new(focus: &Focus, newest: Option<Time>, times: impl Iterator<Item = Time>) -> Self {
+    /// `times` are those of the records. Without an onset that has some of them before it, the fault may have begun at
+    /// any time, so the earlier half of their span is set against the minutes before the alert.
+    pub fn new(focus: &Focus, newest: Option<Time>, times: impl Iterator<Item = Time> + Clone) -> Self {
         const FEWEST_BEFORE: usize = 5;
         let anchor = anchor(newest, focus.alert_at);
-        let onset = focus.onset.filter(|onset| times.filter(|time| time < onset).nth(FEWEST_BEFORE - 1).is_some());
-        let before_ends = match (onset, focus.onset) {
-            (Some(onset), _) => seconds(onset),
-            (None, Some(onset)) => seconds(onset).max(anchor - LEAD_SECONDS),
-            (None, None) => anchor - LEAD_SECONDS,
-        };
-        // An onset is the first sample that shows the fault, which began somewhat earlier.
-        let margin = if onset.is_some() { 60.0 } else { 0.0 };
-        Self { before_ends: before_ends - margin, during_starts: before_ends.max(anchor - RECENT_SECONDS) }
+        let has_past = |end: f64| times.clone().filter(|time| seconds(*time) < end).nth(FEWEST_BEFORE - 1).is_some();
+        match focus.onset.map(seconds) {
+            Some(onset) if has_past(onset - MARGIN_SECONDS) => {
+                Self { before_ends: onset - MARGIN_SECONDS, during_starts: onset.max(anchor - RECENT_SECONDS) }
+            }
+            _ => {
+                let during_starts = anchor - LEAD_SECONDS;
+                let halfway = times.min().map_or(anchor, |first| seconds(first).midpoint(anchor));
+                Self { before_ends: halfway.min(during_starts), during_starts }
+            }
+        }
     }
 
     /// `None` for a time between the two periods.

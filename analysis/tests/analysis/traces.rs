@@ -105,3 +105,10 @@ fn cycles_orphans_and_endless_spans_are_survived() {
     });
     assert_eq!((found.slow.len(), found.steady.len()), (0, 4));
 }
+
+#[test]
+fn without_an_onset_a_fault_that_is_some_minutes_old_is_still_found() {
+    let new_query = |during| if during { slow_query(true) } else { vec![("api", "GET /items", None, 5, false)] };
+    let found = scan(&spans(new_query).into_iter().collect(), &Focus { onset: None, ..focus() });
+    assert_eq!(found.slow[0].to_string(), "api spends 2 s in SELECT * FROM items WHERE owner = ?, which is new");
+}
