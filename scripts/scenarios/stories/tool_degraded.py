@@ -142,12 +142,7 @@ SCENARIO = Scenario(
                 "message": "login refused for postgres://monitor:hunter2-ro@db.example.com/travel",
             },
             {"source": "code", "kind": "malformed_output", "message": "expected JSON, got an HTML page"},
-            {
-                "source": "cluster",
-                "service": "booking-api",
-                "kind": "permanent",
-                "message": "400 Bad Request: invalid label selector",
-            },
+            {"source": "cluster", "kind": "permanent", "message": "410 Gone: the continue token expired", "times": 1},
             {"source": "topology", "kind": "retryable", "message": "503 Service Unavailable", "times": 2},
         ]
     },
