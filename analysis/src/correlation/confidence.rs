@@ -41,8 +41,9 @@ pub fn judge<'r, 'a>(
         Proof::Hinted if is_corroborated(facts, victims, leader) => Confidence::Low,
         Proof::Hinted => Confidence::Insufficient,
     };
-    if !gaps.is_empty() && confidence > Confidence::Low {
-        confidence = if confidence == Confidence::High { Confidence::Medium } else { Confidence::Low };
+    // A proof that falls short has already paid for the sources that it lacks.
+    if !gaps.is_empty() {
+        confidence = confidence.min(Confidence::Medium);
     }
     // A real fault is still not the answer if it is elsewhere, or if the alerting service shows nothing of it.
     let is_unfelt = facts.alerting().is_some_and(|alerting| {

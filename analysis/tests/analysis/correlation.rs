@@ -152,6 +152,8 @@ fn a_recent_deploy_alone_is_no_link_and_is_not_cleared_without_a_reason() {
 fn a_regression_needs_an_independent_signal_to_be_high() {
     let regressed = slow_api().deployed("api", "v2", -6).compared("api", "v2", Some("latency_p95"));
     regressed.gives(Medium, "api", BadDeploy, Some("v2"));
+    let blind = regressed.clone().gap(Source::Traces, None, TIMEOUT).gives(Medium, "api", BadDeploy, Some("v2"));
+    assert!(blind.next_evidence[0].starts_with("Traces through api"));
     let repeated = regressed.clone().rose("api", "latency_p99", 0.1, 3.0).rose("api", "latency_p95", 0.05, 2.1);
     repeated.gives(Medium, "api", BadDeploy, Some("v2"));
     let traced = regressed.spends("api");
