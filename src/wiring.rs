@@ -29,11 +29,11 @@ struct StoredJournal(Store);
 #[async_trait]
 impl Journal for StoredJournal {
     async fn read(&self, key: &str) -> Result<Option<String>, Failure> {
-        self.0.journal_read(key).await.map_err(unavailable)
+        self.0.read_note(key).await.map_err(unavailable)
     }
 
     async fn write_once(&self, key: &str, value: &str) -> Result<bool, Failure> {
-        self.0.journal_write_once(key, value).await.map_err(unavailable)
+        self.0.write_note_once(key, value).await.map_err(unavailable)
     }
 }
 

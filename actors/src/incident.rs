@@ -31,13 +31,13 @@ impl Runtime {
             // A trigger may still be on its way. It looks for this note after it is admitted, and we look for its
             // Investigation after the note is written, so at least one of us sees the other.
             if store.find(Kind::Incident, &incident.id).await?.is_none() {
-                store.journal_write_once(&note, &at.to_rfc3339()).await?;
+                store.write_note_once(&note, &at.to_rfc3339()).await?;
             }
             let Some(id) = store.find(Kind::Incident, &incident.id).await? else { return Ok(None) };
             id
         } else {
             let id = self.admit(Trigger::Incident(incident), alert, service).await?.id;
-            if let Some(at) = store.journal_read(&note).await?.and_then(|at| at.parse().ok()) {
+            if let Some(at) = store.read_note(&note).await?.and_then(|at| at.parse().ok()) {
                 self.tell(&id, Command::IncidentChanged { change: IncidentChange::Resolved, at }, Digest::of(&note))
                     .await?;
             }

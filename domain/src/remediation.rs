@@ -75,7 +75,7 @@ pub struct Intent {
     pub target_template: Digest,
     pub idempotency_key: Digest,
     /// By the sources' clock.
-    pub at: Time,
+    pub recorded_at: Time,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

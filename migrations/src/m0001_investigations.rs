@@ -1,4 +1,4 @@
-//! Investigations and all that hangs on them, personal tokens, and the replay journal.
+//! Investigations and all that hangs on them, personal tokens, and notes.
 
 use sea_orm_migration::{
     prelude::*,
@@ -89,7 +89,7 @@ fn tables() -> Vec<TableCreateStatement> {
             .col(text("created_by"))
             .col(big_integer_null("revoked_at"))
             .take(),
-        table("replay_journal").col(text("key").primary_key()).col(text("value")).take(),
+        table("notes").col(text("key").primary_key()).col(text("value")).take(),
     ]
 }
 

@@ -31,6 +31,16 @@ pub enum Access {
     Write,
 }
 
+/// Makes one attempt at once, with no limit. It is for tests of what lies on either side of a gate.
+pub struct Ungated;
+
+#[async_trait]
+impl Gate for Ungated {
+    async fn run(&self, request: Request) -> Result<Reply, Failure> {
+        (request.attempt)().await
+    }
+}
+
 impl dyn Gate {
     /// Runs `attempt` through the gate, and gives its reply back its type.
     pub async fn call<T, F>(

@@ -106,7 +106,7 @@ tables! {
         pub revoked_at: Option<i64>,
     }
 
-    replay_journal = "replay_journal" {
+    notes = "notes" {
         #[sea_orm(primary_key, auto_increment = false)]
         pub key: String,
         pub value: String,

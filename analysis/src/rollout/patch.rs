@@ -38,6 +38,6 @@ pub fn next_step(rollout: Option<&Rollout>, intent: &Intent) -> NextStep {
         current_template: deployment.at("/spec/template").clone(),
         target_template: target.template(),
         idempotency_key: intent.idempotency_key.clone(),
-        at: intent.at,
+        at: intent.recorded_at,
     }))
 }

@@ -120,7 +120,7 @@ fn a_patch_is_sent_only_to_the_workload_as_the_intent_found_it() {
         current_template: plan.current.template_hash,
         target_template: plan.target.template_hash,
         idempotency_key: key.clone(),
-        at: Default::default(),
+        recorded_at: Default::default(),
     };
     let settled = |rollout: Option<&Rollout>| match next_step(rollout, &intent) {
         NextStep::Settled(status) => Some(status),

@@ -45,7 +45,7 @@ impl Turn<'_> {
                     current_template: request.snapshot.current.template_hash.clone(),
                     target_template: request.snapshot.target.template_hash.clone(),
                     idempotency_key: request.idempotency_key.clone(),
-                    at: self.source_time(),
+                    recorded_at: self.source_time(),
                 }));
             }
             Err(refusal) => {

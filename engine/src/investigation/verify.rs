@@ -54,7 +54,7 @@ impl Turn<'_> {
         let window = Window::new(self.state.collection.window.start, self.source_time());
         let ask = |(service, metric, onset): (ServiceName, Metric, Time)| {
             let reason = format!("see whether {service} {metric} came back after the rollback");
-            let input = VerifyRecovery { service, metric, window, onset, mitigated_at: intent.at, settled_at };
+            let input = VerifyRecovery { service, metric, window, onset, mitigated_at: intent.recorded_at, settled_at };
             (format!("{} {}", input.service, input.metric), reason, input)
         };
         let questions: Vec<_> = self.signals(&intent.service).into_iter().map(ask).collect();

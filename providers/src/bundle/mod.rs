@@ -14,7 +14,7 @@ pub(crate) mod telemetry;
 use std::{fmt, sync::Arc};
 
 use sentinel_domain::{
-    Digest, ExternalId, ServiceName, Time, UserId,
+    Digest, ExternalId, ServiceName, Time,
     observation::{Change, Dependency, KubeObject},
     trigger::{Alert, Kind},
 };
@@ -87,15 +87,6 @@ impl Bundle {
     /// The time of the newest metric sample; without one, of the newest span; without one, of the newest log line.
     pub fn newest_sample(&self) -> Option<Time> {
         self.telemetry.newest()
-    }
-
-    /// The first user whom the Incident's own escalation policy would page.
-    pub fn on_call(&self) -> Option<UserId> {
-        let roster = &self.paging.as_ref()?.roster;
-        let policy = roster.escalation_policy.as_ref()?;
-        let authorized =
-            roster.entries.iter().filter(|entry| entry.escalation_policy == *policy && entry.user.is_some());
-        authorized.min_by_key(|entry| entry.escalation_level)?.user.clone()
     }
 }
 

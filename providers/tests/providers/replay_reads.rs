@@ -61,10 +61,10 @@ pub fn bundle() -> Files {
                            "files": [{"path": "q.sql", "patch": "+SELECT 1"}]}],
     }]});
     let paging = json!({"escalation_policy": "OURS", "channel": "#ops", "on_calls": [
-        {"escalation_policy": "THEIRS", "escalation_level": 1, "user_id": "STRANGER"},
+        {"escalation_policy": "THEIRS", "escalation_level": 1, "user": "STRANGER"},
         {"escalation_policy": "OURS", "escalation_level": 1, "name": "No Id"},
-        {"escalation_policy": "OURS", "escalation_level": 2, "user_id": "BACKUP"},
-        {"escalation_policy": "OURS", "escalation_level": 1, "user_id": "PRIMARY"},
+        {"escalation_policy": "OURS", "escalation_level": 2, "user": "BACKUP"},
+        {"escalation_policy": "OURS", "escalation_level": 1, "user": "PRIMARY"},
     ]});
     one("metrics.csv", METRICS_HEADER.to_owned() + &metrics.collect::<String>())
         .with("spans.csv", SPANS_HEADER.to_owned() + &spans.concat())
@@ -175,13 +175,14 @@ async fn the_database_answers_as_of_the_windows_end() {
 
 #[tokio::test]
 async fn the_roster_is_served_whole_but_only_the_incidents_policy_is_on_call() {
-    assert_eq!(bundle().load().unwrap().on_call(), Some("PRIMARY".into()));
     let roster = bundle().replay().sources.paging.unwrap().on_call(&"any".into()).await.unwrap();
+    assert_eq!(roster.confirmed_users(), ["PRIMARY".into(), "BACKUP".into()]);
     assert_eq!((roster.escalation_policy, roster.entries.len()), (Some("OURS".into()), 4));
 
-    let entry = json!({"escalation_policy": "THEIRS", "escalation_level": 1, "user_id": "STRANGER"});
+    let entry = json!({"escalation_policy": "THEIRS", "escalation_level": 1, "user": "STRANGER"});
     let without_policy = one("paging.json", json!({"escalation_policy": null, "on_calls": [entry]}).to_string());
-    assert_eq!(without_policy.load().unwrap().on_call(), None);
+    let roster = without_policy.replay().sources.paging.unwrap().on_call(&"any".into()).await.unwrap();
+    assert_eq!(roster.confirmed_users(), []);
 }
 
 #[test]

@@ -13,9 +13,9 @@ from .world import World
 PAGING: Json = {
     "escalation_policy": "PPRODUC",
     "on_calls": [
-        {"escalation_policy": "POFFICE", "escalation_level": 1, "user_id": "POSCAR1", "name": "oscar"},
-        {"escalation_policy": "PPRODUC", "escalation_level": 1, "user_id": "PALICE1", "name": "alice"},
-        {"escalation_policy": "PPRODUC", "escalation_level": 2, "user_id": "PBOBBY2", "name": "bob"},
+        {"escalation_policy": "POFFICE", "escalation_level": 1, "user": "POSCAR1", "name": "oscar"},
+        {"escalation_policy": "PPRODUC", "escalation_level": 1, "user": "PALICE1", "name": "alice"},
+        {"escalation_policy": "PPRODUC", "escalation_level": 2, "user": "PBOBBY2", "name": "bob"},
     ],
     "channel": "#incidents",
 }
@@ -80,11 +80,7 @@ def _after(scenario: Scenario, rollback: Rollback) -> dict[str, str]:
 def _renamable(files: dict[str, str], number: int) -> dict[str, str]:
     """Keeps a search and replace of the story's names from touching anything else."""
     safe = {name: text.replace(str(number), str(number - 1)) for name, text in files.items()}
-    # The roster's key is also a common column name. With an escape in it, it is the same key to a JSON reader.
-    return safe | {
-        "code.json": files["code.json"],
-        "paging.json": safe["paging.json"].replace("user_id", r"user\u005fid"),
-    }
+    return safe | {"code.json": files["code.json"]}
 
 
 def _csv(rows: Iterable[Sequence[object]]) -> str:

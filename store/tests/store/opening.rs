@@ -19,7 +19,7 @@ async fn everything_is_there_after_reopening() {
     let owned = store.own("a").await;
     let entry = store.send(&owned.id, 0).await;
     store.commit(Commit { events: vec![event(1)], ..owned.commit(1) }).await.unwrap();
-    assert_eq!(store.journal_write_once("key", "first").await, Ok(true));
+    assert_eq!(store.write_note_once("key", "first").await, Ok(true));
     let history = store.history(&owned.id).await.unwrap();
     store.close().await.unwrap();
 
@@ -27,9 +27,9 @@ async fn everything_is_there_after_reopening() {
     assert_eq!(store.history(&owned.id).await, Ok(history));
     assert_eq!(store.unsettled(&owned.id).await, [entry]);
     assert!(store.claim(&owned.id).await.unwrap() > owned.epoch);
-    assert_eq!(store.journal_write_once("key", "second").await, Ok(false));
-    assert_eq!(store.journal_read("key").await, Ok(Some("first".into())));
-    assert_eq!(store.journal_read("other").await, Ok(None));
+    assert_eq!(store.write_note_once("key", "second").await, Ok(false));
+    assert_eq!(store.read_note("key").await, Ok(Some("first".into())));
+    assert_eq!(store.read_note("other").await, Ok(None));
 }
 
 #[tokio::test]
@@ -72,7 +72,7 @@ fn openers_that_race_to_create_the_file_all_succeed() {
         let start = Barrier::new(4);
         let open_and_write = || {
             start.wait();
-            briefly(async { Store::open_scratch(&path).await?.journal_write_once("key", "mine").await }).unwrap()
+            briefly(async { Store::open_scratch(&path).await?.write_note_once("key", "mine").await }).unwrap()
         };
         let firsts = thread::scope(|scope| [(); 4].map(|()| scope.spawn(open_and_write)).map(|t| t.join().unwrap()));
         assert_eq!(firsts.into_iter().filter(|first| *first).count(), 1);
@@ -100,7 +100,7 @@ async fn any_path_is_taken_as_typed_and_made_private() {
     let folder = TempDir::new().unwrap();
     let file = folder.path().join("new folder/100%41 ünï?a=b#c:@'.db").display().to_string();
     let store = Store::open(&format!("sqlite://{file}")).await.unwrap();
-    store.journal_write_once("key", "value").await.unwrap();
+    store.write_note_once("key", "value").await.unwrap();
     for suffix in ["", "-wal", "-shm"] {
         assert_eq!(fs::metadata(format!("{file}{suffix}")).unwrap().permissions().mode() & 0o777, 0o600, "{suffix}");
     }
@@ -108,7 +108,7 @@ async fn any_path_is_taken_as_typed_and_made_private() {
     let to_root = "../".repeat(std::env::current_dir().unwrap().components().count());
     for url in [format!(" SQLite://{file}\r\n"), format!("sqlite:{file}?mode=rwc"), format!("sqlite://{to_root}{file}")]
     {
-        assert_eq!(Store::open(&url).await.unwrap().journal_read("key").await, Ok(Some("value".into())), "{url}");
+        assert_eq!(Store::open(&url).await.unwrap().read_note("key").await, Ok(Some("value".into())), "{url}");
     }
 }
 

@@ -35,7 +35,7 @@ struct OnCall {
     escalation_policy: Named<Name>,
     escalation_level: Count<u32>,
     #[serde(default, deserialize_with = "name_or_blank")]
-    user_id: Option<UserId>,
+    user: Option<UserId>,
 }
 
 fn name_or_blank<'de, D: Deserializer<'de>, T: for<'t> From<&'t str>>(value: D) -> Result<Option<T>, D::Error> {
@@ -47,7 +47,7 @@ pub(in crate::bundle) fn read(lines: &mut Lines<'_>) -> Result<Paging, Flaw> {
     let entries = on_calls.into_iter().map(|on_call| OnCallEntry {
         escalation_policy: on_call.escalation_policy.0,
         escalation_level: on_call.escalation_level.0,
-        user: on_call.user_id,
+        user: on_call.user,
     });
     Ok(Paging { roster: OnCallRoster { escalation_policy, entries: entries.collect() }, channel })
 }

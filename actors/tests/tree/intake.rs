@@ -1,0 +1,59 @@
+//! Deliveries that come twice or out of order.
+
+use chrono::{TimeDelta, Utc};
+use sentinel_actors::IncidentNews;
+use sentinel_domain::{
+    Digest, InvestigationId,
+    event::Event,
+    lifecycle::Status,
+    trigger::{Incident, IncidentChange, Kind, Trigger},
+};
+
+use crate::rig::*;
+
+async fn deliver(node: &Node, change: Option<IncidentChange>, minutes_ago: i64) -> Option<InvestigationId> {
+    let news = IncidentNews {
+        incident: Incident { id: "Q1".into(), url: None },
+        alert: node.alert.clone(),
+        service: node.alert.service.clone(),
+        change,
+        at: Utc::now() - TimeDelta::minutes(minutes_ago),
+        delivery: Digest::of(&minutes_ago),
+    };
+    node.runtime.follow_incident(news).await.unwrap()
+}
+
+#[test]
+fn a_resolve_that_overtakes_its_trigger_starts_nothing_and_is_not_lost() {
+    run(async {
+        let rig = Rig::new("golden_path");
+        let node = rig.node(None).await;
+        assert_eq!(deliver(&node, Some(IncidentChange::Resolved), 2).await, None);
+        let id = deliver(&node, None, 3).await.unwrap();
+        let status = node.finished(&id).await;
+        assert!(status.incident_resolved && status.approval_request.is_none() && status.diagnosis.is_some());
+
+        for _ in 0..2 {
+            assert_eq!(deliver(&node, Some(IncidentChange::Reopened), 1).await.as_ref(), Some(&id));
+            deliver(&node, None, 3).await;
+        }
+        node.runtime.reaches(&id, |status| status == Status::WaitingForApproval).await.unwrap();
+        assert_eq!(node.count(&id, |event| matches!(event, Event::IncidentChanged { .. })).await, 2);
+    });
+}
+
+#[test]
+fn an_incident_on_a_watched_service_promotes_the_watch_under_the_same_id() {
+    run(async {
+        let rig = Rig::new("watch");
+        let node = rig.node(None).await;
+        let watch =
+            node.runtime.admit(Trigger::Watch { id: "W1".into() }, node.alert.clone(), node.alert.service.clone());
+        let id = watch.await.unwrap().id;
+        assert_eq!(node.finished(&id).await.kind, Kind::Watch);
+
+        assert_eq!(deliver(&node, None, 0).await.as_ref(), Some(&id));
+        let status = node.runtime.reaches(&id, |status| status == Status::WaitingForApproval).await.unwrap();
+        assert_eq!((status.kind, status.external_id.as_str()), (Kind::Incident, "Q1"));
+    });
+}

@@ -1,0 +1,7 @@
+//! The real tree on a real store, with a scenario's replay behind a source that a test can stall or crash.
+#![cfg(test)]
+
+mod bounds;
+mod intake;
+mod rig;
+mod supervision;

@@ -1,0 +1,70 @@
+//! Every step may be cut short, and every effect may run twice.
+
+use sentinel_domain::{approval::Decision, event::Record, lifecycle::Status, remediation::RemediationOutcome};
+use sentinel_engine::Input;
+
+use crate::simulation::*;
+
+#[test]
+fn a_crash_before_and_after_every_effect_changes_nothing() {
+    let mut undisturbed = Simulation::waiting().approved();
+    undisturbed.run();
+
+    let mut simulation = Simulation::new("golden_path");
+    simulation.feed(vec![Input::Resumed]);
+    while !simulation.view().status.is_finished() {
+        match simulation.effects().first() {
+            Some(effect) => {
+                // The effect happens, its result is lost, and a late copy of that result turns up afterwards.
+                let lost = simulation.perform(effect);
+                simulation.crash();
+                if simulation.effects().is_empty() {
+                    simulation.wake();
+                }
+                simulation.feed(vec![simulation.perform(&simulation.effects()[0])]);
+                simulation.feed(vec![lost]);
+            }
+            None if simulation.view().status == Status::Running => drop(simulation.wake()),
+            None => simulation.command(simulation.decision(Decision::Approve)).unwrap(),
+        }
+        simulation.crash();
+        // A rollback that is interrupted every time would never be sent.
+        if simulation.effects().is_empty() && simulation.view().status == Status::Running {
+            simulation.wake();
+        }
+    }
+    let (view, expected) = (simulation.view(), undisturbed.view());
+    assert_eq!((view.remediation_result.unwrap().outcome, simulation.patches()), (RemediationOutcome::Mitigated, 1));
+    assert_eq!(
+        (view.diagnosis, view.suspects, view.ruled_out),
+        (expected.diagnosis, expected.suspects, expected.ruled_out)
+    );
+}
+
+#[test]
+fn the_order_in_which_results_arrive_does_not_change_the_answer() {
+    let expected = Simulation::waiting().view();
+    for seed in 0..4 {
+        let (mut simulation, mut random) = (Simulation::new("golden_path"), fastrand::Rng::with_seed(seed));
+        simulation.feed(vec![Input::Resumed]);
+        while let Some(effect) = random.choice(simulation.effects()) {
+            simulation.feed(vec![simulation.perform(&effect)]);
+        }
+        let view = simulation.view();
+        assert_eq!((&view.diagnosis, &view.suspects), (&expected.diagnosis, &expected.suspects), "seed {seed}");
+        assert_eq!(view.approval_request, expected.approval_request);
+    }
+}
+
+#[test]
+fn every_event_survives_the_stored_format() {
+    for scenario in ["golden_path", "tool_degraded", "slow_burn"] {
+        let mut simulation = Simulation::new(scenario).started();
+        if simulation.view().status == Status::WaitingForApproval {
+            simulation = simulation.approved();
+            simulation.run();
+        }
+        let read: Vec<Record> = serde_json::from_str(&serde_json::to_string(&simulation.records).unwrap()).unwrap();
+        assert!(read == simulation.records, "{scenario}");
+    }
+}

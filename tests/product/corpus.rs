@@ -1,0 +1,1 @@
+//! The labelled public incidents, through the corpus's own scorer.

@@ -1,0 +1,12 @@
+//! The binary, from outside.
+#![cfg(test)]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod api;
+mod bundles;
+mod corpus;
+mod demo;
+mod eval;
+mod incident;
