@@ -7,8 +7,20 @@ use crate::support::*;
 #[test]
 fn every_route_but_health_and_webhooks_needs_a_token() {
     let server = Server::start(&[], &[]);
-    let reads = ["/supervision", "/investigations", "/investigations/x", "/investigations/x/audit", "/investigations/x/post-mortem"];
-    let writes = ["/watches", "/investigations/x/approval", "/investigations/x/promote", "/investigations/x/collect", "/investigations/x/action-items/y/accept"];
+    let reads = [
+        "/supervision",
+        "/investigations",
+        "/investigations/x",
+        "/investigations/x/audit",
+        "/investigations/x/post-mortem",
+    ];
+    let writes = [
+        "/watches",
+        "/investigations/x/approval",
+        "/investigations/x/promote",
+        "/investigations/x/collect",
+        "/investigations/x/action-items/y/accept",
+    ];
     for (method, path) in reads.map(|path| ("GET", path)).into_iter().chain(writes.map(|path| ("POST", path))) {
         for credential in ["", "Bearer ", "Bearer wrong", OPERATOR] {
             assert_eq!(server.send(method, path, &[("authorization", credential)], "").status, 401, "{path}");
@@ -26,7 +38,11 @@ fn with_no_source_it_says_what_is_missing_and_the_list_pages_and_filters() {
     let mut ids: Vec<_> = (0..5).map(|number| server.incident("triggered", &format!("Q{number}"))).collect();
     for id in &ids {
         let status = server.status_when(id, "insufficient_confidence");
-        assert!(items(&status["evidence_gaps"]).iter().any(|gap| gap["source"] == "metrics" && gap["reason"] == "not_configured"));
+        assert!(
+            items(&status["evidence_gaps"])
+                .iter()
+                .any(|gap| gap["source"] == "metrics" && gap["reason"] == "not_configured")
+        );
     }
 
     let (mut listed, mut cursor) = (Vec::new(), Some(String::new()));
@@ -56,7 +72,8 @@ fn a_body_that_is_too_large_too_deep_or_empty_is_refused_with_its_cause() {
 
 #[test]
 fn without_a_webhook_secret_production_fails_closed_and_local_use_does_not() {
-    let unsigned = |server: &Server| server.send("POST", "/webhooks/pagerduty", &[], &webhook("triggered", "Q1")).status;
+    let unsigned =
+        |server: &Server| server.send("POST", "/webhooks/pagerduty", &[], &webhook("triggered", "Q1")).status;
     let production = Server::start(&[], &[("PAGERDUTY_WEBHOOK_SECRET", ""), ("SENTINEL_ENV", "production")]);
     let ready = production.get("/ready");
     assert_eq!((unsigned(&production), ready.status), (401, 503));

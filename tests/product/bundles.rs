@@ -12,13 +12,21 @@ fn result(bundle: &Copy) -> Value {
     let status = run(&["investigate", bundle.path(), "--json"]).json();
     let mut claims: Vec<_> = items(&status["evidence"]).iter().map(|evidence| text(&evidence["claim"])).collect();
     claims.sort_unstable();
-    json!([status["confidence"], status["suspects"], status["diagnosis"], status["ruled_out"], status["recommendation"], claims])
+    json!([
+        status["confidence"],
+        status["suspects"],
+        status["diagnosis"],
+        status["ruled_out"],
+        status["recommendation"],
+        claims
+    ])
 }
 
 #[test]
 fn it_diagnoses_and_changes_nothing() {
     let copy = Copy::of("golden_path");
-    let contents = || files_in(copy.path().as_ref()).into_iter().map(|file| fs::read(file).unwrap()).collect::<Vec<_>>();
+    let contents =
+        || files_in(copy.path().as_ref()).into_iter().map(|file| fs::read(file).unwrap()).collect::<Vec<_>>();
     let before = contents();
     let status = finish(sentinel().current_dir(copy.path()).args(["investigate", ".", "--json"])).json();
     assert_eq!((&status["status"], &status["suspects"][0]["kind"]), (&"completed".into(), &"missing_index".into()));
@@ -43,7 +51,8 @@ fn a_bundle_saved_by_a_spreadsheet_on_windows_gives_the_same_result() {
     });
     copy.edit("topology.csv", |csv| csv.replace("caller,callee", "Caller,Callee").replace(',', ";"));
     copy.edit_all(|text| format!("\u{feff}{}\r\n\r\n", text.replace('\n', "\r\n\r\n")));
-    let mut zipped = flate2::write::GzEncoder::new(fs::File::create(copy.file("spans.csv.gz")).unwrap(), Default::default());
+    let mut zipped =
+        flate2::write::GzEncoder::new(fs::File::create(copy.file("spans.csv.gz")).unwrap(), Default::default());
     zipped.write_all(&fs::read(copy.file("spans.csv")).unwrap()).unwrap();
     zipped.finish().unwrap();
     fs::remove_file(copy.file("spans.csv")).unwrap();

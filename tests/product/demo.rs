@@ -7,7 +7,10 @@ use crate::support::*;
 #[test]
 fn the_golden_path_runs_from_alert_to_post_mortem() {
     let status = run(&["demo", "--yes", "--json"]).json();
-    assert_eq!((&status["status"], &status["phase"], &status["confidence"]), (&"completed".into(), &"post_mortem".into(), &"high".into()));
+    assert_eq!(
+        (&status["status"], &status["phase"], &status["confidence"]),
+        (&"completed".into(), &"post_mortem".into(), &"high".into())
+    );
     assert_eq!(status["remediation_result"]["outcome"], "mitigated");
 
     let evidence = items(&status["evidence"]);
@@ -34,7 +37,10 @@ fn the_diagnosis_follows_a_renamed_service_pull_request_table_and_column() {
     let summary = text(&status["diagnosis"]["summary"]);
     assert!(["billing", "#912", "invoices.account_ref"].iter().all(|name| summary.contains(name)), "{summary}");
     assert!(renames.iter().all(|(old, _)| !summary.contains(old)), "{summary}");
-    assert_eq!((&status["recommendation"]["service"], &status["remediation_result"]["outcome"]), (&"billing".into(), &"mitigated".into()));
+    assert_eq!(
+        (&status["recommendation"]["service"], &status["remediation_result"]["outcome"]),
+        (&"billing".into(), &"mitigated".into())
+    );
 }
 
 #[test]
@@ -43,7 +49,10 @@ fn with_the_index_in_place_no_missing_index_is_claimed() {
     copy.edit("database.json", |json| {
         let mut database: serde_json::Value = serde_json::from_str(&json).unwrap();
         for table in database["tables"].as_array_mut().unwrap() {
-            table["indexes"].as_array_mut().unwrap().push(serde_json::json!({"name": "by_user", "columns": ["user_id"]}));
+            table["indexes"]
+                .as_array_mut()
+                .unwrap()
+                .push(serde_json::json!({"name": "by_user", "columns": ["user_id"]}));
         }
         database.to_string()
     });
@@ -64,14 +73,22 @@ fn a_rollback_that_changes_nothing_is_not_mitigated() {
     });
     assert_eq!(run(&["demo", copy.path(), "--yes", "--json"]).json()["remediation_result"]["outcome"], "not_mitigated");
     fs::remove_dir_all(copy.file("after")).unwrap();
-    copy.edit("metrics.csv", |csv| csv.lines().filter(|row| *row < "2026-03-10T14:32:01" || row.starts_with("time")).map(|row| format!("{row}\n")).collect());
+    copy.edit("metrics.csv", |csv| {
+        csv.lines()
+            .filter(|row| *row < "2026-03-10T14:32:01" || row.starts_with("time"))
+            .map(|row| format!("{row}\n"))
+            .collect()
+    });
     assert_eq!(run(&["demo", copy.path(), "--yes", "--json"]).json()["remediation_result"]["outcome"], "inconclusive");
 }
 
 #[test]
 fn without_a_yes_or_a_terminal_it_stops_at_the_approval() {
     let status = run(&["demo", "--json"]).json();
-    assert_eq!((&status["status"], &status["approval_request"]["state"]), (&"waiting_for_approval".into(), &"open".into()));
+    assert_eq!(
+        (&status["status"], &status["approval_request"]["state"]),
+        (&"waiting_for_approval".into(), &"open".into())
+    );
     assert!(status["remediation_result"].is_null() && status["post_mortem"].is_null());
 }
 
@@ -96,10 +113,15 @@ fn an_unknown_scenario_is_wrong_usage_and_the_known_ones_are_named() {
 fn the_tools_are_listed_with_their_whole_contracts() {
     let tools = run(&["tools", "--json"]).json();
     for tool in items(&tools) {
-        for field in ["namespace", "permission", "phases", "input_schema", "output_schema", "retry", "failure_modes", "audit"] {
+        for field in
+            ["namespace", "permission", "phases", "input_schema", "output_schema", "retry", "failure_modes", "audit"]
+        {
             assert!(!tool[field].is_null(), "{} has no {field}", tool["name"]);
         }
     }
     let spawn = items(&tools).iter().find(|tool| tool["name"] == "infra.spawn_service_investigator").unwrap();
-    assert_eq!((&spawn["permission"], &spawn["phases"]), (&"read_only".into(), &serde_json::json!(["service_investigation"])));
+    assert_eq!(
+        (&spawn["permission"], &spawn["phases"]),
+        (&"read_only".into(), &serde_json::json!(["service_investigation"]))
+    );
 }

@@ -44,10 +44,16 @@ fn each_wrong_expectation_fails_one_check() {
 
 #[test]
 fn a_misspelt_oracle_is_unusable_rather_than_passing() {
-    for (right, wrong) in [("\"diagnosis_omits\"", "\"diagnosis_omit\""), ("infra.rollback_deployment", "infra.rollback")] {
+    for (right, wrong) in
+        [("\"diagnosis_omits\"", "\"diagnosis_omit\""), ("infra.rollback_deployment", "infra.rollback")]
+    {
         let copy = Copy::of("watch");
         copy.edit("oracle.json", |json| json.replace(right, wrong));
         let ran = run(&["eval", copy.path()]);
-        assert!(ran.code == 2 && ran.stderr.contains("oracle.json") && ran.stderr.contains(wrong.trim_matches('"')), "{}", ran.stderr);
+        assert!(
+            ran.code == 2 && ran.stderr.contains("oracle.json") && ran.stderr.contains(wrong.trim_matches('"')),
+            "{}",
+            ran.stderr
+        );
     }
 }

@@ -31,7 +31,9 @@ fn an_approval_request_survives_kill_9_and_is_carried_out_once() {
     let again = server.decide(&waiting, &token, ON_CALL, "approve");
     assert_eq!((again.status, &again.body["reason"]), (409, &"duplicate".into()));
     assert_eq!(events(&server, &id, "rollback_applied").len(), 1);
-    assert!(server.get(&format!("/investigations/{id}/post-mortem")).text.starts_with("# Post-Mortem: Checkout is slow"));
+    assert!(
+        server.get(&format!("/investigations/{id}/post-mortem")).text.starts_with("# Post-Mortem: Checkout is slow")
+    );
 
     server.restart();
     let later = server.status_when(&server.incident("triggered", "Q2"), "completed");
@@ -66,14 +68,20 @@ fn fifty_copies_of_a_delivery_create_one_investigation() {
 #[test]
 fn a_bad_signature_or_an_event_of_no_concern_creates_nothing() {
     let (server, body) = (Server::replaying("golden_path"), webhook("triggered", "Q1"));
-    let deliver = |header: &str, body: &str| server.send("POST", "/webhooks/pagerduty", &[("x-pagerduty-signature", header)], body);
+    let deliver = |header: &str, body: &str| {
+        server.send("POST", "/webhooks/pagerduty", &[("x-pagerduty-signature", header)], body)
+    };
     let (right, wrong) = (signature(WEBHOOK_SECRET, &body), signature("another secret", &body));
     for (header, body) in [(&wrong, body.clone()), (&right, body.replace("Q1", "Q2")), (&String::new(), body.clone())] {
         assert_eq!(deliver(header, &body).status, 401);
     }
     assert_eq!(server.send("POST", "/webhooks/pagerduty", &[], &body).status, 401);
     assert_eq!(server.deliver("{not json").status, 400);
-    for ignored in [json!({"event": {"event_type": "pagey.ping"}}).to_string(), webhook("unheard_of", "Q1"), webhook("resolved", "Q9")] {
+    for ignored in [
+        json!({"event": {"event_type": "pagey.ping"}}).to_string(),
+        webhook("unheard_of", "Q1"),
+        webhook("resolved", "Q9"),
+    ] {
         assert_eq!(server.deliver(&ignored).status, 202);
     }
     assert_eq!(server.get("/investigations").body["investigations"], json!([]));
@@ -94,12 +102,23 @@ fn only_the_personal_token_of_someone_on_call_can_decide() {
         (server.decide(&waiting, &oscar, ON_CALL, "approve"), 403, "another_approver"),
         (server.decide(&waiting, &oscar, "POSCAR1", "approve"), 403, "not_on_call"),
         (server.decide(&waiting, &alice, ON_CALL, "sure, go ahead"), 400, "malformed"),
-        (server.post(&route, &alice, &json!([waiting["approval_request"]["id"], ON_CALL, "approve"])), 400, "malformed"),
-        (server.post(&route, &alice, &json!({"request_id": "req-1", "approver_id": ON_CALL, "decision": "approve"})), 409, "unknown_request"),
+        (
+            server.post(&route, &alice, &json!([waiting["approval_request"]["id"], ON_CALL, "approve"])),
+            400,
+            "malformed",
+        ),
+        (
+            server.post(&route, &alice, &json!({"request_id": "req-1", "approver_id": ON_CALL, "decision": "approve"})),
+            409,
+            "unknown_request",
+        ),
     ];
     let audited = events(&server, id, "command_refused");
     for ((reply, status, reason), event) in refusals.iter().zip(&audited) {
-        assert_eq!((reply.status, text(&reply.body["reason"]), text(&event["refusal"]["reason"])), (*status, *reason, *reason));
+        assert_eq!(
+            (reply.status, text(&reply.body["reason"]), text(&event["refusal"]["reason"])),
+            (*status, *reason, *reason)
+        );
     }
     assert_eq!(audited.len(), refusals.len());
 
@@ -153,8 +172,11 @@ fn a_watch_is_promoted_under_its_own_id() {
 fn every_call_is_audited_and_no_planted_secret_is_stored_logged_or_shown() {
     for scenario in ["golden_path", "tool_degraded", "watch"] {
         let planted = Copy::of(scenario);
-        let holds_secret = |file: &std::path::PathBuf| String::from_utf8_lossy(&fs::read(file).unwrap()).contains("hunter2");
-        assert!(files_in(planted.path().as_ref()).iter().filter(|file| !file.ends_with("oracle.json")).any(holds_secret));
+        let holds_secret =
+            |file: &std::path::PathBuf| String::from_utf8_lossy(&fs::read(file).unwrap()).contains("hunter2");
+        assert!(
+            files_in(planted.path().as_ref()).iter().filter(|file| !file.ends_with("oracle.json")).any(holds_secret)
+        );
 
         let server = Server::start(&["--scenario", scenario], &[("RUST_LOG", "debug")]);
         let (token, id) = (server.token(ON_CALL), server.incident("triggered", "Q1"));
@@ -168,9 +190,14 @@ fn every_call_is_audited_and_no_planted_secret_is_stored_logged_or_shown() {
             let fields = ["context_id", "reason", "started_at", "duration_ms", "input_hash", "output_hash", "outcome"];
             assert!(fields.iter().all(|field| !call[field].is_null()), "{call}");
         }
-        let stored = files_in(server.folder()).into_iter().map(|file| String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned());
+        let stored = files_in(server.folder())
+            .into_iter()
+            .map(|file| String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned());
         for text in stored.chain([status.to_string(), audit.to_string()]) {
-            assert!(["hunter2", &token, OPERATOR, WEBHOOK_SECRET].iter().all(|secret| !text.contains(secret)), "{scenario}");
+            assert!(
+                ["hunter2", &token, OPERATOR, WEBHOOK_SECRET].iter().all(|secret| !text.contains(secret)),
+                "{scenario}"
+            );
         }
     }
 }

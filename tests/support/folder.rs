@@ -11,7 +11,8 @@ pub struct Copy(TempDir);
 
 impl Copy {
     pub fn of(scenario: &str) -> Self {
-        let (source, copy) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios").join(scenario), Self(TempDir::new().unwrap()));
+        let (source, copy) =
+            (Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios").join(scenario), Self(TempDir::new().unwrap()));
         for file in files_in(&source) {
             let target = copy.0.path().join(file.strip_prefix(&source).unwrap());
             fs::create_dir_all(target.parent().unwrap()).unwrap();

@@ -46,10 +46,19 @@ impl Server {
         let mut server = Self {
             folder: TempDir::new().unwrap(),
             arguments: arguments.iter().map(ToString::to_string).collect(),
-            environment: usual.iter().chain(environment).map(|(name, value)| (name.to_string(), value.to_string())).collect(),
+            environment: usual
+                .iter()
+                .chain(environment)
+                .map(|(name, value)| (name.to_string(), value.to_string()))
+                .collect(),
             process: None,
             url: String::new(),
-            agent: Agent::config_builder().http_status_as_error(false).proxy(None).max_idle_connections(0).build().into(),
+            agent: Agent::config_builder()
+                .http_status_as_error(false)
+                .proxy(None)
+                .max_idle_connections(0)
+                .build()
+                .into(),
         };
         server.restart();
         server
@@ -66,7 +75,10 @@ impl Server {
     pub fn restart(&mut self) {
         self.kill();
         let mut command = self.command();
-        command.args(["serve", "--listen", "127.0.0.1:0"]).args(&self.arguments).stderr(File::create(self.log_file()).unwrap());
+        command
+            .args(["serve", "--listen", "127.0.0.1:0"])
+            .args(&self.arguments)
+            .stderr(File::create(self.log_file()).unwrap());
         let mut process = command.spawn().unwrap();
         self.url = eventually("the server to listen", || {
             assert!(process.try_wait().unwrap().is_none(), "the server exited: {}", self.log());
@@ -150,7 +162,8 @@ impl Server {
     }
 
     pub fn decide(&self, waiting: &Value, token: &str, approver: &str, decision: &str) -> Reply {
-        let body = json!({"request_id": waiting["approval_request"]["id"], "approver_id": approver, "decision": decision});
+        let body =
+            json!({"request_id": waiting["approval_request"]["id"], "approver_id": approver, "decision": decision});
         self.post(&format!("/investigations/{}/approval", text(&waiting["id"])), token, &body)
     }
 }
@@ -162,8 +175,10 @@ impl Drop for Server {
 }
 
 pub fn webhook(event: &str, incident: &str) -> String {
-    let data = json!({"id": incident, "type": "incident", "title": "Checkout is slow", "service": {"summary": "Checkout"}});
-    json!({"event": {"id": format!("{event}-{incident}"), "event_type": format!("incident.{event}"), "data": data}}).to_string()
+    let data =
+        json!({"id": incident, "type": "incident", "title": "Checkout is slow", "service": {"summary": "Checkout"}});
+    json!({"event": {"id": format!("{event}-{incident}"), "event_type": format!("incident.{event}"), "data": data}})
+        .to_string()
 }
 
 pub fn signature(secret: &str, body: &str) -> String {

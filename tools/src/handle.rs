@@ -36,6 +36,8 @@ pub(crate) struct Ended {
 
 impl Ended {
     fn failed(failure: Failure, gaps: Vec<EvidenceGap>) -> Self {
+        // That hint was for the Adapter, and is not stored.
+        let failure = Failure { retry_after: None, ..failure };
         Self { output_hash: Digest::of(&failure), outcome: Outcome::Failed { failure }, gaps }
     }
 
