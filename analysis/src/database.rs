@@ -96,7 +96,7 @@ pub fn slow_statements(reading: &Reading<StatementStats>, input: &CheckDbSlowQue
     if running == 0 {
         shortfalls.push(match reading.newest.filter(|newest| *newest < onset) {
             Some(_) => Shortfall::new(GapReason::Lagging, "the statistics end before the onset"),
-            None => coverage::empty("statements since the onset"),
+            None => coverage::empty("statements"),
         });
     }
     let steady = (running > 0 && slow.is_empty())

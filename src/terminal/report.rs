@@ -17,7 +17,7 @@ use sentinel_engine::{RequestState, RequestView, StatusView};
 use super::Page;
 
 /// The report is for ten seconds. The status document has everything.
-const MOST_POINTS: usize = 6;
+const MOST_POINTS: usize = 5;
 const MOST_ASIDES: usize = 3;
 
 enum Line {
@@ -100,7 +100,7 @@ fn reasons(status: &StatusView, page: &Page) -> Vec<Line> {
     let facts = evidence.take(MOST_POINTS).map(|it| Point(format!("{} {}", it.claim, source(it.source))));
     let conflicts = status.conflicts.iter().take(MOST_ASIDES).map(|it| Text(format!("In conflict: {}", it.summary)));
     let ruled_out =
-        status.ruled_out.iter().take(MOST_ASIDES).map(|it| Text(format!("Ruled out, {}: {}", it.subject, it.reason)));
+        status.ruled_out.iter().take(MOST_ASIDES).map(|it| Text(format!("Ruled out: {}", it.reason)));
     facts.chain(conflicts).chain(ruled_out).collect()
 }
 
@@ -118,6 +118,7 @@ fn what_to_do(status: &StatusView) -> Vec<Line> {
         }
         (None, None, None) => {}
     }
+    lines.extend(status.next_evidence.first().map(|_| Text("To be sure, collect:".to_owned())));
     lines.extend(status.next_evidence.iter().take(MOST_POINTS).map(|next| Point(next.to_string())));
     lines.extend(
         status.diagnosis.iter().map(|diagnosis| Text(format!("Long-term: {}", diagnosis.long_term_correction))),

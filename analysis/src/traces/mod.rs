@@ -103,7 +103,7 @@ pub fn scan(reading: &Reading<Span>, focus: &Focus) -> TraceScan {
         .collect();
     scan.graph = (!dependencies.is_empty()).then(|| CallGraph { service: focus.service.clone(), dependencies });
     let is_empty = work.values().all(|work| work.spans.during == 0);
-    scan.shortfalls.extend(lag.or_else(|| is_empty.then(|| coverage::empty("spans since the onset"))));
+    scan.shortfalls.extend(lag.or_else(|| is_empty.then(|| coverage::empty("spans from after the onset"))));
     scan
 }
 

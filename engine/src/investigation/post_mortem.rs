@@ -60,7 +60,7 @@ impl Investigation {
         let contributing_factors = diagnosis.map(|it| it.contributing_factors.clone()).unwrap_or_default();
         let ruled_out = conclusion.ruled_out.iter();
         let ruled_out: Vec<_> = ruled_out
-            .map(|it| Cited { summary: text!("{}: {}", it.subject, it.reason), citations: it.citations.clone() })
+            .map(|it| Cited { summary: it.reason.clone(), citations: it.citations.clone() })
             .collect();
         let mitigation = self.mitigation();
 
