@@ -2,12 +2,13 @@
 
 use sentinel_domain::{
     Digest, ExternalId, InvestigationId, ServiceName, Time,
-    command::Command,
+    approval::Principal,
+    command::{Command, Verdict},
     trigger::{Alert, Incident, IncidentChange, Kind, Trigger},
 };
 use sentinel_store::StoreError;
 
-use crate::Runtime;
+use crate::{Runtime, RuntimeError};
 
 /// One delivery about an Incident.
 pub struct IncidentNews {
@@ -37,10 +38,7 @@ impl Runtime {
             id
         } else {
             let id = self.admit(Trigger::Incident(incident), alert, service).await?.id;
-            if let Some(at) = store.read_note(&note).await?.and_then(|at| at.parse().ok()) {
-                self.tell(&id, Command::IncidentChanged { change: IncidentChange::Resolved, at }, Digest::of(&note))
-                    .await?;
-            }
+            self.pass_on_early_resolution(&id, &note).await?;
             id
         };
         if let Some(change) = change {
@@ -48,6 +46,27 @@ impl Runtime {
             self.tell(&id, Command::IncidentChanged { change, at }, Digest::of(&(delivery, change))).await?;
         }
         Ok(Some(id))
+    }
+
+    /// A person promotes a Watch. The Incident that they name may already be over.
+    pub async fn promote(
+        &self,
+        id: &InvestigationId,
+        by: Principal,
+        incident: Option<Incident>,
+    ) -> Result<Verdict, RuntimeError> {
+        let verdict = self.ask(id, Command::Promote { by, incident: incident.clone() }).await;
+        if let Some(incident) = incident
+            && self.store().find(Kind::Incident, &incident.id).await?.as_ref() == Some(id)
+        {
+            self.pass_on_early_resolution(id, &early_resolution(&incident.id)).await?;
+        }
+        verdict
+    }
+
+    async fn pass_on_early_resolution(&self, id: &InvestigationId, note: &str) -> Result<(), StoreError> {
+        let Some(at) = self.store().read_note(note).await?.and_then(|at| at.parse().ok()) else { return Ok(()) };
+        self.tell(id, Command::IncidentChanged { change: IncidentChange::Resolved, at }, Digest::of(&note)).await
     }
 }
 

@@ -28,6 +28,9 @@ const SLOW_SECONDS: f64 = 0.25;
 /// A statement that first ran this long before the onset came with it: a rollout takes a while to show in metrics.
 const NEW_WITHIN_SECONDS: f64 = 300.0;
 
+/// What is judged when nothing gives an onset.
+const LATELY: chrono::TimeDelta = chrono::TimeDelta::minutes(5);
+
 /// The calls of one statement, whatever literals they had.
 struct History<'a> {
     sql: &'a str,
@@ -50,8 +53,9 @@ impl History<'_> {
 
 /// At most five statements that slowed down or are new and slow: those that spans named, then by total time.
 pub fn slow_statements(reading: &Reading<StatementStats>, input: &CheckDbSlowQueries) -> StatementScan {
-    let onset = input.onset;
     let histories = histories(reading, input);
+    let since = input.onset.is_none().then(|| own_onset(&histories)).flatten();
+    let onset = input.onset.or(since).unwrap_or(input.window.end - LATELY);
     let has_past = histories.values().any(|history| !history.is_new(onset));
     let mut earlier = None;
 
@@ -79,6 +83,7 @@ pub fn slow_statements(reading: &Reading<StatementStats>, input: &CheckDbSlowQue
                 usual_seconds: usual.map(Figure::new),
                 during_seconds: during.into(),
                 calls,
+                since,
             };
             slow.push((finding, is_readable));
         }
@@ -102,6 +107,20 @@ pub fn slow_statements(reading: &Reading<StatementStats>, input: &CheckDbSlowQue
     let steady = (running > 0 && slow.is_empty())
         .then(|| StatementsSteady { service: input.service.clone(), statements: running as u64 });
     StatementScan { slow: slow.into_iter().map(|(finding, _)| finding).collect(), steady, shortfalls }
+}
+
+/// When the costliest of the statements that are slow to the end turned slow, or first ran.
+fn own_onset(histories: &BTreeMap<Statement, History<'_>>) -> Option<Time> {
+    let earliest = histories.values().filter_map(|history| Some(history.samples.first()?.time)).min()?;
+    let runs = histories.values().filter_map(|History { samples, .. }| {
+        let is_late = elapsed(earliest, samples.first()?.time) > NEW_WITHIN_SECONDS;
+        let usual = median(samples.iter().take(samples.len().div_ceil(4)).map(|sample| sample.mean_seconds))?;
+        let is_slow = |seconds: f64| is_slower(usual, seconds) || (is_late && seconds >= SLOW_SECONDS);
+        let run = samples.iter().rev().take_while(|sample| is_slow(sample.mean_seconds));
+        let cost: f64 = run.clone().map(|sample| sample.mean_seconds * sample.calls as f64).sum();
+        Some((Figure::new(cost), run.last()?.time))
+    });
+    runs.max().map(|(_, since)| since)
 }
 
 fn is_slower(usual: f64, during: f64) -> bool {

@@ -10,7 +10,7 @@ use sentinel_domain::{
     evidence::{Evidence, EvidenceGap},
     finding::{
         CallGraph, ErrorOrigin, FindingType, LogPattern, LogSign, MetricAnomaly, MetricsSteady, Novelty, Proof, Shape,
-        SlowOperation, TracesSteady, UnhealthyWorkload, WaitsOnCallee, found,
+        SlowOperation, SlowStatement, TracesSteady, UnhealthyWorkload, WaitsOnCallee, found,
     },
     metric::Meaning,
     trigger::Alert,
@@ -122,6 +122,18 @@ impl<'a> Facts<'a> {
         }
     }
 
+    /// A new error of the service, and the same one in a service that does not depend on it: a sign of a cause that
+    /// they share.
+    pub fn shared_error(&self, profile: &Profile<'a>) -> Option<[Fact<'a, LogPattern>; 2]> {
+        let dependants = self.graph.above([profile.service]);
+        let is_new = |it: &Fact<'a, LogPattern>| it.is_error && it.novelty == Novelty::New;
+        profile.all::<LogPattern>().filter(is_new).find_map(|own| {
+            let is_apart = |other: &LogPattern| other.service != own.service && !dependants.contains(&other.service);
+            let mut others = self.all::<LogPattern>().filter(is_new);
+            Some([own, others.find(|other| other.template == own.template && is_apart(other))?])
+        })
+    }
+
     /// The anomaly that the alert is about.
     pub fn alert_symptom(&self) -> Option<Fact<'a, MetricAnomaly>> {
         let alerting = self.alerting()?;
@@ -197,7 +209,20 @@ impl<'a> Profile<'a> {
     /// When the service began to suffer.
     pub fn onset(&self) -> Option<Time> {
         let logged = || self.own_error()?.first_seen;
-        self.symptom().map(|it| it.onset).or_else(logged).or_else(|| self.broken_workload()?.since)
+        let slowed = || self.all::<SlowStatement>().filter_map(|it| it.since).min();
+        self.symptom().map(|it| it.onset).or_else(logged).or_else(|| self.broken_workload()?.since).or_else(slowed)
+    }
+
+    /// The onset, or failing that the alert.
+    pub fn start(&self) -> Time {
+        self.onset().unwrap_or(self.alert_at)
+    }
+
+    /// Traffic that at least doubled, with the symptom or shortly before it.
+    pub fn surge(&self) -> Option<Fact<'a, MetricAnomaly>> {
+        let onset = self.onset()?;
+        let came_with = |it: &MetricAnomaly| (-60.0..=TOGETHER_SECONDS).contains(&elapsed(it.onset, onset));
+        self.anomaly(Meaning::Traffic).filter(|it| it.during.get() >= 2.0 * it.usual.get() && came_with(it))
     }
 }
 

@@ -37,7 +37,17 @@ pub async fn json<T: DeserializeOwned>(payload: Payload) -> Result<T, Problem> {
     let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
     match text.first() {
         None => serde_json::from_str("{}").map_err(Problem::malformed),
-        Some(b'{') => serde_json::from_slice(text).map_err(Problem::malformed),
+        Some(b'{') => serde_json::from_slice(text).map_err(|error| Problem::malformed(without_value(&error))),
         Some(_) => Err(Problem::malformed("the body is not a JSON object")),
+    }
+}
+
+/// A refusal is audited, so it must not repeat what was sent.
+fn without_value(error: &serde_json::Error) -> String {
+    let (message, place) = (error.to_string(), format!("line {} column {}", error.line(), error.column()));
+    match message.rsplit_once(", expected ") {
+        _ if !error.is_data() || message.starts_with("missing field") => message,
+        Some((_, expected)) => format!("expected {expected}"),
+        None => format!("the value at {place} cannot be used"),
     }
 }

@@ -33,7 +33,7 @@ struct Promotion {
 pub async fn promote(Caller(by): Caller, service: Shared, id: Path<InvestigationId>, payload: Payload) -> Reply {
     let Promotion { incident_id } = body::json(payload).await?;
     let incident = incident_id.filter(|id| !id.is_empty()).map(|id| Incident { id, url: None });
-    deliver(&service, &id, Command::Promote { by, incident }).await
+    reply(&id, service.runtime.promote(&id, by, incident).await?)
 }
 
 pub async fn collect(Caller(by): Caller, service: Shared, id: Path<InvestigationId>) -> Reply {
@@ -57,7 +57,11 @@ pub async fn accept_action_item(
 }
 
 async fn deliver(service: &Shared, id: &InvestigationId, command: Command) -> Reply {
-    match service.runtime.ask(id, command).await? {
+    reply(id, service.runtime.ask(id, command).await?)
+}
+
+fn reply(id: &InvestigationId, verdict: Verdict) -> Reply {
+    match verdict {
         Verdict::Accepted => Ok(HttpResponse::Ok().json(json!({"accepted": true, "investigation_id": id}))),
         Verdict::Refused { refusal } => Err(refusal.into()),
     }

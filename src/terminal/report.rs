@@ -11,6 +11,10 @@ use sentinel_domain::{
     lifecycle::Status,
     remediation::RemediationOutcome,
     time::{clock, date_and_clock},
+    tool::{
+        ToolInput,
+        inputs::{PostToSlack, RequestApproval},
+    },
 };
 use sentinel_engine::{RequestState, RequestView, StatusView};
 
@@ -99,8 +103,7 @@ fn reasons(status: &StatusView, page: &Page) -> Vec<Line> {
     let source = |source| page.paint(Style::new().dim(), format!("[{source}]"));
     let facts = evidence.take(MOST_POINTS).map(|it| Point(format!("{} {}", it.claim, source(it.source))));
     let conflicts = status.conflicts.iter().take(MOST_ASIDES).map(|it| Text(format!("In conflict: {}", it.summary)));
-    let ruled_out =
-        status.ruled_out.iter().take(MOST_ASIDES).map(|it| Text(format!("Ruled out: {}", it.reason)));
+    let ruled_out = status.ruled_out.iter().take(MOST_ASIDES).map(|it| Text(format!("Ruled out: {}", it.reason)));
     facts.chain(conflicts).chain(ruled_out).collect()
 }
 
@@ -163,6 +166,11 @@ fn unseen(status: &StatusView) -> Vec<Line> {
     absent.sort();
     if !absent.is_empty() {
         lines.push(Point(format!("not available here: {}", listed(absent))));
+    }
+    if let Some(unsent) =
+        status.failed_tool_calls.iter().rfind(|call| matches!(&*call.tool, PostToSlack::NAME | RequestApproval::NAME))
+    {
+        lines.push(Point(format!("the incident channel was not told, so tell people yourself: {}", unsent.message)));
     }
     if lines.is_empty() && status.confidence.is_some() {
         lines.push(Text("Every source answered in full.".to_owned()));

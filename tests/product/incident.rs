@@ -101,7 +101,7 @@ fn only_the_personal_token_of_someone_on_call_can_decide() {
         (server.decide(&waiting, OPERATOR, ON_CALL, "approve"), 403, "no_approver_credential"),
         (server.decide(&waiting, &oscar, ON_CALL, "approve"), 403, "another_approver"),
         (server.decide(&waiting, &oscar, "POSCAR1", "approve"), 403, "not_on_call"),
-        (server.decide(&waiting, &alice, ON_CALL, "sure, go ahead"), 400, "malformed"),
+        (server.decide(&waiting, &alice, ON_CALL, "sure, hunter2"), 400, "malformed"),
         (
             server.post(&route, &alice, &json!([waiting["approval_request"]["id"], ON_CALL, "approve"])),
             400,
@@ -121,6 +121,7 @@ fn only_the_personal_token_of_someone_on_call_can_decide() {
         );
     }
     assert_eq!(audited.len(), refusals.len());
+    assert!(refusals[3].0.text.contains("`approve` or `reject`") && !json!(audited).to_string().contains("hunter2"));
 
     assert_eq!(server.run(&["token", "revoke", "--name", "palice1"]).code, 0);
     assert_eq!(server.decide(&waiting, &alice, ON_CALL, "approve").status, 401);

@@ -57,3 +57,17 @@ fn an_incident_on_a_watched_service_promotes_the_watch_under_the_same_id() {
         assert_eq!((status.kind, status.external_id.as_str()), (Kind::Incident, "Q1"));
     });
 }
+
+#[test]
+fn a_watch_promoted_onto_an_incident_that_is_over_asks_for_nothing() {
+    run(async {
+        let rig = Rig::new("watch");
+        let node = rig.node(None).await;
+        deliver(&node, Some(IncidentChange::Resolved), 1).await;
+        let id = node.runtime.admit(Trigger::Watch { id: "W1".into() }, node.alert.clone(), None).await.unwrap().id;
+        let by = sentinel_domain::approval::Principal::Person { name: "someone".into(), approver: None };
+        node.runtime.promote(&id, by, Some(Incident { id: "Q1".into(), url: None })).await.unwrap();
+        let status = node.finished(&id).await;
+        assert!(status.incident_resolved && !status.recommendation.unwrap().executable);
+    });
+}

@@ -53,11 +53,9 @@ impl<'a> Link<'a> {
         }
     }
 
-    pub fn undo(&self) -> String {
-        match &self.deploy.previous_version {
-            Some(previous) => format!("Roll {} back to {previous}", self.deploy.service),
-            None => format!("Roll {} back to the release before {}", self.deploy.service, self.version),
-        }
+    /// The step for when there is no rollback to make. Whether there is one is not known here.
+    pub fn revert(&self) -> String {
+        format!("Revert the change in {}, and release that", self.release())
     }
 
     pub fn implicated(&self) -> ImplicatedDeploy {

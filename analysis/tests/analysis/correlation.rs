@@ -29,6 +29,19 @@ fn throttled_api() -> Incident {
     slow_api().rose("api", "cpu_throttled_ratio", 0.0, 0.6)
 }
 
+fn slow_statement(sql: &str, seconds: f64) -> sentinel_domain::finding::SlowStatement {
+    sentinel_domain::finding::SlowStatement {
+        service: "api".into(),
+        statement: Statement(sql.into()),
+        filters: Vec::new(),
+        is_new: false,
+        usual_seconds: Some(0.004.into()),
+        during_seconds: seconds.into(),
+        calls: 500,
+        since: None,
+    }
+}
+
 impl Incident {
     fn shipped(self, number: u64, statements: &[&str], messages: &[&str]) -> Self {
         let merged = PullRequestMerged {
@@ -52,16 +65,20 @@ impl Incident {
         self.with(Source::Code, merged).with(Source::Code, diff)
     }
 
+    fn runs_slowly(self, sql: &str, seconds: f64) -> Self {
+        self.with(Source::Database, slow_statement(sql, seconds))
+    }
+
     fn scans(self, is_new: bool, rows: u64) -> Self {
+        self.scans_in(2.3, is_new, rows)
+    }
+
+    fn scans_in(self, seconds: f64, is_new: bool, rows: u64) -> Self {
         let filter = TableFilter { table: "items".into(), columns: vec!["owner".into()] };
         let slow = sentinel_domain::finding::SlowStatement {
-            service: "api".into(),
-            statement: Statement(SQL.into()),
             filters: vec![filter.clone()],
             is_new,
-            usual_seconds: Some(0.004.into()),
-            during_seconds: 2.3.into(),
-            calls: 500,
+            ..slow_statement(SQL, seconds)
         };
         let check = IndexCheck { service: "api".into(), filter, index: None, rows, sequential_scans: None };
         self.with(Source::Database, slow).with(Source::Database, check)
@@ -134,6 +151,46 @@ fn a_missing_index_is_traced_to_the_pull_request_that_added_the_statement() {
          (5,000,000 rows). It takes 2.3 s, against 4 ms before. web suffers as a result."
     );
     assert!(diagnosis.long_term_correction.contains("CREATE INDEX CONCURRENTLY ON items (owner)"));
+}
+
+#[test]
+fn a_missing_index_is_not_the_cause_if_it_costs_little_or_indexed_statements_slowed_too() {
+    for seconds in [0.04, 1.0] {
+        let incident = slow_api().scans_in(seconds, false, 12_000).runs_slowly("SELECT a FROM parts WHERE id = ?", 0.9);
+        incident.gives(Medium, "api", SlowStatement, None);
+    }
+    assert!(slow_api().scans_in(0.04, false, 12_000).conclude().confidence < Medium);
+}
+
+#[test]
+fn a_statement_that_is_in_no_diff_is_not_said_to_have_been_added() {
+    let incident = slow_api().scans(true, 5_000_000).deployed("api", "v2", -6).shipped(7, &[], &[]);
+    let it = incident.compared("api", "v2", Some("latency_p95")).gives(High, "api", MissingIndex, Some("v2"));
+    assert!(it.diagnosis.unwrap().summary.starts_with("Since v2, api runs SELECT"));
+}
+
+#[test]
+fn an_old_lock_that_no_slow_statement_needs_is_no_cause_and_no_rival() {
+    assert!(slow_api().locked(-660).conclude().confidence < Medium);
+    throttled_api().locked(-660).gives(High, "api", CpuThrottling, None);
+    slow_api().locked(-660).runs_slowly(SQL, 2.0).gives(High, "api", DatabaseLock, None);
+}
+
+#[test]
+fn faring_worse_is_no_link_beside_a_surge_or_an_error_that_others_share() {
+    let worse =
+        |minute| slow_api().deployed("api", "v2", minute).compared("api", "v2", Some("latency_p95")).spends("api");
+    let refused = "cache: connection refused";
+    let surge = worse(-6).rose("api", "request_rate", 10.0, 150.0);
+    let shared =
+        worse(-6).logs("api", refused, Some(LogSign::CallFailed)).logs("auth", refused, Some(LogSign::CallFailed));
+    for (incident, mention) in [(surge, "150/s"), (shared, refused)] {
+        let it = incident.gives(Medium, "api", SlowOperation, None);
+        assert!(it.diagnosis.unwrap().summary.contains(mention));
+    }
+    let passed_up = worse(-6).logs("api", "no tax rate", None).logs("web", "no tax rate", None);
+    passed_up.gives(High, "api", BadDeploy, Some("v2"));
+    worse(-12).gives(Medium, "api", BadDeploy, Some("v2"));
 }
 
 #[test]

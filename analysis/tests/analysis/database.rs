@@ -17,7 +17,7 @@ fn stats(text: &str, minutes: std::ops::RangeInclusive<i32>, seconds: impl Fn(i3
 }
 
 fn scan<const N: usize>(stats: [StatementStats; N]) -> StatementScan {
-    let input = CheckDbSlowQueries { service: "api".into(), window: hours(1), onset: at(-5), statements: vec![] };
+    let input = CheckDbSlowQueries { service: "api".into(), window: hours(1), onset: Some(at(-5)), statements: vec![] };
     slow_statements(&stats.into_iter().collect(), &input)
 }
 
@@ -37,6 +37,19 @@ fn a_new_statement_is_compared_with_the_one_that_it_replaced() {
         claims,
         ["the new statement SELECT * FROM items WHERE owner = ? takes 2.3 s over 60 calls, against 4 ms before"]
     );
+}
+
+#[test]
+fn without_an_onset_the_statistics_give_their_own() {
+    let input = CheckDbSlowQueries { service: "api".into(), window: hours(1), onset: None, statements: vec![] };
+    let always_slow = || stats("SELECT count(*) FROM items", -60..=0, |_| 3.0);
+    let slowed = stats("SELECT a FROM items", -60..=0, |minute| if minute < -20 { 0.004 } else { 2.0 });
+    for other in [slowed, stats("SELECT a FROM items", -20..=0, |_| 2.0)] {
+        let other = StatementStats { text: "SELECT a FROM parts".into(), ..other };
+        let found = slow_statements(&[always_slow(), other].into_iter().collect(), &input);
+        assert_eq!((found.slow.len(), found.slow[0].since, found.steady), (1, Some(at(-20)), None));
+    }
+    assert!(slow_statements(&[always_slow()].into_iter().collect(), &input).steady.is_some());
 }
 
 #[test]

@@ -45,6 +45,8 @@ pub struct SlowStatement {
     pub usual_seconds: Option<Figure>,
     pub during_seconds: Figure,
     pub calls: u64,
+    /// When it turned slow, if the onset had to be taken from the statistics themselves.
+    pub since: Option<Time>,
 }
 
 impl fmt::Display for SlowStatement {

@@ -138,7 +138,8 @@ tools! {
     CheckDbSlowQueries = "observe.check_db_slow_queries", Database -> StatementScan {
         service: ServiceName,
         window: Window,
-        onset: Time,
+        /// Without one, it is taken from the statistics.
+        onset: Option<Time>,
         /// Statements that slow spans named. They come first.
         statements: Vec<Statement>,
     } about |it| Some(&it.service), over window;

@@ -84,10 +84,17 @@ impl Investigation {
             Event::CollectionStarted { window, .. } => {
                 let next = Collection::new(self.collection.number + 1, *window);
                 let last = (mem::replace(&mut self.collection, next), self.ledger.start_collection());
+                if let Some(response) = self.response.take()
+                    && let Some(result) = response.result()
+                {
+                    let cited = last.1.evidence.iter().filter(|evidence| result.citations.contains(&evidence.id));
+                    self.earlier_evidence.extend(cited.cloned());
+                    self.earlier_responses.push(response);
+                }
                 if last.0.conclusion.is_some() {
                     self.earlier = Some(Box::new(last));
                 }
-                (self.finished, self.response) = (None, None);
+                self.finished = None;
             }
             Event::WindowWidened { window, superseded } => {
                 self.collection.window = *window;

@@ -25,7 +25,10 @@ impl Turn<'_> {
             Some(diagnosis) => text!("Diagnosis ({} confidence): {}", conclusion.confidence, diagnosis.summary),
             None => text!("No cause can be named yet for: {}", self.state.alert.title),
         };
-        let recommended = collection.recommendation.iter().map(|it| text!("Recommended: {}", it.summary));
+        let recommended = collection.recommendation.iter().flat_map(|it| {
+            let withheld = it.withheld_because.iter().map(|why| text!("SENTINEL will not roll back: {why}."));
+            [text!("Recommended: {}", it.summary)].into_iter().chain(withheld).chain(it.command.clone())
+        });
         let lines =
             recommended.chain(conclusion.next_evidence.iter().map(|next| text!("To collect: {next}"))).collect();
         self.post(&format!("findings-{}", gist.short(8)), "tell the channel what was found", headline, lines);

@@ -22,6 +22,7 @@ use sentinel_domain::{
     conclusion::{Conclusion, ServiceReport, Triage},
     context::RollbackReadiness,
     event::{Event, Record},
+    evidence::Evidence,
     lifecycle::{Mode, Phase, Status, Summary, Timer, TimerKind},
     post_mortem::{Moment, PostMortem},
     remediation::Recommendation,
@@ -64,6 +65,10 @@ pub struct Investigation {
     earlier: Option<Box<(Collection, Findings)>>,
     ledger: Ledger,
     response: Option<Response>,
+    /// Those of earlier collections that were approved. What was done to production is never forgotten.
+    earlier_responses: Vec<Response>,
+    /// The Evidence that their results cite.
+    earlier_evidence: Vec<Evidence>,
     closed_requests: Vec<(RequestId, Closure)>,
     timeline: Vec<Moment>,
     post_mortem: Option<PostMortem>,
@@ -120,6 +125,8 @@ impl Investigation {
             earlier: None,
             ledger: Ledger::new(ContextId::parent(), Findings::default()),
             response: None,
+            earlier_responses: Vec::new(),
+            earlier_evidence: Vec::new(),
             closed_requests: Vec::new(),
             timeline: vec![timeline::alert_fired(&alert)],
             post_mortem: None,
@@ -169,6 +176,11 @@ impl Investigation {
 
     fn stage(&self) -> Option<&Stage> {
         self.response.as_ref().map(|response| &response.stage)
+    }
+
+    /// Oldest first.
+    fn responses(&self) -> impl DoubleEndedIterator<Item = &Response> {
+        self.earlier_responses.iter().chain(&self.response)
     }
 
     /// Whether it may talk to people and ask for approval.

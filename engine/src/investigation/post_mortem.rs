@@ -6,7 +6,7 @@ use sentinel_domain::{
     Digest, EvidenceId, Name, Redacted,
     conclusion::{Cited, Conclusion, Confidence},
     event::Event,
-    evidence::{GapReason, Source},
+    evidence::{Evidence, GapReason, Source},
     finding::{ChangeMade, PatchStatus, RollbackReceipt, found},
     lifecycle::{Phase, Status},
     post_mortem::{Fact, Moment, PostMortem, ProposedActionItem},
@@ -15,11 +15,12 @@ use sentinel_domain::{
     trigger::Kind,
 };
 
-use super::{Investigation, Turn};
+use super::{Investigation, Response, Turn};
 
 impl Turn<'_> {
     /// A Watch just ends. An Incident gets a Post-Mortem first.
     pub(super) fn close(&mut self) {
+        self.withdraw_offer();
         match self.state.kind {
             Kind::Incident => self.enter(Phase::PostMortem),
             Kind::Watch => self.finish(),
@@ -59,9 +60,8 @@ impl Investigation {
         let inferences = diagnosis.map(|it| it.inferences.clone()).unwrap_or_default();
         let contributing_factors = diagnosis.map(|it| it.contributing_factors.clone()).unwrap_or_default();
         let ruled_out = conclusion.ruled_out.iter();
-        let ruled_out: Vec<_> = ruled_out
-            .map(|it| Cited { summary: it.reason.clone(), citations: it.citations.clone() })
-            .collect();
+        let ruled_out: Vec<_> =
+            ruled_out.map(|it| Cited { summary: it.reason.clone(), citations: it.citations.clone() }).collect();
         let mitigation = self.mitigation();
 
         let leading = diagnosis.map(|it| &it.citations).into_iter().flatten();
@@ -100,9 +100,7 @@ impl Investigation {
 
     fn facts<'a>(&self, cited: impl Iterator<Item = &'a EvidenceId>) -> Vec<Fact> {
         let mut seen = BTreeSet::new();
-        let evidence = cited
-            .filter(|id| seen.insert(*id))
-            .filter_map(|id| self.ledger.findings.evidence.iter().find(|it| it.id == *id));
+        let evidence = cited.filter(|id| seen.insert(*id)).filter_map(|id| self.all_evidence().find(|it| it.id == *id));
         evidence.map(|it| Fact { evidence: it.id.clone(), source: it.source, claim: it.claim.clone() }).collect()
     }
 
@@ -119,16 +117,25 @@ impl Investigation {
     }
 
     fn mitigation(&self) -> Cited {
-        let Some(response) = &self.response else {
+        let accounts: Vec<_> = self.responses().map(|response| self.account_of(response)).collect();
+        if accounts.is_empty() {
             return uncited(match &self.collection.recommendation {
                 Some(recommendation) => text!("SENTINEL changed nothing. It recommended: {}", recommendation.summary),
                 None => "SENTINEL changed nothing.".into(),
             });
-        };
+        }
+        let summaries: Vec<_> = accounts.iter().map(|account| account.summary.as_str()).collect();
+        Cited {
+            summary: summaries.join(" Later: ").into(),
+            citations: accounts.iter().flat_map(|it| it.citations.clone()).collect(),
+        }
+    }
+
+    fn account_of(&self, response: &Response) -> Cited {
         let Some(result) = response.result() else {
             let fate = response.closure.as_ref().map_or("not decided".to_owned(), ToString::to_string);
             return uncited(text!(
-                "SENTINEL changed nothing. The request to roll back {} was {fate}.",
+                "The request to roll back {} was {fate}, so it changed nothing.",
                 response.request.service
             ));
         };
@@ -140,12 +147,18 @@ impl Investigation {
         Cited { summary, citations: result.citations.clone() }
     }
 
+    /// This collection's, and what earlier remediations cite.
+    fn all_evidence(&self) -> impl Iterator<Item = &Evidence> {
+        self.ledger.findings.evidence.iter().chain(&self.earlier_evidence)
+    }
+
     fn action_items(&self, conclusion: &Conclusion) -> Vec<ProposedActionItem> {
         let findings = &self.ledger.findings;
         let mut texts: Vec<Redacted> = conclusion.diagnosis.iter().map(|it| it.long_term_correction.clone()).collect();
         if let Some(deploy) = &conclusion.implicated_deploy {
             let (service, version) = (&deploy.service, &deploy.version);
-            if findings.all::<RollbackReceipt>().any(|receipt| receipt.status == PatchStatus::Applied) {
+            if found::<RollbackReceipt>(self.all_evidence()).any(|(_, receipt)| receipt.status == PatchStatus::Applied)
+            {
                 texts.push(text!("Hold deploys of {service} until the fault in {version} is corrected or reverted."));
             }
             texts.push(text!("Add a check that would have stopped {service} {version} before it reached production."));

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use sentinel_domain::{
     Digest, Redacted, RequestId, UserId,
-    approval::{Action, ApprovalRequest, Snapshot},
+    approval::{Action, ApprovalRequest, Closure, Snapshot},
     conclusion::{Conclusion, Confidence, Diagnosis, ImplicatedDeploy, Subject},
     context::{Mission, Readiness},
     event::Event,
@@ -12,7 +12,7 @@ use sentinel_domain::{
     figure::listed,
     finding::{OnCall, RollbackTarget},
     lifecycle::{Mode, TimerKind},
-    remediation::{Recommendation, RecommendedAction},
+    remediation::{Recommendation, RecommendedAction, RemediationOutcome},
     text,
     tool::inputs::{AssessRollbackReadiness, GetOnCall},
     trigger::Kind,
@@ -97,6 +97,26 @@ impl Turn<'_> {
             self.emit(Event::ApprovalDrafted { request: Box::new(request) });
         }
         Some(approvers)
+    }
+
+    /// A rollback whose request ended with nothing sent is a recommendation again.
+    pub(super) fn withdraw_offer(&mut self) -> Option<()> {
+        let (collection, response) = (&self.state.collection, self.state.response.as_ref()?);
+        let offered = collection.recommendation.clone().filter(|it| it.executable)?;
+        let (why, is_still_apt) = match (response.result().map(|result| result.outcome), &response.closure) {
+            (Some(RemediationOutcome::Refused), _) => ("the approval no longer held".into(), false),
+            (Some(_), _) => return None,
+            (None, Some(closure)) => (text!("the request was {closure}"), *closure == Closure::Expired),
+            (None, None) => ("the Incident is resolved".into(), false),
+        };
+        let plan = collection.readiness.as_ref().and_then(|it| it.readiness.plan()).filter(|_| is_still_apt);
+        self.recommend(Recommendation {
+            executable: false,
+            withheld_because: Some(why),
+            command: plan.map(undo_command),
+            ..offered
+        });
+        Some(())
     }
 
     fn recommend(&mut self, recommendation: Recommendation) {

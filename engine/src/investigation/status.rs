@@ -83,7 +83,9 @@ impl StatusView {
         let state = Investigation::load(id, history)?;
         let (collection, findings) = state.on_show();
         let conclusion = collection.conclusion.as_ref();
-        let approval_request = state.response.as_ref().and_then(|response| request_view(&state, response));
+        let response = state.responses().next_back();
+        let approval_request = response.and_then(|response| request_view(&state, response));
+        let is_only_earlier = |old: &&Evidence| findings.evidence.iter().all(|evidence| evidence.id != old.id);
         let mut next_evidence = conclusion.map(|it| it.next_evidence.clone()).unwrap_or_default();
         if collection.no_approver {
             next_evidence.push("Confirm who is on call under this Incident's escalation policy.".into());
@@ -110,7 +112,12 @@ impl StatusView {
             conflicts: conclusion.map(|it| it.conflicts.clone()).unwrap_or_default(),
             ruled_out: conclusion.map(|it| it.ruled_out.clone()).unwrap_or_default(),
             triage: collection.triage.clone(),
-            evidence: findings.evidence.clone(),
+            evidence: findings
+                .evidence
+                .iter()
+                .chain(state.earlier_evidence.iter().filter(is_only_earlier))
+                .cloned()
+                .collect(),
             evidence_gaps: findings.gaps.clone(),
             failed_tool_calls: findings.failed_calls.clone(),
             service_reports: collection.reports.clone(),
@@ -121,7 +128,7 @@ impl StatusView {
                 .flat_map(|it| it.request.authorized_approvers.clone())
                 .collect(),
             approval_request,
-            remediation_result: state.response.as_ref().and_then(Response::result).cloned(),
+            remediation_result: response.and_then(Response::result).cloned(),
             post_mortem: state.post_mortem.clone(),
             audit: Audit {
                 events: history.len(),

@@ -64,7 +64,7 @@ fn follow_statements<S: State>(turn: &mut Turn<'_, S>, inquiry: &Inquiry<'_>) ->
         None => format!("nothing shows that {service} is not waiting on its database"),
     };
     let statements = statements.into_iter().collect();
-    let input = CheckDbSlowQueries { service: service.clone(), window, onset: inquiry.start(), statements };
+    let input = CheckDbSlowQueries { service: service.clone(), window, onset: inquiry.onset, statements };
     let mut done = inquiry.ask(turn, input, reason);
     let input = CheckDbLocks { service: service.clone(), window };
     done &= inquiry.ask(turn, input, format!("a lock would slow the statements of {service} too"));

@@ -73,6 +73,8 @@ fn a_request_that_is_rejected_revoked_or_left_ends_in_a_post_mortem_and_takes_no
 
         let view = simulation.view();
         assert_eq!((view.status, view.remediation_result, simulation.patches()), (Status::Completed, None, 0));
+        let recommendation = view.recommendation.unwrap();
+        assert_eq!((recommendation.executable, recommendation.command.is_some()), (false, closure == Closure::Expired));
         assert!(view.post_mortem.unwrap().mitigation.summary.contains(&closure.to_string()));
         assert_eq!(
             simulation.releases,

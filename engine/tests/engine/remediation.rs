@@ -132,3 +132,17 @@ fn the_signal_that_alerted_decides() {
     };
     assert_eq!((only("checkout-service").0, only("payment-service").0), (Mitigated, NotMitigated));
 }
+
+#[test]
+fn a_later_collection_does_not_forget_the_rollback() {
+    let mut simulation = Simulation::waiting().approved();
+    simulation.run();
+    let before = simulation.view();
+    simulation.incident(IncidentChange::Reopened);
+    simulation.run_through_waits(|_, _| {});
+
+    let (after, result) = (simulation.view(), before.remediation_result.unwrap());
+    assert!(after.audit.collections > 1 && after.remediation_result.as_ref() == Some(&result));
+    assert!(result.citations.iter().all(|id| after.evidence.iter().any(|evidence| evidence.id == *id)));
+    assert_eq!(after.post_mortem.unwrap().mitigation, before.post_mortem.unwrap().mitigation);
+}

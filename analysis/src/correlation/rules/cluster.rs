@@ -103,7 +103,7 @@ fn workload<'a>(facts: &Facts<'a>, faults: &[Fact<'a, UnhealthyWorkload>]) -> Op
     let mut who = it.subject.to_string();
     let link = profile.filter(|_| comes_with_release(it.kind)).and_then(|profile| links::by_pods(profile, fault));
     if let Some(link) = link {
-        (who, step) = (link.release(), format!("{}. {step}", link.undo()));
+        (who, step) = (link.release(), format!("{}. {step}", link.revert()));
         it.blame(link);
     }
     let (kind, ids) = (it.kind, it.citations.clone());

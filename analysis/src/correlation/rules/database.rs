@@ -15,19 +15,21 @@ use crate::{
         hypothesis::{Hypothesis, cited, id},
         links,
     },
-    facts::{Fact, Profile, together},
+    facts::{Fact, Profile, added, together},
     stats::elapsed,
 };
 
 /// A smaller table is scanned in no time, so its lack of an index explains nothing.
 const LEAST_ROWS: u64 = 10_000;
+/// The least share of the service's added latency that one call of a statement must take, to account for it.
+const LEAST_SHARE: f64 = 0.05;
 const SOURCES: &[Source] = &[Source::Metrics, Source::Database];
 
 pub fn lock<'a>(profile: &Profile<'a>) -> Option<Hypothesis<'a>> {
     let lock = blocking(profile)?;
     let LockContention { service, table, holder, .. } = lock.finding;
     let suffering = profile.suffering();
-    let proof = if suffering.is_empty() { Proof::Hinted } else { Proof::Shown };
+    let proof = if suffering.is_empty() || !is_tied_to_symptom(profile, &lock) { Proof::Hinted } else { Proof::Shown };
     let mut it = Hypothesis::within(profile, CauseKind::DatabaseLock, proof, SOURCES);
     let slow =
         profile.all::<SlowStatement>().filter(|slow| touches(slow, &lock)).max_by_key(|slow| slow.during_seconds);
@@ -54,7 +56,21 @@ pub fn lock<'a>(profile: &Profile<'a>) -> Option<Hypothesis<'a>> {
 /// A lock that was taken after the symptom began is its result: slow statements hold their locks for longer.
 fn blocking<'a>(profile: &Profile<'a>) -> Option<Fact<'a, LockContention>> {
     let came_first = |lock: &LockContention| profile.onset().is_none_or(|onset| elapsed(lock.since, onset) >= -60.0);
-    profile.all::<LockContention>().filter(|lock| came_first(lock)).max_by_key(|lock| lock.waiting_sessions)
+    let locks = profile.all::<LockContention>().filter(|lock| came_first(lock));
+    locks.max_by_key(|lock| (is_tied_to_symptom(profile, lock), lock.waiting_sessions))
+}
+
+/// Some lock is nearly always being waited for. One matters if it came with the symptom, or a slow statement needs it.
+fn is_tied_to_symptom(profile: &Profile<'_>, lock: &LockContention) -> bool {
+    together(lock.since, profile.start()) || profile.all::<SlowStatement>().any(|slow| touches(&slow, lock))
+}
+
+fn added_per_call(slow: &SlowStatement) -> f64 {
+    slow.during_seconds.get() - slow.usual_seconds.map_or(0.0, Figure::get)
+}
+
+fn added_in_all(slow: &SlowStatement) -> f64 {
+    added_per_call(slow) * slow.calls as f64
 }
 
 fn touches(slow: &SlowStatement, lock: &LockContention) -> bool {
@@ -74,20 +90,27 @@ pub fn slow_statement<'a>(profile: &Profile<'a>) -> Option<Hypothesis<'a>> {
     // An old statement that waits for a lock is slow for that reason, with or without an index.
     let unexplained =
         profile.all::<SlowStatement>().filter(|slow| slow.is_new || !lock.is_some_and(|it| touches(slow, &it)));
-    let (slow, missing) =
-        unexplained.map(|slow| (slow, missing_index(profile, &slow))).max_by_key(|(slow, missing)| {
-            (missing.is_some(), Figure::new(slow.during_seconds.get() * slow.calls as f64))
-        })?;
+    let unexplained: Vec<_> = unexplained.collect();
+    let most_added = unexplained.iter().map(|slow| added_in_all(slow)).fold(0.0, f64::max);
+    // When statements that have their index slow down as much, the database is slow, and no one index is the cause.
+    let slows_alone = |slow: &SlowStatement| {
+        let keeps_pace = |other: &SlowStatement| added_per_call(other) >= 0.5 * added_per_call(slow);
+        slow.is_new || !unexplained.iter().any(|other| keeps_pace(other) && missing_index(profile, other).is_none())
+    };
+    let material = unexplained.iter().filter(|slow| added_in_all(slow) >= 0.25 * most_added);
+    let (slow, missing) = material
+        .map(|slow| (*slow, missing_index(profile, slow).filter(|_| slows_alone(slow))))
+        .max_by_key(|(slow, missing)| (missing.is_some(), Figure::new(added_in_all(slow))))?;
     let (service, statement) = (profile.service, &slow.finding.statement);
     let span = profile.all::<SlowOperation>().find(|it| it.statement.as_ref() == Some(statement));
     let latency = profile.anomaly(Meaning::Latency);
-    let link = profile.onset().and_then(|onset| {
-        let with_release = || links::by_regression(profile, onset, &[Meaning::Latency, Meaning::Errors]);
-        links::by_statement(profile, onset, statement, slow.id).or_else(|| with_release().filter(|_| slow.is_new))
-    });
+    let in_diff = profile.onset().and_then(|onset| links::by_statement(profile, onset, statement, slow.id));
+    let with_release = || links::by_regression(profile, profile.onset()?, &[Meaning::Latency, Meaning::Errors]);
+    let link = in_diff.clone().or_else(|| with_release().filter(|_| slow.is_new));
 
     let is_fresh = link.as_ref().zip(profile.onset()).is_some_and(|(link, onset)| together(link.deploy.time, onset));
-    let proof = match (latency.is_some() || span.is_some(), missing.is_some() || (is_fresh && span.is_some())) {
+    let accounts = latency.map_or(span.is_some(), |latency| added_per_call(&slow) >= LEAST_SHARE * added(&latency));
+    let proof = match (accounts, missing.is_some() || (is_fresh && span.is_some())) {
         (true, true) => Proof::Shown,
         (true, false) => Proof::Indicated,
         (false, _) => Proof::Hinted,
@@ -96,23 +119,23 @@ pub fn slow_statement<'a>(profile: &Profile<'a>) -> Option<Hypothesis<'a>> {
     let mut it = Hypothesis::within(profile, kind, proof, SOURCES);
     it.cite([Some(slow.id), id(missing)].into_iter().flatten());
     let runs = match &link {
-        Some(link) => format!("{} added {statement}", link.release()),
+        Some(link) if in_diff.is_some() => format!("{} added {statement}", link.release()),
+        Some(link) => format!("Since {}, {service} runs {statement}", link.version),
         None => format!("{service} runs {statement}"),
     };
-    let or_undo = link.as_ref().map(|link| format!("{}, or ", link.undo()));
     if let Some(link) = link {
         it.blame(link);
     }
+    let share = if accounts { "accounts for" } else { "is only a small part of" };
     it.infer(
-        format!("The statement accounts for the time that {service} has added."),
+        format!("The statement {share} the time that {service} has added."),
         [Some(slow.id), id(span), id(latency)].into_iter().flatten(),
     );
 
     let Some(check) = missing else {
-        let step = or_undo.map_or("Read".to_owned(), |or_undo| format!("{or_undo}read"));
         return Some(it.tell(
             format!("{runs}, which {}.", times(&slow)),
-            format!("{step} the plan of {statement} with EXPLAIN, and check the database's load."),
+            format!("Read the plan of {statement} with EXPLAIN, and check the database's load."),
             format!("Rewrite {statement}, or index for its plan, and set a statement timeout for {service}."),
         ));
     };
@@ -121,10 +144,9 @@ pub fn slow_statement<'a>(profile: &Profile<'a>) -> Option<Hypothesis<'a>> {
     it.story.factors.push(cited(format!("{table} has grown to {rows}, so a scan of it is slow."), [check.id]));
     let columns: Vec<&str> = filter.columns.iter().map(|column| column.as_str()).collect();
     let create = format!("CREATE INDEX CONCURRENTLY ON {table} ({});", columns.join(", "));
-    let step = or_undo.map_or("Build".to_owned(), |or_undo| format!("{or_undo}build"));
     Some(it.tell(
         format!("{runs}, and no index serves {filter} ({rows}). It {}.", times(&slow)),
-        format!("{step} the index: {create}"),
+        format!("Build the index: {create}"),
         format!(
             "Add an index on {filter} in a migration ({create}), and check the plans of new statements before release."
         ),

@@ -21,10 +21,12 @@ pub fn hypotheses<'a>(facts: &Facts<'a>, victims: &Victims<'a>) -> Vec<Hypothesi
         all.extend(database::slow_statement(profile));
         all.extend(resources::leak(profile));
         all.extend(resources::cpu(profile));
-        all.extend(releases::bad_deploy(profile, victim));
+        all.extend(releases::bad_deploy(facts, profile, victim));
     }
     all.extend(cluster::hypotheses(facts));
     all.extend(network::delays(facts));
-    all.extend(facts.profiles().filter_map(|profile| symptoms::hypothesis(profile, victims.get(profile.service))));
+    all.extend(
+        facts.profiles().filter_map(|profile| symptoms::hypothesis(facts, profile, victims.get(profile.service))),
+    );
     all
 }

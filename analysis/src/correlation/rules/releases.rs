@@ -15,10 +15,14 @@ use crate::{
         links,
         victims::Victim,
     },
-    facts::{Profile, together},
+    facts::{Facts, Profile, together},
+    stats::elapsed,
 };
 
-pub fn bad_deploy<'a>(profile: &Profile<'a>, victim: Option<&Victim<'a>>) -> Option<Hypothesis<'a>> {
+/// A release that served for longer than this before the symptom is not shown to be its cause by faring worse alone.
+const PROMPT_SECONDS: f64 = 240.0;
+
+pub fn bad_deploy<'a>(facts: &Facts<'a>, profile: &Profile<'a>, victim: Option<&Victim<'a>>) -> Option<Hypothesis<'a>> {
     let onset = profile.onset().filter(|_| !profile.suffering().is_empty())?;
     // A victim's new release fares worse than its old one too, and logs its own words for the callee's fault.
     if victim.is_some() {
@@ -42,11 +46,14 @@ pub fn bad_deploy<'a>(profile: &Profile<'a>, victim: Option<&Victim<'a>>) -> Opt
             let is_fresh = together(link.deploy.time, onset) || regression.is_some();
             (link, error, is_fresh)
         }
+        // Any release fares worse under a surge, or when something that it shares with others has failed.
+        (None, Some(_)) if profile.surge().is_some() || facts.shared_error(profile).is_some() => return None,
         (None, Some(link)) => {
+            let is_prompt = elapsed(link.deploy.time, onset) <= PROMPT_SECONDS;
             let is_other =
                 |it: &ChangeMade| it.kind != ChangeKind::Deploy && together(it.time, onset) && it.time <= onset;
             let is_inside = origin.is_some() || error.is_some() || slow.is_some_and(|it| it.statement.is_none());
-            (link.clone(), error, is_inside && !profile.all::<ChangeMade>().any(|it| is_other(&it)))
+            (link.clone(), error, is_prompt && is_inside && !profile.all::<ChangeMade>().any(|it| is_other(&it)))
         }
         (None, None) => return None,
     };
@@ -75,7 +82,7 @@ pub fn bad_deploy<'a>(profile: &Profile<'a>, victim: Option<&Victim<'a>>) -> Opt
     let release = link.release();
     Some(it.tell(
         format!("{release}, deployed at {}, {effect}.{}", clock(link.deploy.time), detail.unwrap_or_default()),
-        format!("{}.", link.undo()),
+        format!("{}.", link.revert()),
         format!("Fix or revert the change in {release}, with a test that shows the fault, before releasing it again."),
     ))
 }

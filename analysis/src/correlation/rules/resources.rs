@@ -46,7 +46,7 @@ pub fn leak<'a>(profile: &Profile<'a>) -> Option<Hypothesis<'a>> {
     let end = if killed.is_some() { ", and its pods are killed for lack of it" } else { "" };
     let climb = format!("it has climbed from {usual} to {during} since {}{end}", clock(ramp.onset));
     let (who, step, place) = match &link {
-        Some(link) => (link.release(), link.undo(), format!("what {} changed", link.release())),
+        Some(link) => (link.release(), link.revert(), format!("what {} changed", link.release())),
         None => (service.to_string(), format!("Restart the pods of {service} one at a time"), service.to_string()),
     };
     if let Some(link) = link {
@@ -99,7 +99,7 @@ pub fn cpu<'a>(profile: &Profile<'a>) -> Option<Hypothesis<'a>> {
     let link = links::by_regression(profile, cpu.onset, &meanings).filter(|_| load.is_none());
 
     let who = link.as_ref().map_or(service.to_string(), |link| link.release());
-    let step = link.as_ref().map_or(format!("Raise the CPU limit of {service}, or add replicas"), |link| link.undo());
+    let step = link.as_ref().map_or(format!("Raise the CPU limit of {service}, or add replicas"), |link| link.revert());
     if let Some(link) = link {
         it.blame(link);
     }

@@ -12,13 +12,13 @@ use crate::{
         hypothesis::{Hypothesis, id},
         victims::Victim,
     },
-    facts::{Profile, added, added_self_time},
+    facts::{Facts, Profile, added, added_self_time},
 };
 
 const SOURCES: &[Source] =
     &[Source::Metrics, Source::Logs, Source::Traces, Source::Changes, Source::Database, Source::Cluster];
 
-pub fn hypothesis<'a>(profile: &Profile<'a>, victim: Option<&Victim<'a>>) -> Option<Hypothesis<'a>> {
+pub fn hypothesis<'a>(facts: &Facts<'a>, profile: &Profile<'a>, victim: Option<&Victim<'a>>) -> Option<Hypothesis<'a>> {
     let service = profile.service;
     let (origin, error, slow) = (profile.error_origin(), profile.own_error(), profile.slow_operation());
     let (errors, latency) = (profile.anomaly(Meaning::Errors), profile.anomaly(Meaning::Latency));
@@ -50,13 +50,27 @@ pub fn hypothesis<'a>(profile: &Profile<'a>, victim: Option<&Victim<'a>>) -> Opt
     let ids: Vec<_> = signs.iter().map(|(_, id, _)| *id).collect();
     it.infer(format!("{service} stands out, and is the deepest service that is seen to."), ids);
 
+    let mut beside = String::new();
+    if let Some(surge) = profile.surge() {
+        beside += &format!(
+            " Its traffic rose from {} to {} then.",
+            surge.metric.show(surge.usual),
+            surge.metric.show(surge.during)
+        );
+        it.cite([surge.id]);
+    }
+    if let Some([own, other]) = facts.shared_error(profile) {
+        beside += &format!(" {} logs the same new error, so look at what they share: {}", other.service, own.template);
+        it.cite([own.id, other.id]);
+    }
+
     let (verdict, step) = match kind {
         CauseKind::ApplicationError => ("fails from within", "Read the stack trace of its errors"),
         CauseKind::SlowOperation => ("is slow from within", "Profile its slow operation"),
         _ => ("stands out most, but no mechanism is shown", "Read its logs and slowest traces"),
     };
     Some(it.tell(
-        format!("{service} {verdict}: {clearest}."),
+        format!("{service} {verdict}: {clearest}.{beside}"),
         format!("Start with {service}. {step}, and ask its owners what changed."),
         format!("Establish the mechanism in {service} before choosing a correction."),
     ))
