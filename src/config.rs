@@ -41,6 +41,8 @@ struct Investigations {
 struct Rollback {
     approval_lifetime_seconds: Option<NonZeroU32>,
     verify_after_seconds: Option<NonZeroU32>,
+    watch_every_seconds: Option<NonZeroU32>,
+    watch_for_seconds: Option<NonZeroU32>,
 }
 
 impl Config {
@@ -71,6 +73,8 @@ impl Config {
                 .map_or(usual.investigators_in_all, |it| it.get().into()),
             approval_lifetime: rollback.approval_lifetime_seconds.map_or(usual.approval_lifetime, seconds),
             verify_after: rollback.verify_after_seconds.map_or(usual.verify_after, seconds),
+            watch_every: rollback.watch_every_seconds.map_or(usual.watch_every, seconds),
+            watch_for: rollback.watch_for_seconds.map_or(usual.watch_for, seconds),
             ..usual
         }
     }

@@ -39,6 +39,7 @@ pub fn summarize(reading: &Reading<FileDiff>, input: &DiffPullRequest) -> DiffSc
         pull_request: input.number,
         files: files.into_iter().take(MOST_FILES).collect(),
         added_statements: statements(&new).difference(&statements(&old)).take(MOST_STATEMENTS).cloned().collect(),
+        migrations: Vec::new(),
         added_messages: new
             .difference(&old)
             .filter(is_message)

@@ -19,6 +19,10 @@ pub struct Policy {
     pub approval_lifetime: TimeDelta,
     /// How long a finished rollout runs before its effect is judged.
     pub verify_after: TimeDelta,
+    /// How often a blamed workload is looked at while its request is open. Afterwards the pause grows to ten times this.
+    pub watch_every: TimeDelta,
+    /// How long it is watched, for someone else's fix or for the undoing of ours.
+    pub watch_for: TimeDelta,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -41,6 +45,8 @@ impl Policy {
             investigators_in_all: 8,
             approval_lifetime: TimeDelta::minutes(15),
             verify_after: TimeDelta::minutes(5),
+            watch_every: TimeDelta::seconds(30),
+            watch_for: TimeDelta::hours(2),
         }
     }
 }

@@ -10,6 +10,7 @@ use sentinel_domain::{
         Change, Commit, Dependency, FileDiff, GuardedPatch, KubeObject, LockWait, LogLine, OnCallRoster, PatchReply,
         PullRequest, Reading, Rollout, Series, Span, StatementStats, Table,
     },
+    remediation::Workload,
 };
 
 pub type Answer<T> = Result<T, Failure>;
@@ -115,6 +116,15 @@ pub trait ClusterSource: Provider {
 
     /// The service's Deployment and history, always on a fresh read. `None` if it has none; several are a failure.
     async fn rollout(&self, service: &ServiceName, namespace: Option<&Name>) -> Answer<Option<Rollout>>;
+
+    /// As [`Self::rollout`], for the Deployment of that cluster, namespace and name, whatever its UID is now.
+    async fn workload(&self, workload: &Workload) -> Answer<Option<Rollout>>;
+
+    /// Whether our credentials may patch it.
+    async fn may_patch(&self, workload: &Workload) -> Answer<bool>;
+
+    /// Has the cluster judge the patch, admission included, and store nothing.
+    async fn dry_run(&self, patch: &GuardedPatch) -> Answer<PatchReply>;
 
     /// Sends the patch once. After a transient failure it may or may not have applied.
     async fn patch(&self, patch: &GuardedPatch) -> Answer<PatchReply>;

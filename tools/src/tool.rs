@@ -83,7 +83,7 @@ where
     T: Send + Sync + 'static,
     O: Shortfalls + Send + 'static,
 {
-    let truncated = reading.truncated;
+    let (truncated, gaps) = (reading.truncated, reading.gaps.clone());
     let mut output =
         match tokio::task::spawn_blocking(move || analysis(&reading)).await.map_err(|it| it.try_into_panic()) {
             Ok(output) => output,
@@ -91,6 +91,7 @@ where
             // Only a runtime that is shutting down cancels the task. That is no result to record.
             Err(Err(_)) => std::future::pending().await,
         };
+    output.shortfalls().extend(gaps);
     if truncated {
         output.shortfalls().push(Shortfall::new(GapReason::Truncated, "the answer was cut short at a limit"));
     }

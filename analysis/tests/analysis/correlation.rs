@@ -53,6 +53,7 @@ impl Incident {
             author: format!("dev{number}").into(),
             merged_at: None,
             url: None,
+            commits: Vec::new(),
         };
         let diff = DiffSummary {
             service: "api".into(),
@@ -60,6 +61,7 @@ impl Incident {
             pull_request: number,
             files: vec![format!("src/file{number}.go").into()],
             added_statements: statements.iter().map(|sql| Statement((*sql).into())).collect(),
+            migrations: Vec::new(),
             added_messages: messages.iter().map(|message| (*message).into()).collect(),
         };
         self.with(Source::Code, merged).with(Source::Code, diff)

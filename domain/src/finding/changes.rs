@@ -79,6 +79,8 @@ pub struct PullRequestMerged {
     pub author: Redacted,
     pub merged_at: Option<Time>,
     pub url: Option<Redacted>,
+    /// The commits by which it reached the main branch, newest first.
+    pub commits: Vec<Name>,
 }
 
 impl fmt::Display for PullRequestMerged {
@@ -99,6 +101,16 @@ pub struct DiffSummary {
     pub added_statements: Vec<Statement>,
     /// Added string literals that could be an error or log message.
     pub added_messages: Vec<Redacted>,
+    /// Hazardous ones first.
+    pub migrations: Vec<Migration>,
+}
+
+/// A change to a database's schema or data, which a rollback does not undo.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Migration {
+    pub file: Name,
+    /// What it does that older code may not survive, such as `drops a column`. `None` if it only adds.
+    pub hazard: Option<Redacted>,
 }
 
 impl fmt::Display for DiffSummary {

@@ -19,6 +19,8 @@ pub struct PullRequest {
     pub author: String,
     pub merged_at: Option<Time>,
     pub url: Option<String>,
+    /// The commits by which it reached the main branch, newest first.
+    pub commits: Vec<Name>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

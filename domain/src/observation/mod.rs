@@ -14,7 +14,7 @@ pub use code::{Commit, FileDiff, PullRequest};
 pub use database::{Index, LockWait, StatementSample, StatementStats, Table};
 pub use telemetry::{Change, ChangeKind, Dependency, LogLine, Sample, Series, Span};
 
-use crate::{Name, Time, UserId};
+use crate::{Name, Time, UserId, evidence::Shortfall};
 
 /// A source's answer to one question. Items are shared, so a reading is cheap to hand to several callers.
 #[derive(Debug, Clone)]
@@ -24,6 +24,8 @@ pub struct Reading<T> {
     pub truncated: bool,
     /// The time of the newest record that the source holds up to the window's end, for any service, if it can tell.
     pub newest: Option<Time>,
+    /// The parts of the answer that could not be had, such as those that our permissions hide.
+    pub gaps: Vec<Shortfall>,
 }
 
 impl<T> Reading<T> {
@@ -34,7 +36,7 @@ impl<T> Reading<T> {
 
 impl<T> FromIterator<T> for Reading<T> {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
-        Self { items: items.into_iter().map(Arc::new).collect(), truncated: false, newest: None }
+        Self { items: items.into_iter().map(Arc::new).collect(), truncated: false, newest: None, gaps: Vec::new() }
     }
 }
 

@@ -14,7 +14,7 @@ use super::{
     endpoint::Endpoint,
     reading::reading,
     rollout::{SERVICE_LABELS, replica_sets, service_of},
-    world::{AppliedPatch, Replay},
+    world::{AppliedPatch, Replay, World},
 };
 use crate::{
     gate::Access,
@@ -35,49 +35,81 @@ impl ClusterSource for Endpoint {
     async fn rollout(&self, service: &ServiceName, namespace: Option<&Name>) -> Answer<Option<Rollout>> {
         let (service, namespace) = (service.clone(), namespace.cloned());
         self.read(Access::FreshRead, Some(service.clone()), move |world| {
-            Ok(deployment_of(&world.objects, &service, namespace.as_ref())?.map(|deployment| Rollout {
-                cluster: Name::new(super::NAME),
-                replica_sets: replica_sets(&world.objects, deployment).cloned().collect(),
-                deployment: deployment.clone(),
-            }))
+            Ok(deployment_of(&world.objects, &service, namespace.as_ref())?.map(|found| history(world, found)))
         })
         .await
     }
 
+    async fn workload(&self, workload: &Workload) -> Answer<Option<Rollout>> {
+        let (service, workload) = (self.service_run_by(workload), workload.clone());
+        self.read(Access::FreshRead, service, move |world| {
+            Ok(named(&world.objects, &workload).map(|found| history(world, found)))
+        })
+        .await
+    }
+
+    async fn may_patch(&self, workload: &Workload) -> Answer<bool> {
+        self.read(Access::FreshRead, self.service_run_by(workload), |_| Ok(true)).await
+    }
+
+    async fn dry_run(&self, patch: &GuardedPatch) -> Answer<PatchReply> {
+        let (service, patch) = (self.service_run_by(&patch.workload), patch.clone());
+        self.read(Access::FreshRead, service, move |world| judge(world, &patch)).await
+    }
+
     async fn patch(&self, patch: &GuardedPatch) -> Answer<PatchReply> {
-        let bundle = &self.replay.bundle;
-        let deployment = bundle.objects.as_ref().and_then(|objects| named(objects, &patch.workload));
-        let service = deployment.map(|deployment| service_of(bundle, deployment));
-        let patch = Arc::new(patch.clone());
+        let (service, patch) = (self.service_run_by(&patch.workload), Arc::new(patch.clone()));
         self.request(Access::Write, service, move |replay| send(replay, patch.clone())).await
     }
 }
 
-async fn send(replay: Arc<Replay>, patch: Arc<GuardedPatch>) -> Answer<PatchReply> {
+impl Endpoint {
+    fn service_run_by(&self, workload: &Workload) -> Option<ServiceName> {
+        let bundle = &self.replay.bundle;
+        Some(service_of(bundle, named(bundle.objects.as_ref()?, workload)?))
+    }
+}
+
+fn history(world: &World, deployment: &Arc<KubeObject>) -> Rollout {
+    let replica_sets = replica_sets(&world.objects, deployment).cloned().collect();
+    Rollout { cluster: Name::new(super::NAME), replica_sets, deployment: deployment.clone() }
+}
+
+fn target_hash(patch: &GuardedPatch) -> Digest {
+    KubeObject(json!({"spec": {"template": patch.target_template}})).template_hash()
+}
+
+/// What the patch would do to this world.
+fn judge(world: &World, patch: &GuardedPatch) -> Answer<PatchReply> {
     let refuse = |message: String| Failure::new(FailureKind::Permanent, message);
-    let workload = &patch.workload;
+    let (workload, target) = (&patch.workload, target_hash(patch));
+    let deployment = named(&world.objects, workload);
+    let deployment = deployment.ok_or_else(|| refuse(format!("there is no Deployment {workload}")))?;
+    let guards_hold = deployment.uid() == Some(workload.uid.as_str())
+        && deployment.generation() == patch.generation
+        && *deployment.at("/spec/template") == patch.current_template;
+    if !guards_hold {
+        return Ok(PatchReply::GuardFailed);
+    }
+    if !replica_sets(&world.objects, deployment).any(|set| set.template_hash() == target) {
+        return Err(refuse(format!("a replay can only return {workload} to a template in its history")));
+    }
+    Ok(PatchReply::Applied)
+}
+
+async fn send(replay: Arc<Replay>, patch: Arc<GuardedPatch>) -> Answer<PatchReply> {
     let applied = AppliedPatch {
-        deployment: Digest::of_bytes(workload.uid.as_str()),
-        target_template: KubeObject(json!({"spec": {"template": patch.target_template}})).template_hash(),
+        deployment: Digest::of_bytes(patch.workload.uid.as_str()),
+        target_template: target_hash(&patch),
         idempotency_key: patch.idempotency_key.clone(),
         at: patch.at,
     };
     // Each further turn follows a patch that won the race, so the loop ends when the others do.
     loop {
         let world = replay.world().await?;
-        let deployment = named(&world.objects, workload);
-        let deployment = deployment.ok_or_else(|| refuse(format!("there is no Deployment {workload}")))?;
-        let guards_hold = deployment.uid() == Some(workload.uid.as_str())
-            && deployment.generation() == patch.generation
-            && *deployment.at("/spec/template") == patch.current_template;
-        if !guards_hold {
-            return Ok(PatchReply::GuardFailed);
-        }
-        if !replica_sets(&world.objects, deployment).any(|set| set.template_hash() == applied.target_template) {
-            return Err(refuse(format!("a replay can only return {workload} to a template in its history")));
-        }
-        if replay.append(&world, &applied).await? {
-            return Ok(PatchReply::Applied);
+        let reply = judge(&world, &patch)?;
+        if reply == PatchReply::GuardFailed || replay.append(&world, &applied).await? {
+            return Ok(reply);
         }
     }
 }

@@ -20,5 +20,5 @@ pub fn reading<T>(mut items: Vec<Arc<T>>, newest: Option<Time>) -> Reading<T> {
         let step = items.len().div_ceil(MAX_ITEMS);
         items = items.into_iter().step_by(step).collect();
     }
-    Reading { items, truncated, newest }
+    Reading { items, truncated, newest, gaps: Vec::new() }
 }

@@ -137,7 +137,7 @@ fn spans(index: &SpanIndex, service: Option<&ServiceName>, window: Window) -> Re
     if truncated {
         spans = whole_traces(&spans);
     }
-    Reading { items: spans, truncated, newest: index.timeline.newest_until(window.end) }
+    Reading { items: spans, truncated, newest: index.timeline.newest_until(window.end), gaps: Vec::new() }
 }
 
 /// Thins by trace, because a span whose children were dropped would seem to have spent their time itself.

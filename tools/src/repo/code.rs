@@ -70,6 +70,7 @@ impl Tool for FetchPrMetadata {
             author: line(&merged.author),
             merged_at: merged.merged_at,
             url: merged.url.map(Redacted::new),
+            commits: merged.commits.into_iter().take(MOST_COMMITS).collect(),
         };
         Ok(PullRequestScan { pull_request: Some(pull_request), shortfalls: Vec::new() })
     }

@@ -111,7 +111,8 @@ fn repository(entry: RepositoryEntry) -> Result<Repository, Cause> {
     let mut pull_requests = HashMap::new();
     for PullRequestEntry { number: Count(number), title, author, merged_at, url, files } in entries {
         let merged_at = merged_at.map(|at| at.0);
-        let pull_request = PullRequest { repository: name.clone(), number, title, author, merged_at, url };
+        let pull_request =
+            PullRequest { repository: name.clone(), number, title, author, merged_at, url, commits: Vec::new() };
         let diff = |FileEntry { path, patch }| Arc::new(FileDiff { path, patch: patch.unwrap_or_default() });
         if pull_requests.insert(number, (pull_request, files.into_iter().map(diff).collect())).is_some() {
             return Err(format!("this repository lists pull request {number} twice"));
@@ -122,6 +123,9 @@ fn repository(entry: RepositoryEntry) -> Result<Repository, Cause> {
     let (mut history, mut positions) = (Vec::new(), HashMap::new());
     for CommitEntry { sha: Named(sha), time: When(time), author, message, pull_request } in commits {
         let pull_request = pull_request.map(|number| number.0);
+        if let Some((merged, _)) = pull_request.and_then(|number| pull_requests.get_mut(&number)) {
+            merged.commits.push(sha.clone());
+        }
         if let Some(number) = pull_request.filter(|number| !pull_requests.contains_key(number)) {
             return Err(format!("commit {} names pull request {number}, which this repository lacks", quote(&sha)));
         }
@@ -130,6 +134,7 @@ fn repository(entry: RepositoryEntry) -> Result<Repository, Cause> {
         }
         history.push((Arc::new(Commit { repository: name.clone(), sha, time, author, message }), pull_request));
     }
+    pull_requests.values_mut().for_each(|(merged, _)| merged.commits.reverse());
 
     for ReleaseEntry { version: Named(version), commit: Named(commit) } in releases {
         let Some(position) = positions.get(&commit).copied() else {
