@@ -105,6 +105,10 @@ impl Server {
         created.stdout.trim().to_owned()
     }
 
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
     /// Holds the store and the log.
     pub fn folder(&self) -> &Path {
         self.folder.path()
