@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Statement;
 use crate::{
     Name, Redacted, ServiceName, Time,
-    figure::listed,
+    figure::{count, listed},
     observation::ChangeKind,
     time::{clock, date_and_clock},
 };
@@ -113,12 +113,26 @@ pub struct Migration {
     pub hazard: Option<Redacted>,
 }
 
+impl fmt::Display for Migration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "migration {} {}", self.file, self.hazard.as_deref().unwrap_or("only adds"))
+    }
+}
+
 impl fmt::Display for DiffSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "pull request #{} changes {}", self.pull_request, listed(&self.files))?;
+        // The first is the worst, and comes before the statements so that a cut in a long claim spares it.
+        if let Some((worst, others)) = self.migrations.split_first() {
+            write!(f, "; {worst}")?;
+            if !others.is_empty() {
+                write!(f, " (with {})", count(others.len(), "other migration"))?;
+            }
+        }
         match self.added_statements.as_slice() {
             [] => Ok(()),
-            statements => write!(f, ", and adds {}", listed(statements)),
+            statements if self.migrations.is_empty() => write!(f, ", and adds {}", listed(statements)),
+            statements => write!(f, "; the pull request adds {}", listed(statements)),
         }
     }
 }

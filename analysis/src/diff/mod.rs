@@ -1,4 +1,6 @@
-//! What a pull request adds that a symptom could be matched against.
+//! What a pull request adds that a symptom could be matched against, and what it does to a database.
+
+mod migration;
 
 use std::{collections::BTreeSet, sync::LazyLock};
 
@@ -14,11 +16,12 @@ use crate::{coverage, pattern, sql};
 
 const MOST_FILES: usize = 30;
 const MOST_STATEMENTS: usize = 10;
+const MOST_MIGRATIONS: usize = 10;
 const MOST_MESSAGES: usize = 30;
 const MOST_MESSAGE_CHARS: usize = 200;
 
-/// Lists at most 30 files, 10 statements and 30 messages. A literal that only moved is not added, and tests are left
-/// out, since nothing in them runs in production.
+/// Lists at most 30 files, 10 statements, 10 migrations and 30 messages. A literal that only moved is not added, and
+/// tests are left out, since nothing in them runs in production.
 pub fn summarize(reading: &Reading<FileDiff>, input: &DiffPullRequest) -> DiffScan {
     if reading.items.is_empty() {
         return DiffScan { summary: None, shortfalls: vec![coverage::empty("changed files")] };
@@ -33,13 +36,17 @@ pub fn summarize(reading: &Reading<FileDiff>, input: &DiffPullRequest) -> DiffSc
     };
     let is_message = |text: &&String| !sql::is_statement(text) && text.split_whitespace().nth(1).is_some();
     let files: BTreeSet<Name> = reading.iter().map(|file| Name::new(&file.path)).collect();
+    let mut migrations: Vec<_> =
+        reading.iter().filter(|file| !is_test(&file.path)).filter_map(|file| migration::find(file, &old)).collect();
+    migrations.sort_by_cached_key(|it| (it.hazard.is_none(), it.file.clone(), it.hazard.clone()));
+    migrations.truncate(MOST_MIGRATIONS);
     let summary = DiffSummary {
         service: input.service.clone(),
         version: input.version.clone(),
         pull_request: input.number,
         files: files.into_iter().take(MOST_FILES).collect(),
         added_statements: statements(&new).difference(&statements(&old)).take(MOST_STATEMENTS).cloned().collect(),
-        migrations: Vec::new(),
+        migrations,
         added_messages: new
             .difference(&old)
             .filter(is_message)
