@@ -18,6 +18,7 @@ pub struct ApprovalRequest {
     pub id: RequestId,
     pub investigation_id: InvestigationId,
     pub action: Action,
+    pub cluster: Name,
     pub service: ServiceName,
     pub evidence_summary: Redacted,
     pub citations: Vec<EvidenceId>,

@@ -40,6 +40,10 @@ pub enum Command {
     CollectAgain {
         by: Principal,
     },
+    /// An approver asks for a fresh Approval Request, after one has expired.
+    Renew {
+        by: Principal,
+    },
     AcceptActionItem {
         by: Principal,
         item: Name,

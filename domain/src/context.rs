@@ -84,15 +84,30 @@ pub struct RollbackReadiness {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "state", rename_all = "snake_case")]
 pub enum Readiness {
-    Ready { plan: Box<RollbackTarget> },
-    Blocked { reason: Redacted },
+    Ready {
+        plan: Box<RollbackTarget>,
+        /// What an approver should know, beyond what every rollback does.
+        risks: Vec<Redacted>,
+    },
+    Blocked {
+        reason: Redacted,
+        /// How a person can undo the change in Git, if its commits are known.
+        revert: Option<Revert>,
+    },
 }
 
 impl Readiness {
     pub fn plan(&self) -> Option<&RollbackTarget> {
         match self {
-            Self::Ready { plan } => Some(plan),
+            Self::Ready { plan, .. } => Some(plan),
             Self::Blocked { .. } => None,
         }
     }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Revert {
+    pub repository: Name,
+    /// Newest first, which is the order in which they revert.
+    pub commits: Vec<Name>,
 }

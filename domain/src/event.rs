@@ -4,14 +4,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    CallId, ContextId, Name, Redacted, RequestId, Time, UserId, Window,
+    CallId, ContextId, Digest, Name, Redacted, RequestId, ServiceName, Time, UserId, Window,
     approval::{ApprovalCommand, ApprovalRequest, Closure, Principal, Refusal},
     command::Release,
-    conclusion::{Conclusion, Triage},
+    conclusion::{Cited, Conclusion, Triage},
     context::{Assessment, Brief},
+    finding::WorkloadState,
     lifecycle::{Phase, Status, Timer, TimerKind},
     post_mortem::PostMortem,
-    remediation::{Intent, Recommendation, RemediationResult},
+    remediation::{Intent, OutsideMitigation, Recommendation, RemediationResult, Workload},
     tool::{ToolCall, ToolResult},
     trigger::{Alert, Incident, IncidentChange, Trigger},
 };
@@ -85,6 +86,8 @@ pub enum Event {
     ApprovalClosed {
         request_id: RequestId,
         closure: Closure,
+        /// Whose credential decided it.
+        by: Option<Principal>,
     },
     AwaitEnded(Release),
     /// A command was refused. `decision` is set if it was a readable Approval Command.
@@ -99,10 +102,31 @@ pub enum Event {
     RollbackApplied {
         approver: UserId,
     },
-    RolloutFinished,
+    RolloutFinished {
+        receipt: Box<WorkloadState>,
+    },
     RemediationEnded {
         result: RemediationResult,
     },
+    /// From now on the workload is looked at, to learn if it stops running this template.
+    LookoutPosted {
+        service: ServiceName,
+        workload: Workload,
+        template: Digest,
+        until: Time,
+    },
+    /// Someone else has changed its template.
+    WorkloadChanged {
+        to: Box<WorkloadState>,
+    },
+    OutsideRolloutFinished,
+    OutsideMitigationVerified {
+        mitigation: OutsideMitigation,
+    },
+    RollbackUndone {
+        account: Cited,
+    },
+    LookoutEnded,
     PostMortemDrafted {
         post_mortem: Box<PostMortem>,
     },

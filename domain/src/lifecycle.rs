@@ -76,6 +76,8 @@ pub enum TimerKind {
     RetryRollback,
     CheckRollout,
     Verify,
+    /// The next look at a blamed workload. It runs beside the others, and after the Investigation has finished.
+    Lookout,
 }
 
 /// The indexed projection of an Investigation: enough to list it without reading its events.

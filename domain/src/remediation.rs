@@ -5,7 +5,9 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, EvidenceId, InvestigationId, Name, Redacted, RequestId, ServiceName, Time, UserId};
+use crate::{
+    Digest, EvidenceId, InvestigationId, Name, Redacted, RequestId, ServiceName, Time, UserId, finding::WorkloadState,
+};
 
 /// One Deployment. A Deployment that is deleted and made again is another workload.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -111,4 +113,17 @@ pub struct RemediationResult {
     pub request_id: RequestId,
     /// The Investigation that made the request, which may be one that this one awaited.
     pub investigation_id: InvestigationId,
+    /// The workload once its rollout had finished on the target template.
+    pub receipt: Option<Box<WorkloadState>>,
+    /// Whether the bad release has been put back since.
+    pub undone: bool,
+}
+
+/// A change that someone else made to the blamed workload, verified as our own would have been.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct OutsideMitigation {
+    /// `mitigated`, `not_mitigated` or `inconclusive`.
+    pub outcome: RemediationOutcome,
+    pub summary: Redacted,
+    pub citations: Vec<EvidenceId>,
 }

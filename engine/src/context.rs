@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use sentinel_analysis::{self as analysis, Case};
 use sentinel_domain::{
-    ServiceName, Time, Window,
+    Name, ServiceName, Time, Window,
     conclusion::{AffectedService, ImplicatedDeploy},
     context::{Assessment, Brief, Mission, Report},
     event::{Event, Record},
+    finding::{UnhealthyWorkload, VersionComparison},
     lifecycle::Phase,
     tool::{
         Scope,
@@ -147,12 +148,19 @@ fn check_readiness(turn: &mut Turn<'_, Context>, brief: &Brief, deploy: &Implica
         service: service.clone(),
         namespace: namespace.clone(),
         bad_version: version.clone(),
-        good_version: previous_version.clone(),
+        previous_version: previous_version.clone(),
+        unhealthy_versions: unhealthy_versions(turn.findings()),
     };
     let targets = turn.ask(targets, format!("{version} is to blame: find what ran before it"));
-    let workload = InspectWorkload { service: service.clone(), namespace: namespace.clone() };
+    let workload = InspectWorkload { service: service.clone(), namespace: namespace.clone(), workload: None };
     let workload = turn.ask(workload, format!("see whether {service} is in a state to be rolled back"));
     targets.and(workload)?;
     let readiness = analysis::rollout::readiness(turn.state.case(), deploy, brief.context_id.clone());
     Some(Assessment::RollbackReadiness(Box::new(readiness)))
+}
+
+fn unhealthy_versions(findings: &Findings) -> Vec<Name> {
+    let regressed =
+        findings.all::<VersionComparison>().filter(|it| it.regression.is_some()).map(|it| it.version.clone());
+    regressed.chain(findings.all::<UnhealthyWorkload>().filter_map(|it| it.version.clone())).collect()
 }

@@ -29,7 +29,11 @@ pub async fn run(Arguments { bundle, json }: Arguments) -> Result<(), Fault> {
     let bundle = folder.load()?;
     let at = bundle.alert.at;
     let start = bundle.newest_sample().map_or(at, |newest| newest.clamp(at, at + LATEST_AFTER_ALERT));
-    let policy = Policy { collect_again_after: Vec::new(), ..Policy::new(Mode::ReadOnly, Pace::Replay { start }) };
+    let policy = Policy {
+        collect_again_after: Vec::new(),
+        watch_for: TimeDelta::zero(),
+        ..Policy::new(Mode::ReadOnly, Pace::Replay { start })
+    };
     let status = Rehearsal::start(&folder.name(), bundle, policy, true).await?.settle().await?;
     super::conclude(&status, json)
 }

@@ -4,6 +4,7 @@ use actix_web::{
     FromRequest, HttpRequest,
     dev::Payload,
     http::{StatusCode, header},
+    web::Json,
 };
 use futures_util::future::LocalBoxFuture;
 use secrecy::ExposeSecret;
@@ -32,6 +33,10 @@ impl FromRequest for Caller {
             person.map(Self).ok_or_else(|| refused("the token is unknown, or was revoked"))
         })
     }
+}
+
+pub async fn me(Caller(principal): Caller) -> Json<Principal> {
+    Json(principal)
 }
 
 fn bearer(request: &HttpRequest) -> Option<&str> {

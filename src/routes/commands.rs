@@ -40,6 +40,10 @@ pub async fn collect(Caller(by): Caller, service: Shared, id: Path<Investigation
     deliver(&service, &id, Command::CollectAgain { by }).await
 }
 
+pub async fn renew(Caller(by): Caller, service: Shared, id: Path<InvestigationId>) -> Reply {
+    deliver(&service, &id, Command::Renew { by }).await
+}
+
 #[derive(Deserialize)]
 struct Acceptance {
     #[serde(default)]

@@ -64,6 +64,7 @@ pub fn report(status: &StatusView, page: &Page) -> String {
 fn verdict(status: &StatusView) -> (String, Style) {
     let confidence = status.confidence.unwrap_or(Confidence::Insufficient);
     let outcome = status.remediation_result.as_ref().map(|result| result.outcome);
+    let outside = status.outside_mitigation.as_ref().map(|mitigation| mitigation.outcome);
     let (state, style) = match (status.status, outcome) {
         (Status::Failed, _) => return ("FAILED".to_owned(), Style::new().red()),
         (Status::Running, _) => return (format!("RUNNING: {}", status.phase), Style::new().cyan()),
@@ -72,6 +73,9 @@ fn verdict(status: &StatusView) -> (String, Style) {
         }
         (Status::WaitingForApproval, _) => ("WAITING FOR APPROVAL".to_owned(), Style::new().yellow()),
         (_, Some(RemediationOutcome::Mitigated)) => ("MITIGATED".to_owned(), Style::new().green()),
+        _ if outside == Some(RemediationOutcome::Mitigated) => {
+            ("MITIGATED BY SOMEONE ELSE".to_owned(), Style::new().green())
+        }
         (_, Some(outcome)) => (format!("ROLLBACK {outcome}").to_uppercase(), Style::new().red()),
         _ if confidence == Confidence::High => ("CAUSE FOUND".to_owned(), Style::new().cyan()),
         _ => ("POSSIBLE CAUSE".to_owned(), Style::new().yellow()),
@@ -121,6 +125,7 @@ fn what_to_do(status: &StatusView) -> Vec<Line> {
         }
         (None, None, None) => {}
     }
+    lines.extend(status.outside_mitigation.iter().map(|mitigation| Text(mitigation.summary.to_string())));
     lines.extend(status.next_evidence.first().map(|_| Text("To be sure, collect:".to_owned())));
     lines.extend(status.next_evidence.iter().take(MOST_POINTS).map(|next| Point(next.to_string())));
     lines.extend(
@@ -131,7 +136,10 @@ fn what_to_do(status: &StatusView) -> Vec<Line> {
 
 fn request_lines(RequestView { request, state }: &RequestView) -> Vec<Line> {
     let snapshot = &request.snapshot;
-    let action = format!("{} back from {} to {}", snapshot.workload, snapshot.current, snapshot.target);
+    let action = format!(
+        "{} in cluster {} back from {} to {}",
+        snapshot.workload, request.cluster, snapshot.current, snapshot.target
+    );
     match state {
         RequestState::Closed(closure) => vec![Text(format!("The request to roll {action} was {closure}."))],
         RequestState::Open => {

@@ -8,6 +8,7 @@ use crate::support::*;
 fn every_route_but_health_and_webhooks_needs_a_token() {
     let server = Server::start(&[], &[]);
     let reads = [
+        "/me",
         "/supervision",
         "/investigations",
         "/investigations/x",
@@ -17,6 +18,7 @@ fn every_route_but_health_and_webhooks_needs_a_token() {
     let writes = [
         "/watches",
         "/investigations/x/approval",
+        "/investigations/x/renew",
         "/investigations/x/promote",
         "/investigations/x/collect",
         "/investigations/x/action-items/y/accept",

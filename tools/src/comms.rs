@@ -58,8 +58,9 @@ impl Tool for RequestApproval {
         let message = Message {
             marker: id.as_str().into(),
             headline: text!(
-                "Approve rolling {} back from {} to {}?",
+                "Approve rolling {} in cluster {} back from {} to {}?",
                 snapshot.workload,
+                snapshot.workload.cluster,
                 snapshot.current,
                 snapshot.target
             ),

@@ -44,6 +44,8 @@ const TOOLS: &[Entry] = &[
     entry::<AssessBlastRadius>(),
     entry::<AssessRollbackReadiness>(),
     entry::<InspectWorkload>(),
+    entry::<CheckRollbackPermission>(),
+    entry::<DryRunRollback>(),
     entry::<RollbackDeployment>(),
     entry::<GetOnCall>(),
     entry::<PostToSlack>(),

@@ -151,7 +151,7 @@ async fn the_other_contexts_and_a_watch_can_neither_speak_nor_change_anything() 
         }
     }
     bench.denies(&Scope::BlastRadius, Phase::Triage, named(AssessBlastRadius::NAME)).await;
-    let other = ToolRequest::new(&InspectWorkload { service: OTHER.into(), namespace: None });
+    let other = ToolRequest::new(&InspectWorkload { service: OTHER.into(), namespace: None, workload: None });
     bench.denies(&Scope::RollbackReadiness(OWN.into()), Phase::ResponseProposal, other).await;
 }
 

@@ -1,11 +1,12 @@
 //! A Deployment's history: where it stands, where it could go back to, and whether our rollback has applied.
 
 mod difference;
+mod manager;
 mod patch;
 mod readiness;
 mod target;
 
-pub use patch::{NextStep, next_step};
+pub use patch::{NextStep, next_step, trial_patch};
 pub use readiness::readiness;
 use sentinel_domain::{
     Name, ServiceName,
@@ -21,6 +22,8 @@ pub fn state(rollout: &Rollout, service: &ServiceName) -> WorkloadState {
         service: service.clone(),
         workload: workload(rollout),
         generation: deployment.generation(),
+        observed_generation: deployment.at("/status/observedGeneration").as_u64().unwrap_or(0),
+        manager: manager::manager(deployment),
         current: revision(deployment),
         paused: deployment.at("/spec/paused") == true,
         progress: progress(deployment),

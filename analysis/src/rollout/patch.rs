@@ -1,6 +1,7 @@
 //! What a fresh read says about an intent.
 
 use sentinel_domain::{
+    Digest, Time,
     finding::PatchStatus,
     observation::{GuardedPatch, IDEMPOTENCY_ANNOTATION, KubeObject, Rollout},
     remediation::Intent,
@@ -32,12 +33,22 @@ pub fn next_step(rollout: Option<&Rollout>, intent: &Intent) -> NextStep {
         return NextStep::Settled(PatchStatus::Superseded);
     }
     let Some(target) = target else { return NextStep::Settled(PatchStatus::TargetGone) };
-    NextStep::Send(Box::new(GuardedPatch {
-        workload: intent.workload.clone(),
-        generation: intent.generation,
-        current_template: deployment.at("/spec/template").clone(),
+    NextStep::Send(Box::new(patch(rollout, target, intent.idempotency_key.clone(), intent.recorded_at)))
+}
+
+/// The patch that an intent recorded now would send, for a dry run. `None` if the target has left the history.
+pub fn trial_patch(rollout: &Rollout, target_template: &Digest) -> Option<GuardedPatch> {
+    let target = rollout.replica_sets.iter().find(|replica_set| replica_set.template_hash() == *target_template)?;
+    Some(patch(rollout, target, Digest::of_bytes("dry run"), Time::UNIX_EPOCH))
+}
+
+fn patch(rollout: &Rollout, target: &KubeObject, idempotency_key: Digest, at: Time) -> GuardedPatch {
+    GuardedPatch {
+        workload: workload(rollout),
+        generation: rollout.deployment.generation(),
+        current_template: rollout.deployment.at("/spec/template").clone(),
         target_template: target.template(),
-        idempotency_key: intent.idempotency_key.clone(),
-        at: intent.recorded_at,
-    }))
+        idempotency_key,
+        at,
+    }
 }

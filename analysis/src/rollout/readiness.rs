@@ -1,46 +1,112 @@
 //! Whether a rollback is safe to ask for.
 
 use sentinel_domain::{
-    ContextId, Redacted,
+    ContextId, Name, Redacted,
     conclusion::ImplicatedDeploy,
-    context::{Readiness, RollbackReadiness},
+    context::{Readiness, Revert, RollbackReadiness},
     evidence::Source,
-    finding::{NoRollbackTarget, RollbackTarget, WorkloadState, found},
+    figure::listed,
+    finding::{
+        CommitShipped, DiffSummary, FindingType, Manager, Migration, NoRollbackTarget, PullRequestMerged,
+        RollbackTarget, WorkloadState, found,
+    },
     text,
 };
 
+use super::target::same_release;
 use crate::Case;
 
+/// The Case holds Evidence about the deployed service alone.
 pub fn readiness(case: Case<'_>, deploy: &ImplicatedDeploy, context_id: ContextId) -> RollbackReadiness {
     let from_cluster = case.evidence.iter().filter(|evidence| evidence.source == Source::Cluster);
     RollbackReadiness {
         context_id,
         version: deploy.version.clone(),
-        readiness: match plan(case) {
-            Ok(plan) => Readiness::Ready { plan: Box::new(plan.clone()) },
-            Err(reason) => Readiness::Blocked { reason },
+        readiness: match plan(case, deploy) {
+            Ok((plan, state)) => Readiness::Ready { risks: risks(case, plan, state), plan: Box::new(plan.clone()) },
+            Err(reason) => Readiness::Blocked { reason, revert: revert(case, deploy) },
         },
         citations: from_cluster.map(|evidence| evidence.id.clone()).collect(),
     }
 }
 
-fn plan(case: Case<'_>) -> Result<&RollbackTarget, Redacted> {
-    if let Some((_, none)) = found::<NoRollbackTarget>(case.evidence).next() {
+fn all<'a, F: FindingType + 'a>(case: Case<'a>) -> impl Iterator<Item = &'a F> {
+    found(case.evidence).map(|(_, finding)| finding)
+}
+
+fn plan<'a>(case: Case<'a>, deploy: &ImplicatedDeploy) -> Result<(&'a RollbackTarget, &'a WorkloadState), Redacted> {
+    let (plan, state) = (all::<RollbackTarget>(case).next(), all::<WorkloadState>(case).next());
+    // This comes first, because it also warns a person who would roll back by hand.
+    let undone = plan.map_or(std::slice::from_ref(&deploy.version), |plan| &plan.undoes);
+    if let Some((diff, file, hazard)) =
+        migrations(case, undone).find_map(|(diff, it)| Some((diff, &it.file, it.hazard.as_ref()?)))
+    {
+        let DiffSummary { version, pull_request, .. } = diff;
+        return Err(text!(
+            "{version} (pull request #{pull_request}) carried the database migration {file}, which {hazard}, and older code may not survive that"
+        ));
+    }
+    if let Some(none) = all::<NoRollbackTarget>(case).next() {
         return Err(text!("{none}"));
     }
-    let plan = found::<RollbackTarget>(case.evidence).next();
-    let (Some((_, plan)), Some((_, state))) = (plan, found::<WorkloadState>(case.evidence).next()) else {
+    let (Some(plan), Some(state)) = (plan, state) else {
         let gap = case.gaps.iter().find(|gap| gap.source == Source::Cluster);
         return Err(text!(
             "its Deployment could not be read{}",
             gap.map(|gap| format!(" ({gap})")).unwrap_or_default()
         ));
     };
-    if state.workload != plan.workload || state.current != plan.current {
-        return Err(text!("Deployment {} is just now changing", plan.workload));
+    let workload = &plan.workload;
+    match state.manager {
+        _ if state.workload != *workload || state.current != plan.current => {
+            Err(text!("Deployment {workload} is just now changing"))
+        }
+        _ if state.paused => Err(text!("Deployment {workload} is paused, so someone may be working on it")),
+        Some(Manager::Helm) | None => Ok((plan, state)),
+        Some(manager) => Err(text!(
+            "{manager} manages Deployment {workload} and would undo a rollback; {} last ran well",
+            plan.target
+        )),
     }
-    if state.paused {
-        return Err(text!("Deployment {} is paused, so someone may be working on it", plan.workload));
+}
+
+fn migrations<'a>(case: Case<'a>, releases: &[Name]) -> impl Iterator<Item = (&'a DiffSummary, &'a Migration)> {
+    let diffs =
+        all::<DiffSummary>(case).filter(|diff| releases.iter().any(|release| same_release(release, &diff.version)));
+    diffs.flat_map(|diff| diff.migrations.iter().map(move |migration| (diff, migration)))
+}
+
+fn risks(case: Case<'_>, plan: &RollbackTarget, state: &WorkloadState) -> Vec<Redacted> {
+    let mut risks: Vec<_> = plan.passed_over.iter().map(|flaw| text!("{flaw}, so it is passed over.")).collect();
+    if state.manager == Some(Manager::Helm) {
+        risks.push("Helm owns this Deployment and will still record the bad release, so the next upgrade overwrites the rollback.".into());
     }
-    Ok(plan)
+    let mut files: Vec<_> = migrations(case, &plan.undoes).map(|(_, migration)| &migration.file).collect();
+    files.sort();
+    if !files.is_empty() {
+        risks.push(text!("The database keeps what {} added.", listed(files)));
+    }
+    let is_read = |release: &&Name| all::<DiffSummary>(case).any(|diff| same_release(release, &diff.version));
+    let unread: Vec<_> = plan.undoes.iter().filter(|release| !is_read(release)).collect();
+    if !unread.is_empty() {
+        risks.push(text!("No diff of {} was read, so a database migration cannot be ruled out.", listed(unread)));
+    } else if case.gaps.iter().any(|gap| gap.source == Source::Code) {
+        risks.push("Not every commit's diff was read, so a database migration cannot be ruled out.".into());
+    }
+    risks
+}
+
+/// The pull request that is linked to the symptom or, where none is, all that the release shipped.
+fn revert(case: Case<'_>, deploy: &ImplicatedDeploy) -> Option<Revert> {
+    let mut merged = found::<PullRequestMerged>(case.evidence);
+    if let Some((_, blamed)) =
+        merged.find(|(evidence, it)| deploy.link.citations.contains(&evidence.id) && !it.commits.is_empty())
+    {
+        return Some(Revert { repository: blamed.repository.clone(), commits: blamed.commits.clone() });
+    }
+    let shipped: Vec<_> = all::<CommitShipped>(case).filter(|commit| commit.version == deploy.version).collect();
+    Some(Revert {
+        repository: shipped.first()?.repository.clone(),
+        commits: shipped.iter().map(|it| it.sha.clone()).collect(),
+    })
 }

@@ -1,7 +1,8 @@
 //! The revision to go back to.
 
 use sentinel_domain::{
-    Name, Redacted,
+    Name, Redacted, Time,
+    figure::listed,
     finding::{NoRollbackTarget, RollbackTarget},
     observation::{KubeObject, Rollout},
     text,
@@ -10,7 +11,7 @@ use sentinel_domain::{
 
 use super::{difference::difference, revision, versions, workload};
 
-/// Finds what ran before the bad release, which need not be the revision before the current one.
+/// Finds the last healthy template before the bad release, which need not be the revision before the current one.
 pub fn target(rollout: Option<&Rollout>, input: &GetRollbackTargets) -> TargetScan {
     match rollout.ok_or_else(|| "no Deployment runs it".into()).and_then(|rollout| find(rollout, input)) {
         Ok(target) => TargetScan { target: Some(target), ..TargetScan::default() },
@@ -22,7 +23,7 @@ pub fn target(rollout: Option<&Rollout>, input: &GetRollbackTargets) -> TargetSc
 }
 
 fn find(rollout: &Rollout, input: &GetRollbackTargets) -> Result<RollbackTarget, Redacted> {
-    let GetRollbackTargets { service, bad_version, good_version, .. } = input;
+    let GetRollbackTargets { service, bad_version, previous_version, unhealthy_versions, .. } = input;
     let mut history: Vec<&KubeObject> =
         rollout.replica_sets.iter().map(AsRef::as_ref).filter(|it| it.revision().is_some()).collect();
     history.sort_by_key(|replica_set| replica_set.revision());
@@ -35,18 +36,28 @@ fn find(rollout: &Rollout, input: &GetRollbackTargets) -> Result<RollbackTarget,
     // A ReplicaSet that is used again gets a new revision number, but keeps its age.
     let is_older =
         matches!((created(running), created(history[first_bad])), (Some(running), Some(bad)) if running < bad);
-    if !runs(running, bad_version) && (is_older || good_version.as_ref().is_some_and(|good| runs(running, good))) {
+    if !runs(running, bad_version)
+        && (is_older || previous_version.as_ref().is_some_and(|previous| runs(running, previous)))
+    {
         return Err(text!("it has already gone back to {current}"));
     }
 
-    let earlier = &history[..first_bad];
-    let at = match good_version {
-        Some(good) => (earlier.iter().rposition(|replica_set| runs(replica_set, good)))
-            .ok_or_else(|| text!("{good}, which ran before {bad_version}, is no longer in its Deployment's history"))?,
-        None => {
-            earlier.len().checked_sub(1).ok_or_else(|| text!("its history holds nothing older than {bad_version}"))?
-        }
-    };
+    // Going back further than the change log says is safe only while nothing between has been pruned.
+    if let Some(previous) =
+        previous_version.as_ref().filter(|previous| !history[..first_bad].iter().any(|it| runs(it, previous)))
+    {
+        return Err(text!("{previous}, which ran before {bad_version}, is no longer in its Deployment's history"));
+    }
+    let mut passed_over = Vec::new();
+    let healthy = (0..first_bad).rev().find(|at| {
+        let flaw = flaw(&history, *at, unhealthy_versions);
+        passed_over.extend(flaw.map(|flaw| text!("{} {flaw}", revision(history[*at]))));
+        flaw.is_none()
+    });
+    let at = healthy.ok_or_else(|| match passed_over.as_slice() {
+        [] => text!("its history holds nothing older than {bad_version}"),
+        flaws => text!("nothing before {bad_version} was healthy: {}", listed(flaws)),
+    })?;
     let mut undoes: Vec<Name> = history[at + 1..].iter().filter_map(|it| versions(it).next()).map(Name::new).collect();
     undoes.dedup();
     Ok(RollbackTarget {
@@ -55,15 +66,50 @@ fn find(rollout: &Rollout, input: &GetRollbackTargets) -> Result<RollbackTarget,
         current,
         target: revision(history[at]),
         undoes,
+        passed_over,
         difference: difference(&rollout.deployment.template(), &history[at].template()),
     })
 }
 
-/// A change log may say `v1.2` where the image says `1.2`.
-fn runs(replica_set: &KubeObject, version: &Name) -> bool {
-    versions(replica_set).any(|own| own.trim_start_matches('v') == version.trim_start_matches('v'))
+/// What shows that a revision was not healthy. Kubernetes keeps no verdict on one that has been scaled down.
+fn flaw(history: &[&KubeObject], at: usize, unhealthy_versions: &[Name]) -> Option<&'static str> {
+    let replica_set = history[at];
+    let count = |pointer: &str| replica_set.at(pointer).as_u64().unwrap_or(0);
+    if unhealthy_versions.iter().any(|version| runs(replica_set, version)) {
+        return Some("was unhealthy too");
+    }
+    if count("/spec/replicas") > 0 && count("/status/availableReplicas") == 0 {
+        return Some("has no available pod");
+    }
+    // A rollout ends by scaling the revision before it to nothing. If that one outlived it, it never ended. A
+    // ReplicaSet that has been used again is older than its revision, so it cannot date the replacement.
+    let (before, after) = (history.get(at.checked_sub(1)?)?, history.get(at + 1)?);
+    let replaced_at =
+        created(after).filter(|_| after.annotation("deployment.kubernetes.io/revision-history").is_none());
+    let still_runs = before.at("/spec/replicas").as_u64() > Some(0) && count("/spec/replicas") == 0;
+    // These times are in whole seconds, so within one the order of the last writes decides.
+    let written = |object: &KubeObject| object.text("/metadata/resourceVersion")?.parse::<u64>().ok();
+    let outlived = (last_scaled(before).zip(replaced_at))
+        .is_some_and(|(scaled, replaced)| (scaled, written(before)) > (replaced, written(replica_set)));
+    (still_runs || outlived).then_some("never finished rolling out")
 }
 
-fn created(object: &KubeObject) -> Option<sentinel_domain::Time> {
+/// When the Deployment controller last wrote a ReplicaSet's spec.
+fn last_scaled(replica_set: &KubeObject) -> Option<Time> {
+    let writes = replica_set.list("/metadata/managedFields").iter();
+    let own = writes.filter(|it| it["subresource"].is_null() && it["manager"] == "kube-controller-manager");
+    own.filter_map(|write| write["time"].as_str()?.parse().ok()).max()
+}
+
+fn runs(replica_set: &KubeObject, version: &Name) -> bool {
+    versions(replica_set).any(|own| same_release(own, version))
+}
+
+/// A change log may say `v1.2` where the image says `1.2`.
+pub(super) fn same_release(one: &str, other: &str) -> bool {
+    one.trim_start_matches('v') == other.trim_start_matches('v')
+}
+
+fn created(object: &KubeObject) -> Option<Time> {
     object.text("/metadata/creationTimestamp")?.parse().ok()
 }

@@ -34,6 +34,7 @@ fn rollout(history: &[(&str, u64, u32)]) -> Rollout {
     let objects: Vec<_> = history.iter().map(|(version, revision, day)| object(version, *revision, *day)).collect();
     let labelled = |mut object: Value| {
         object["spec"]["template"]["metadata"]["labels"]["pod-template-hash"] = "abc".into();
+        object["spec"]["replicas"] = 0.into();
         Arc::new(KubeObject(object))
     };
     Rollout {
@@ -54,7 +55,8 @@ fn search(rollout: &Rollout, bad: &str, good: Option<&str>) -> TargetScan {
         service: "web".into(),
         namespace: None,
         bad_version: bad.into(),
-        good_version: good.map(Into::into),
+        previous_version: good.map(Into::into),
+        unhealthy_versions: vec!["known-bad".into()],
     };
     target(Some(rollout), &input)
 }
@@ -145,4 +147,54 @@ fn a_patch_is_sent_only_to_the_workload_as_the_intent_found_it() {
     let redeployed = Rollout { replica_sets: vec![Arc::new(KubeObject(marked_target))], ..moved };
     assert_eq!(settled(Some(&redeployed)), Some(PatchStatus::Applied));
     assert_eq!(settled(Some(&Rollout { replica_sets: Vec::new(), ..before })), Some(PatchStatus::TargetGone));
+}
+
+#[test]
+fn a_revision_that_was_not_healthy_is_passed_over() {
+    fn scaled(replica_set: &mut Value, day: u32) {
+        let write = json!({"manager": "kube-controller-manager", "time": format!("2026-01-{day:02}T00:00:00Z")});
+        replica_set["metadata"]["managedFields"] = json!([write]);
+    }
+    let target_after = |middle: &str, edit: fn(&mut [Value])| {
+        let mut rollout = rollout(&[("1.0", 1, 1), (middle, 2, 2), ("1.2", 3, 5)]);
+        let mut objects: Vec<_> = rollout.replica_sets.iter().map(|it| it.0.clone()).collect();
+        edit(&mut objects);
+        rollout.replica_sets = objects.into_iter().map(|it| Arc::new(KubeObject(it))).collect();
+        let plan = search(&rollout, "1.2", Some(middle)).target.unwrap();
+        assert_eq!(
+            (plan.undoes.len(), plan.passed_over.len()),
+            (3 - plan.target.number as usize, 2 - plan.target.number as usize)
+        );
+        plan.target.number
+    };
+    assert_eq!(target_after("1.1", |it| scaled(&mut it[0], 2)), 2);
+    assert_eq!(target_after("1.1", |it| scaled(&mut it[0], 5)), 2);
+    assert_eq!(target_after("1.1", |it| scaled(&mut it[0], 6)), 1);
+    assert_eq!(target_after("1.1", |it| it[0]["spec"]["replicas"] = 2.into()), 1);
+    assert_eq!(target_after("1.1", |it| (it[1]["spec"]["replicas"], it[1]["status"]) = (1.into(), json!({}))), 1);
+    assert_eq!(target_after("known-bad", |_| {}), 1);
+    let none = search(&rollout(&[("known-bad", 1, 1), ("1.2", 2, 2)]), "1.2", None).none.unwrap();
+    assert!(none.reason.contains("nothing before 1.2 was healthy"));
+}
+
+#[test]
+fn a_manager_is_known_by_its_marks() {
+    use sentinel_domain::finding::Manager::*;
+    let flux = "kustomize.toolkit.fluxcd.io/name";
+    let cases = [
+        (
+            json!({"annotations": {"argocd.argoproj.io/tracking-id": "a"}, "labels": {"app.kubernetes.io/managed-by": "Helm"}}),
+            Some(ArgoCd),
+        ),
+        (json!({"managedFields": [{"manager": "argocd-controller"}]}), Some(ArgoCd)),
+        (json!({"labels": {"app.kubernetes.io/instance": "a"}}), None),
+        (json!({"labels": {flux: "a"}}), Some(Flux)),
+        (json!({"labels": {flux: "a"}, "annotations": {"kustomize.toolkit.fluxcd.io/reconcile": "disabled"}}), None),
+        (json!({"labels": {"helm.toolkit.fluxcd.io/name": "a", "app.kubernetes.io/managed-by": "Helm"}}), Some(Flux)),
+        (json!({"ownerReferences": [{"controller": true}]}), Some(Operator)),
+        (json!({"annotations": {"meta.helm.sh/release-name": "a"}}), Some(Helm)),
+    ];
+    for (metadata, expected) in cases {
+        assert_eq!(manager::manager(&KubeObject(json!({"metadata": metadata}))), expected, "{metadata}");
+    }
 }

@@ -125,6 +125,7 @@ findings! {
     WorkloadState,
     RollbackTarget,
     NoRollbackTarget,
+    RollbackTrial,
     RollbackReceipt,
 }
 

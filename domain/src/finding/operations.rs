@@ -52,9 +52,35 @@ pub struct WorkloadState {
     pub service: ServiceName,
     pub workload: Workload,
     pub generation: u64,
+    /// The generation that the controller's status speaks of.
+    pub observed_generation: u64,
     pub current: Revision,
     pub paused: bool,
     pub progress: Progress,
+    pub manager: Option<Manager>,
+}
+
+/// A tool that has its own idea of what a workload should run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Manager {
+    ArgoCd,
+    Flux,
+    /// A controller that owns the Deployment.
+    Operator,
+    /// It leaves a rollback alone until the next upgrade.
+    Helm,
+}
+
+impl fmt::Display for Manager {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::ArgoCd => "Argo CD",
+            Self::Flux => "Flux",
+            Self::Operator => "an operator",
+            Self::Helm => "Helm",
+        })
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -75,11 +101,12 @@ impl fmt::Display for WorkloadState {
             Progress::Underway => "is rolling out",
             Progress::Stuck => "is stuck rolling out",
         };
-        write!(f, "Deployment {} {progress} at {}", self.workload, self.current)
+        write!(f, "Deployment {} {progress} at {}", self.workload, self.current)?;
+        self.manager.map_or(Ok(()), |manager| write!(f, ", and is managed by {manager}"))
     }
 }
 
-/// The revision that ran before a bad release.
+/// The last healthy revision before a bad release.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct RollbackTarget {
     pub service: ServiceName,
@@ -90,6 +117,8 @@ pub struct RollbackTarget {
     pub undoes: Vec<Name>,
     /// How the pod template would change. Values that could be secret are left out.
     pub difference: Vec<Redacted>,
+    /// Why each revision between the target and the bad release is not the target.
+    pub passed_over: Vec<Redacted>,
 }
 
 impl fmt::Display for RollbackTarget {
@@ -107,6 +136,34 @@ pub struct NoRollbackTarget {
 impl fmt::Display for NoRollbackTarget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} has no safe rollback target: {}", self.service, self.reason)
+    }
+}
+
+/// The cluster's answer to whether a rollback would go through. Nothing was changed to get it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct RollbackTrial {
+    pub service: ServiceName,
+    pub workload: Workload,
+    pub trial: Trial,
+    pub passed: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Trial {
+    Permission,
+    DryRun,
+}
+
+impl fmt::Display for RollbackTrial {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let workload = &self.workload;
+        match (self.trial, self.passed) {
+            (Trial::Permission, true) => write!(f, "SENTINEL has permission to patch Deployment {workload}"),
+            (Trial::Permission, false) => write!(f, "SENTINEL has no permission to patch Deployment {workload}"),
+            (Trial::DryRun, true) => write!(f, "the cluster accepts a dry run of the rollback of {workload}"),
+            (Trial::DryRun, false) => write!(f, "Deployment {workload} changed before a dry run of its rollback"),
+        }
     }
 }
 

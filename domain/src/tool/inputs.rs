@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{ToolInput, outputs::*};
 use crate::{
-    ExternalId, Metric, Name, Redacted, ServiceName, Time, Window,
+    Digest, ExternalId, Metric, Name, Redacted, ServiceName, Time, Window,
     approval::ApprovalRequest,
     context::{Brief, Report},
     evidence::Source,
     finding::{ChangeMade, Statement, TableFilter},
-    remediation::Intent,
+    remediation::{Intent, Workload},
 };
 
 /// Where and when to look.
@@ -178,18 +178,35 @@ tools! {
         number: u64,
     } about |it| Some(&it.service);
 
-    /// Finds the revision that ran before a bad release.
+    /// Finds the last healthy revision before a bad release.
     GetRollbackTargets = "repo.get_rollback_targets", Cluster -> TargetScan {
         service: ServiceName,
         namespace: Option<Name>,
         bad_version: Name,
-        good_version: Option<Name>,
+        previous_version: Option<Name>,
+        /// Releases that other Evidence shows to have been unhealthy.
+        unhealthy_versions: Vec<Name>,
     } about |it| Some(&it.service);
 
     /// Reads a Deployment's identity, template hash and rollout progress, on a read of its own.
     InspectWorkload = "infra.inspect_workload", Cluster -> WorkloadInspection {
         service: ServiceName,
         namespace: Option<Name>,
+        /// Once it is known, the service's Deployment is not searched for again.
+        workload: Option<Workload>,
+    } about |it| Some(&it.service);
+
+    /// Asks the cluster whether our credentials may patch a Deployment.
+    CheckRollbackPermission = "infra.check_rollback_permission", Cluster -> TrialOutcome {
+        service: ServiceName,
+        workload: Workload,
+    } about |it| Some(&it.service);
+
+    /// Has the cluster judge a rollback's patch, admission included, and store nothing.
+    DryRunRollback = "infra.dry_run_rollback", Cluster -> TrialOutcome {
+        service: ServiceName,
+        workload: Workload,
+        target_template: Digest,
     } about |it| Some(&it.service);
 
     /// Runs a Service Investigator in an isolated, read-only context bound to one service.

@@ -63,6 +63,7 @@ outputs! {
     DiffScan { summary: Option<DiffSummary> }
     TargetScan { target: Option<RollbackTarget>, none: Option<NoRollbackTarget> }
     WorkloadInspection { state: Option<WorkloadState> }
+    TrialOutcome { trial: Option<RollbackTrial> }
     RollbackOutcome { receipt: Option<RollbackReceipt> }
     OnCallLookup { on_call: Option<OnCall> }
     Delivery { posted: Option<MessagePosted> }

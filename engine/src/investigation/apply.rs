@@ -7,8 +7,9 @@ use sentinel_domain::{
     approval::Closure,
     context::Assessment,
     event::Event,
-    lifecycle::{Phase, Status, TimerKind},
+    lifecycle::{Phase, Status, Timer, TimerKind},
     post_mortem::Moment,
+    remediation::{RemediationOutcome, RemediationResult},
     trigger::{IncidentChange, Kind},
 };
 
@@ -19,6 +20,12 @@ impl State for Investigation {
     fn apply(&mut self, at: Time, event: &Event) {
         if let Some(what) = timeline::describe(self, event) {
             self.timeline.push(Moment { at: self.source_time(at), what });
+        }
+        self.apply_to_lookout(at, event);
+        if let Event::TimerSet(Timer { kind: TimerKind::Lookout, .. })
+        | Event::TimerFired { kind: TimerKind::Lookout } = event
+        {
+            return;
         }
         self.apply_to_life(event);
         self.apply_to_collection(event);
@@ -84,13 +91,13 @@ impl Investigation {
             Event::CollectionStarted { window, .. } => {
                 let next = Collection::new(self.collection.number + 1, *window);
                 let last = (mem::replace(&mut self.collection, next), self.ledger.start_collection());
-                if let Some(response) = self.response.take()
-                    && let Some(result) = response.result()
-                {
-                    let cited = last.1.evidence.iter().filter(|evidence| result.citations.contains(&evidence.id));
-                    self.earlier_evidence.extend(cited.cloned());
-                    self.earlier_responses.push(response);
-                }
+                self.earlier_responses.extend(self.response.take().filter(|response| response.result().is_some()));
+                let results =
+                    self.earlier_responses.iter().filter_map(Response::result).map(|result| &result.citations);
+                let cited: Vec<_> =
+                    results.chain(self.outside_mitigations.iter().map(|it| &it.citations)).flatten().collect();
+                self.earlier_evidence.retain(|kept| last.1.evidence.iter().all(|evidence| evidence.id != kept.id));
+                self.earlier_evidence.extend(last.1.evidence.iter().filter(|it| cited.contains(&&it.id)).cloned());
                 if last.0.conclusion.is_some() {
                     self.earlier = Some(Box::new(last));
                 }
@@ -127,7 +134,7 @@ impl Investigation {
             Event::ApprovalAwaited { request } => {
                 self.response = Some(Response::new(*request.clone(), Stage::Awaiting));
             }
-            Event::ApprovalClosed { request_id, closure } => {
+            Event::ApprovalClosed { request_id, closure, .. } => {
                 self.closed_requests.push((request_id.clone(), closure.clone()));
             }
             _ => {}
@@ -137,7 +144,8 @@ impl Investigation {
         let next = match (event, &response.stage) {
             (Event::TimerFired { .. }, _) => return response.waits += 1,
             (Event::ApprovalRequested { .. }, _) => Stage::Open,
-            (Event::ApprovalClosed { closure, .. }, _) => {
+            (Event::ApprovalClosed { closure, by, .. }, _) => {
+                response.decided_by.clone_from(by);
                 response.closure = Some(closure.clone());
                 match closure {
                     Closure::Approved { approver } => Stage::Approved(approver.clone()),
@@ -153,8 +161,21 @@ impl Investigation {
                 Stage::Intended(intent.clone())
             }
             (Event::IntentVoided, Stage::Intended(intent)) => Stage::Approved(intent.approver.clone()),
-            (Event::RollbackApplied { .. }, Stage::Intended(intent)) => Stage::Applied(intent.clone()),
-            (Event::RolloutFinished, Stage::Applied(intent)) => Stage::RolledOut { intent: intent.clone(), at },
+            (Event::RollbackApplied { .. }, Stage::Intended(intent)) => {
+                response.applied = true;
+                Stage::Applied(intent.clone())
+            }
+            (Event::RolloutFinished { receipt }, Stage::Applied(intent)) => {
+                response.receipt = Some(receipt.clone());
+                Stage::RolledOut { intent: intent.clone(), at }
+            }
+            (Event::RollbackUndone { account }, Stage::Ended(Some(result))) => Stage::Ended(Some(RemediationResult {
+                outcome: RemediationOutcome::NotMitigated,
+                summary: account.summary.clone(),
+                citations: [result.citations.clone(), account.citations.clone()].concat(),
+                undone: true,
+                ..result.clone()
+            })),
             (Event::RemediationEnded { result }, _) => Stage::Ended(Some(result.clone())),
             _ => return,
         };

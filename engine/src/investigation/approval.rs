@@ -12,13 +12,14 @@ use sentinel_domain::{
 use super::{Stage, Turn};
 
 impl Turn<'_> {
-    fn request_in(&self, stage: &Stage) -> Option<ApprovalRequest> {
+    pub(super) fn request_in(&self, stage: &Stage) -> Option<ApprovalRequest> {
         self.state.response.as_ref().filter(|it| it.stage == *stage).map(|response| response.request.clone())
     }
 
     pub(super) fn open_request(&mut self) {
         if let Some(request) = self.request_in(&Stage::Drafted) {
             self.emit(Event::ApprovalRequested { request_id: request.id });
+            self.post_lookout(request.service, request.snapshot.workload, request.snapshot.current.template_hash);
         }
     }
 
@@ -30,11 +31,11 @@ impl Turn<'_> {
 
     pub(super) fn keep_open(&mut self, request: &ApprovalRequest) {
         if self.state.resolved {
-            self.close_request(request, Closure::Revoked { reason: "the Incident was resolved".into() });
+            self.close_request(request, Closure::Revoked { reason: "the Incident was resolved".into() }, None);
         } else if !self.state.may_respond(self.policy) {
-            self.close_request(request, Closure::Revoked { reason: "the mode changed".into() });
+            self.close_request(request, Closure::Revoked { reason: "the mode changed".into() }, None);
         } else if self.now >= request.expires_at {
-            self.close_request(request, Closure::Expired);
+            self.close_request(request, Closure::Expired, None);
         } else {
             self.post_request(request);
         }
@@ -83,20 +84,40 @@ impl Turn<'_> {
 
         let approver = command.approver_id.clone();
         match command.decision {
-            Decision::Reject => self.close_request(&request, Closure::Rejected { approver }),
+            Decision::Reject => self.close_request(&request, Closure::Rejected { approver }, Some(by.clone())),
             Decision::Approve => {
-                self.emit(Event::ApprovalClosed { request_id: request.id, closure: Closure::Approved { approver } });
+                self.emit(Event::ApprovalClosed {
+                    request_id: request.id,
+                    closure: Closure::Approved { approver },
+                    by: Some(by.clone()),
+                });
                 self.enter(Phase::Remediation);
             }
         }
         Ok(())
     }
 
+    /// Everything is collected and checked again, so the fresh request may differ, or not come at all.
+    pub(super) fn renew(&mut self, by: &Principal) -> Result<(), Refusal> {
+        let Principal::Person { approver: Some(approver), .. } = by else { return Err(Refusal::NoApproverCredential) };
+        let expired = self.state.response.as_ref().filter(|response| response.closure == Some(Closure::Expired));
+        let expired =
+            expired.ok_or(Refusal::WrongState { detail: "only a request that has expired can be renewed".into() })?;
+        if !expired.request.authorized_approvers.contains(approver) {
+            return Err(Refusal::NotOnCall);
+        }
+        if self.state.resolved {
+            return Err(Refusal::WrongState { detail: "the Incident is resolved".into() });
+        }
+        self.start_collection(format!("{by} asked for a fresh request"));
+        Ok(())
+    }
+
     /// Ends a request that was not approved, and lets go of the workload.
-    fn close_request(&mut self, request: &ApprovalRequest, closure: Closure) {
+    pub(super) fn close_request(&mut self, request: &ApprovalRequest, closure: Closure, by: Option<Principal>) {
         let request_id = request.id.clone();
         self.decided.release =
             Some(Release { request_id: request_id.clone(), closure: Some(closure.clone()), result: None });
-        self.emit(Event::ApprovalClosed { request_id, closure });
+        self.emit(Event::ApprovalClosed { request_id, closure, by });
     }
 }

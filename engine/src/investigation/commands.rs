@@ -18,6 +18,7 @@ impl Turn<'_> {
             Command::MalformedDecision { by, .. }
             | Command::Promote { by, .. }
             | Command::CollectAgain { by }
+            | Command::Renew { by }
             | Command::AcceptActionItem { by, .. } => (Some(by.clone()), None),
             Command::IncidentChanged { .. } | Command::IncidentRaised { .. } | Command::WorkloadReleased(_) => {
                 (None, None)
@@ -42,6 +43,7 @@ impl Turn<'_> {
             Command::Decide { by, command } => self.take_decision(&command, &by)?,
             Command::MalformedDecision { detail, .. } => return Err(Refusal::Malformed { detail }),
             Command::CollectAgain { by } => self.collect_again(&by)?,
+            Command::Renew { by } => self.renew(&by)?,
             Command::AcceptActionItem { by, item, owner } => self.accept_action_item(by, item, owner)?,
             Command::WorkloadReleased(release) => self.workload_released(release),
         }

@@ -61,6 +61,9 @@ impl Turn<'_> {
             let before = self.decided.events.len();
             self.step();
             if self.decided.events.len() == before {
+                self.keep_lookout();
+            }
+            if self.decided.events.len() == before {
                 return;
             }
         }

@@ -48,6 +48,12 @@ impl Turn<'_> {
         self.post(&topic, "tell the channel how it ended, and what needs an owner", headline, lines);
     }
 
+    /// What a lookout saw, after the Post-Mortem was first drafted.
+    pub(super) fn post_news(&mut self, headline: Redacted) {
+        let (topic, lines) = (format!("news-{}", self.state.looks), vec!["The Post-Mortem has been redrafted.".into()]);
+        self.post(&topic, "tell the channel what has become of the workload", headline, lines);
+    }
+
     fn post(&mut self, topic: &str, reason: &str, headline: Redacted, lines: Vec<Redacted>) {
         if self.state.may_respond(self.policy) {
             let marker = Name::new(format!("{}/{topic}", self.state.id));

@@ -5,9 +5,11 @@ mod approval;
 mod collect;
 mod commands;
 mod decide;
+mod lookout;
 mod messages;
 mod post_mortem;
 mod propose;
+mod recommendation;
 mod remediate;
 mod response;
 mod spawn;
@@ -25,12 +27,15 @@ use sentinel_domain::{
     evidence::Evidence,
     lifecycle::{Mode, Phase, Status, Summary, Timer, TimerKind},
     post_mortem::{Moment, PostMortem},
-    remediation::Recommendation,
+    remediation::{OutsideMitigation, Recommendation},
     trigger::{Alert, Incident, Kind, Trigger},
 };
 pub use status::{Audit, RequestState, RequestView, StatusView};
 
-use self::response::{Response, Stage};
+use self::{
+    lookout::Lookout,
+    response::{Response, Stage},
+};
 use crate::{
     Policy,
     ledger::{Findings, Ledger},
@@ -67,7 +72,11 @@ pub struct Investigation {
     response: Option<Response>,
     /// Those of earlier collections that were approved. What was done to production is never forgotten.
     earlier_responses: Vec<Response>,
-    /// The Evidence that their results cite.
+    lookout: Option<Lookout>,
+    /// Counts a lookout's steps across all of them, so that no look is ever taken for an earlier one.
+    looks: u32,
+    outside_mitigations: Vec<OutsideMitigation>,
+    /// The Evidence that those results and mitigations cite.
     earlier_evidence: Vec<Evidence>,
     closed_requests: Vec<(RequestId, Closure)>,
     timeline: Vec<Moment>,
@@ -126,6 +135,9 @@ impl Investigation {
             ledger: Ledger::new(ContextId::parent(), Findings::default()),
             response: None,
             earlier_responses: Vec::new(),
+            lookout: None,
+            looks: 0,
+            outside_mitigations: Vec::new(),
             earlier_evidence: Vec::new(),
             closed_requests: Vec::new(),
             timeline: vec![timeline::alert_fired(&alert)],
@@ -167,7 +179,7 @@ impl Investigation {
     pub fn timers(&self) -> Vec<Timer> {
         let open = self.response.as_ref().filter(|response| response.stage == Stage::Open && self.finished.is_none());
         let expiry = open.map(|open| Timer { kind: TimerKind::ApprovalExpiry, due: open.request.expires_at });
-        self.timer.into_iter().chain(expiry).collect()
+        self.timer.into_iter().chain(expiry).chain(self.active_lookout().and_then(|it| it.timer)).collect()
     }
 
     fn external_id(&self) -> &ExternalId {

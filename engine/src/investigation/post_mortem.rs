@@ -22,21 +22,28 @@ impl Turn<'_> {
     pub(super) fn close(&mut self) {
         self.withdraw_offer();
         match self.state.kind {
-            Kind::Incident => self.enter(Phase::PostMortem),
+            Kind::Incident => {
+                self.enter(Phase::PostMortem);
+                self.post_closing_lookout();
+            }
             Kind::Watch => self.finish(),
         }
     }
 
     pub(super) fn write_post_mortem(&mut self) {
-        if !self.state.collection.post_mortem_drafted
-            && let Some(conclusion) = &self.state.collection.conclusion
-        {
-            let post_mortem = Box::new(self.state.draft_post_mortem(conclusion));
-            self.emit(Event::PostMortemDrafted { post_mortem });
+        if !self.state.collection.post_mortem_drafted {
+            self.redraft();
             self.post_closing();
         }
         if self.state.ledger.pending().next().is_none() {
             self.finish();
+        }
+    }
+
+    pub(super) fn redraft(&mut self) {
+        if let Some(conclusion) = &self.state.collection.conclusion {
+            let post_mortem = Box::new(self.state.draft_post_mortem(conclusion));
+            self.emit(Event::PostMortemDrafted { post_mortem });
         }
     }
 
@@ -117,16 +124,23 @@ impl Investigation {
     }
 
     fn mitigation(&self) -> Cited {
-        let accounts: Vec<_> = self.responses().map(|response| self.account_of(response)).collect();
+        let mut accounts: Vec<_> = self.responses().map(|response| self.account_of(response)).collect();
         if accounts.is_empty() {
-            return uncited(match &self.collection.recommendation {
+            accounts.push(uncited(match &self.collection.recommendation {
                 Some(recommendation) => text!("SENTINEL changed nothing. It recommended: {}", recommendation.summary),
                 None => "SENTINEL changed nothing.".into(),
-            });
+            }));
         }
+        let outside = self.outside_mitigations.iter();
+        accounts.extend(
+            outside.map(|it| Cited {
+                summary: text!("Outside mitigation: {}", it.summary),
+                citations: it.citations.clone(),
+            }),
+        );
         let summaries: Vec<_> = accounts.iter().map(|account| account.summary.as_str()).collect();
         Cited {
-            summary: summaries.join(" Later: ").into(),
+            summary: summaries.join(" ").into(),
             citations: accounts.iter().flat_map(|it| it.citations.clone()).collect(),
         }
     }

@@ -1,31 +1,38 @@
 //! Response Proposal: what to recommend, and whether to ask for approval.
 
-use std::borrow::Cow;
-
 use sentinel_domain::{
     Digest, Redacted, RequestId, UserId,
     approval::{Action, ApprovalRequest, Closure, Snapshot},
-    conclusion::{Conclusion, Confidence, Diagnosis, ImplicatedDeploy, Subject},
+    conclusion::{Conclusion, Confidence, Diagnosis, ImplicatedDeploy},
     context::{Mission, Readiness},
     event::Event,
     evidence::GapReason,
     figure::listed,
-    finding::{OnCall, RollbackTarget},
+    finding::{OnCall, RollbackTarget, RollbackTrial, Trial},
     lifecycle::{Mode, TimerKind},
-    remediation::{Recommendation, RecommendedAction, RemediationOutcome},
+    remediation::{Recommendation, RemediationOutcome},
     text,
-    tool::inputs::{AssessRollbackReadiness, GetOnCall},
+    tool::{
+        FailedCall, ToolInput,
+        inputs::{
+            AssessRollbackReadiness, CheckRollbackPermission, DryRunRollback, GetOnCall, GetRollbackTargets,
+            InspectWorkload,
+        },
+    },
     trigger::Kind,
 };
 
-use super::Turn;
+use super::{
+    Turn,
+    recommendation::{instead_of_rollback, manual_step, rollback, undo_command},
+};
+use crate::ledger::Answer;
 
-/// Who may approve, as far as could be found out.
-#[derive(Default)]
-struct Approvers {
-    users: Vec<UserId>,
-    /// The paging system did not answer, so a later try may do better.
-    lookup_failed: bool,
+/// Why nobody is asked to approve a rollback that is recommended.
+struct Obstacle {
+    why: Redacted,
+    /// A source did not answer, so a later try may do better.
+    may_pass: bool,
 }
 
 impl Turn<'_> {
@@ -35,9 +42,9 @@ impl Turn<'_> {
         let mut unsettled = conclusion.confidence < Confidence::High;
         match (&conclusion.diagnosis, &conclusion.implicated_deploy) {
             (Some(diagnosis), Some(deploy)) if conclusion.confidence >= Confidence::Medium => {
-                unsettled |= self.propose_rollback(&conclusion, diagnosis, deploy)?.lookup_failed;
+                unsettled |= self.propose_rollback(&conclusion, diagnosis, deploy)?;
             }
-            (Some(diagnosis), _) => self.recommend(manual_step(&conclusion, diagnosis, None)),
+            (Some(diagnosis), _) => self.recommend(manual_step(&conclusion, diagnosis)),
             (None, _) => {}
         }
         self.post_findings();
@@ -57,46 +64,75 @@ impl Turn<'_> {
         Some(())
     }
 
+    /// Gives whether it is worth trying again.
     fn propose_rollback(
         &mut self,
         conclusion: &Conclusion,
         diagnosis: &Diagnosis,
         deploy: &ImplicatedDeploy,
-    ) -> Option<Approvers> {
-        let mut withheld = self.why_not_ask(conclusion.confidence);
-        let approvers = if withheld.is_none() { self.approvers() } else { Some(Approvers::default()) };
+    ) -> Option<bool> {
+        let approvers = match self.why_not_ask(conclusion.confidence) {
+            Some(why) => Some(Err(Obstacle { why, may_pass: false })),
+            None => self.approvers(),
+        };
         let reason = format!("{} {} is to blame: see whether it can be undone safely", deploy.service, deploy.version);
         let mission = Mission::RollbackReadiness { deploy: deploy.clone() };
         let onset = self.state.collection.triage.as_ref().and_then(|triage| triage.onset);
         self.spawn(mission, onset, reason, |brief| AssessRollbackReadiness { brief })?;
         let approvers = approvers?;
 
-        let readiness = self.state.collection.readiness.as_ref().map(|it| it.readiness.clone());
-        let plan = match readiness.unwrap_or(Readiness::Blocked { reason: "its readiness could not be checked".into() })
+        let unchecked = Readiness::Blocked { reason: "its readiness could not be checked".into(), revert: None };
+        let (plan, risks) = match self.state.collection.readiness.as_ref().map_or(unchecked, |it| it.readiness.clone())
         {
-            Readiness::Ready { plan } => plan,
-            Readiness::Blocked { reason } => {
-                self.recommend(manual_step(conclusion, diagnosis, Some(reason)));
-                return Some(approvers);
+            Readiness::Ready { plan, risks } => (*plan, risks),
+            Readiness::Blocked { reason, revert } => {
+                self.recommend(instead_of_rollback(manual_step(conclusion, diagnosis), reason, revert));
+                let went_unread = |call: &FailedCall| {
+                    matches!(&*call.tool, GetRollbackTargets::NAME | InspectWorkload::NAME)
+                        && call.failure.is_transient()
+                };
+                return Some(self.findings().failed_calls.iter().any(went_unread));
             }
         };
-        if withheld.is_none() && approvers.users.is_empty() {
-            self.emit(Event::NoApproverConfirmed);
-            withheld = Some("no one could be confirmed as on call for this Incident".into());
+        let approvers = match approvers {
+            Ok(approvers) => self.try_out(&plan)?.map(|()| approvers),
+            Err(obstacle) => {
+                if self.why_not_ask(conclusion.confidence).is_none() {
+                    self.emit(Event::NoApproverConfirmed);
+                }
+                Err(obstacle)
+            }
+        };
+        self.recommend(rollback(&plan, approvers.as_ref().err().map(|obstacle| obstacle.why.clone())));
+        match approvers {
+            Ok(approvers) => {
+                let request = self.draft(diagnosis, deploy, plan, &risks, approvers);
+                self.emit(Event::ApprovalDrafted { request: Box::new(request) });
+                Some(false)
+            }
+            Err(obstacle) => Some(obstacle.may_pass),
         }
-        self.recommend(Recommendation {
-            action: RecommendedAction::Rollback,
-            service: Some(plan.service.clone()),
-            executable: withheld.is_none(),
-            summary: text!("Roll back {} from {} to {}.", plan.service, plan.current, plan.target),
-            command: withheld.is_some().then(|| undo_command(&plan)),
-            withheld_because: withheld.clone(),
-        });
-        if withheld.is_none() {
-            let request = self.draft(diagnosis, deploy, *plan, approvers.users.clone());
-            self.emit(Event::ApprovalDrafted { request: Box::new(request) });
-        }
-        Some(approvers)
+    }
+
+    /// Nobody is woken for a rollback that the cluster would refuse.
+    fn try_out(&mut self, plan: &RollbackTarget) -> Option<Result<(), Obstacle>> {
+        let (service, workload) = (plan.service.clone(), plan.workload.clone());
+        let permission = CheckRollbackPermission { service: service.clone(), workload: workload.clone() };
+        let permission = self.ask(permission, "see whether we may roll it back at all");
+        let dry_run = DryRunRollback { service, workload, target_template: plan.target.template_hash.clone() };
+        let dry_run = self.ask(dry_run, "see whether the cluster would accept the patch");
+        let (permission, dry_run) = (permission?, dry_run?);
+
+        let passed = |answer: &Answer, what: &str| match (self.findings().of::<RollbackTrial>(answer), &answer.failure)
+        {
+            (Some((_, trial)), _) if trial.passed => Ok(()),
+            (Some((_, trial)), _) => Err(Obstacle { why: text!("{trial}"), may_pass: trial.trial == Trial::DryRun }),
+            (None, Some(failure)) => {
+                Err(Obstacle { why: text!("{what} ended as {failure}"), may_pass: failure.kind.is_transient() })
+            }
+            (None, None) => Err(Obstacle { why: text!("{what} could not be made"), may_pass: false }),
+        };
+        Some(passed(&permission, "the check of our permission").and_then(|()| passed(&dry_run, "the dry run")))
     }
 
     /// A rollback whose request ended with nothing sent is a recommendation again.
@@ -135,12 +171,14 @@ impl Turn<'_> {
         }
     }
 
-    fn approvers(&mut self) -> Option<Approvers> {
-        let Some(incident) = self.state.incident.clone() else { return Some(Approvers::default()) };
+    fn approvers(&mut self) -> Option<Result<Vec<UserId>, Obstacle>> {
+        let nobody =
+            |may_pass| Obstacle { why: "no one could be confirmed as on call for this Incident".into(), may_pass };
+        let Some(incident) = self.state.incident.clone() else { return Some(Err(nobody(false))) };
         let answer =
             self.ask(GetOnCall { incident: incident.id }, "only someone on call for this Incident may approve")?;
         let users = self.findings().of::<OnCall>(&answer).map(|(_, on_call)| on_call.users.clone());
-        Some(Approvers { users: users.unwrap_or_default(), lookup_failed: answer.failure.is_some() })
+        Some(users.filter(|users| !users.is_empty()).ok_or_else(|| nobody(answer.failure.is_some())))
     }
 
     fn draft(
@@ -148,9 +186,10 @@ impl Turn<'_> {
         diagnosis: &Diagnosis,
         deploy: &ImplicatedDeploy,
         plan: RollbackTarget,
+        risks: &[Redacted],
         authorized_approvers: Vec<UserId>,
     ) -> ApprovalRequest {
-        let RollbackTarget { service, workload, current, target, undoes, difference } = plan;
+        let RollbackTarget { service, workload, current, target, undoes, difference, .. } = plan;
         let investigation_id = self.state.id.clone();
         let suspect = self.state.collection.conclusion.as_ref().and_then(|it| it.suspects.first());
         let cause = (suspect.map(|suspect| (&suspect.subject, suspect.kind)), &deploy.version);
@@ -160,8 +199,9 @@ impl Turn<'_> {
 
         let expected_effect = text!("{workload} runs {target} again, which takes out the fault in {}.", deploy.version);
         let risk = text!(
-            "Every pod of {service} is replaced, and all else that {} shipped is undone too. Data written since stays as it is.",
-            listed(&undoes)
+            "Every pod of {service} is replaced, and all else that {} shipped is undone too. Data written since stays as it is.{}",
+            listed(&undoes),
+            risks.iter().flat_map(|risk| [" ", risk]).collect::<String>()
         );
         let mode = self.policy.mode;
         let snapshot =
@@ -171,6 +211,7 @@ impl Turn<'_> {
             id,
             investigation_id,
             action: Action::Rollback,
+            cluster: snapshot.workload.cluster.clone(),
             service,
             evidence_summary: diagnosis.summary.clone(),
             citations: diagnosis.citations.clone(),
@@ -182,46 +223,5 @@ impl Turn<'_> {
             authorized_approvers,
             snapshot,
         }
-    }
-}
-
-fn manual_step(conclusion: &Conclusion, diagnosis: &Diagnosis, withheld_because: Option<Redacted>) -> Recommendation {
-    let service = conclusion.suspects.first().and_then(|suspect| match &suspect.subject {
-        Subject::Service(service) => Some(service.clone()),
-        Subject::Node(_) | Subject::Namespace(_) => None,
-    });
-    let summary = diagnosis.immediate_step.clone();
-    Recommendation {
-        action: RecommendedAction::Manual,
-        service,
-        executable: false,
-        summary,
-        withheld_because,
-        command: None,
-    }
-}
-
-fn undo_command(plan: &RollbackTarget) -> Redacted {
-    let deployment = format!("deployment/{}", plan.workload.name);
-    let namespace = format!("--namespace={}", plan.workload.namespace);
-    text!("kubectl rollout undo {} {} --to-revision={}", quoted(&deployment), quoted(&namespace), plan.target.number)
-}
-
-/// One shell word. A cluster allows only plain names, but a bundle can hold any.
-fn quoted(word: &str) -> Cow<'_, str> {
-    if word.chars().all(|c| c.is_ascii_alphanumeric() || "-._/=".contains(c)) {
-        return word.into();
-    }
-    format!("'{}'", word.replace('\'', r"'\''")).into()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::quoted;
-
-    #[test]
-    fn a_name_in_a_command_stays_one_word() {
-        assert_eq!(quoted("deployment/web-2.a"), "deployment/web-2.a");
-        assert_eq!(quoted("a'; rm x $(y)"), r"'a'\''; rm x $(y)'");
     }
 }

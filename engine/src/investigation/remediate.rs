@@ -2,13 +2,13 @@
 
 use chrono::TimeDelta;
 use sentinel_domain::{
-    Digest, EvidenceId, Failure, FailureKind, Redacted, UserId,
-    approval::Refusal,
+    Digest, EvidenceId, Failure, FailureKind, Redacted, ServiceName, UserId,
+    approval::{ApprovalCommand, Decision, Refusal},
     command::Release,
     event::Event,
     finding::{OnCall, PatchStatus, RollbackReceipt, WorkloadState},
     lifecycle::TimerKind,
-    remediation::{Intent, RemediationOutcome, RemediationResult},
+    remediation::{Intent, RemediationOutcome, RemediationResult, Workload},
     text,
     tool::{
         Outcome, ToolResult,
@@ -50,6 +50,11 @@ impl Turn<'_> {
             }
             Err(refusal) => {
                 let summary = text!("Nothing was changed, because the approval no longer held: {refusal}.");
+                if let Some(by) = response.decided_by.clone() {
+                    let (request_id, approver_id) = (request.id.clone(), approver.clone());
+                    let decision = Some(ApprovalCommand { request_id, approver_id, decision: Decision::Approve });
+                    self.emit(Event::CommandRefused { by, decision, refusal });
+                }
                 self.end_remediation(response, RemediationOutcome::Refused, summary, Vec::new());
             }
         }
@@ -80,7 +85,10 @@ impl Turn<'_> {
             return Some(Err(Refusal::NotOnCall));
         }
 
-        let answer = self.ask(inspection(response), "confirm that the workload is still as it was approved")?;
+        let answer = self.ask(
+            inspection(&request.service, &request.snapshot.workload),
+            "confirm that the workload is still as it was approved",
+        )?;
         match self.findings().of::<WorkloadState>(&answer) {
             Some((_, state)) => Some(request.snapshot.check(self.policy.mode, state).map(|()| state.generation)),
             None => unconfirmed("the workload"),
@@ -153,8 +161,15 @@ impl Turn<'_> {
     ) {
         let request_id = response.request.id.clone();
         let investigation_id = self.state.id.clone();
-        let result =
-            RemediationResult { outcome, summary, citations, request_id: request_id.clone(), investigation_id };
+        let result = RemediationResult {
+            outcome,
+            summary,
+            citations,
+            request_id: request_id.clone(),
+            investigation_id,
+            receipt: response.receipt.clone(),
+            undone: false,
+        };
         // A refusal is about this Incident's approval, so those who awaited it may still ask for their own.
         let shared = (outcome != RemediationOutcome::Refused).then(|| result.clone());
         self.decided.release = Some(Release { request_id, closure: response.closure.clone(), result: shared });
@@ -162,7 +177,6 @@ impl Turn<'_> {
     }
 }
 
-pub(super) fn inspection(response: &Response) -> InspectWorkload {
-    let request = &response.request;
-    InspectWorkload { service: request.service.clone(), namespace: Some(request.snapshot.workload.namespace.clone()) }
+pub(super) fn inspection(service: &ServiceName, workload: &Workload) -> InspectWorkload {
+    InspectWorkload { service: service.clone(), namespace: None, workload: Some(workload.clone()) }
 }

@@ -2,7 +2,8 @@
 
 use sentinel_domain::{
     Time, UserId,
-    approval::{ApprovalRequest, Closure},
+    approval::{ApprovalRequest, Closure, Principal},
+    finding::WorkloadState,
     remediation::{Intent, RemediationResult},
 };
 
@@ -15,6 +16,10 @@ pub(super) struct Response {
     /// How many waits have ended in this stage.
     pub waits: u32,
     pub closure: Option<Closure>,
+    pub decided_by: Option<Principal>,
+    /// Whether this Investigation's own patch is known to have applied.
+    pub applied: bool,
+    pub receipt: Option<Box<WorkloadState>>,
 }
 
 /// `Drafted → Open → Approved → Intended → Applied → RolledOut → Ended`, or `Drafted → Awaiting → Ended`.
@@ -40,7 +45,7 @@ pub(super) enum Stage {
 
 impl Response {
     pub fn new(request: ApprovalRequest, stage: Stage) -> Self {
-        Self { request, stage, intents: 0, waits: 0, closure: None }
+        Self { request, stage, intents: 0, waits: 0, closure: None, decided_by: None, applied: false, receipt: None }
     }
 
     pub fn enter(&mut self, stage: Stage) {

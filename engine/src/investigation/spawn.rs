@@ -47,10 +47,15 @@ impl Investigation {
                 findings
                     .evidence
                     .iter()
-                    .filter(|it| it.service == deploy.service && is_about_code(it))
+                    .filter(|it| it.service == deploy.service && is_about_releases(it))
                     .cloned()
                     .collect(),
-                gaps.filter(|gap| gap.reason == GapReason::NotConfigured).cloned().collect(),
+                gaps.filter(|gap| {
+                    gap.reason == GapReason::NotConfigured
+                        || (gap.source == Source::Code && gap.concerns(&deploy.service))
+                })
+                .cloned()
+                .collect(),
                 Vec::new(),
             ),
         };
@@ -68,6 +73,7 @@ fn bears_on(evidence: &Evidence, service: &ServiceName) -> bool {
     }
 }
 
-fn is_about_code(evidence: &Evidence) -> bool {
+fn is_about_releases(evidence: &Evidence) -> bool {
     matches!(evidence.source, Source::Changes | Source::Code)
+        || matches!(evidence.finding, Finding::VersionComparison(_) | Finding::UnhealthyWorkload(_))
 }

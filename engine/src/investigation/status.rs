@@ -9,7 +9,7 @@ use sentinel_domain::{
     evidence::{Evidence, EvidenceGap},
     lifecycle::{Phase, Status, TimerKind},
     post_mortem::PostMortem,
-    remediation::{Recommendation, RemediationResult},
+    remediation::{OutsideMitigation, Recommendation, RemediationResult},
     tool::FailedCall,
     trigger::{Alert, Kind},
 };
@@ -47,6 +47,10 @@ pub struct StatusView {
     pub authorized_approvers: Vec<UserId>,
     pub approval_request: Option<RequestView>,
     pub remediation_result: Option<RemediationResult>,
+    /// The latest, if someone else has changed the blamed workload.
+    pub outside_mitigation: Option<OutsideMitigation>,
+    /// Until when that workload is looked at.
+    pub watching_until: Option<Time>,
     pub post_mortem: Option<PostMortem>,
     pub audit: Audit,
 }
@@ -129,6 +133,8 @@ impl StatusView {
                 .collect(),
             approval_request,
             remediation_result: response.and_then(Response::result).cloned(),
+            outside_mitigation: state.outside_mitigations.last().cloned(),
+            watching_until: state.active_lookout().map(|lookout| lookout.until),
             post_mortem: state.post_mortem.clone(),
             audit: Audit {
                 events: history.len(),

@@ -51,8 +51,13 @@ pub(super) fn describe(state: &Investigation, event: &Event) -> Option<Redacted>
             let snapshot = &request?.snapshot;
             text!("SENTINEL rolled {} back to {}.", snapshot.workload, snapshot.target)
         }
-        Event::RolloutFinished => "The rollout finished.".into(),
+        Event::RolloutFinished { .. } | Event::OutsideRolloutFinished => "The rollout finished.".into(),
         Event::RemediationEnded { result } => text!("The remediation ended as {}.", result.outcome),
+        Event::WorkloadChanged { to } => {
+            text!("SENTINEL saw that someone else had changed {} to {}.", to.workload, to.current)
+        }
+        Event::OutsideMitigationVerified { mitigation } => text!("That change ended as {}.", mitigation.outcome),
+        Event::RollbackUndone { .. } => "SENTINEL saw that its rollback had been undone.".into(),
         Event::IncidentChanged { change, .. } => match change {
             IncidentChange::Acknowledged => "The Incident was acknowledged.".into(),
             IncidentChange::Escalated => "The Incident was escalated.".into(),

@@ -2,11 +2,15 @@
 
 use sentinel_domain::{
     Metric, ServiceName, Time, Window,
+    conclusion::Cited,
     event::Event,
     finding::{MetricAnomaly, Progress, Recovery, RollbackReceipt, WorkloadState, found},
     lifecycle::TimerKind,
     metric::Meaning,
-    remediation::{Intent, RemediationOutcome::*},
+    remediation::{
+        Intent,
+        RemediationOutcome::{self, *},
+    },
     text,
     tool::inputs::VerifyRecovery,
 };
@@ -17,27 +21,45 @@ use super::{
 };
 
 /// With the backoff, a little over the ten minutes of a Deployment's default progress deadline.
-const MOST_ROLLOUT_CHECKS: u32 = 48;
+pub(super) const MOST_ROLLOUT_CHECKS: u32 = 48;
 
 /// How often to look for data that is newer than the rollout.
 const MOST_VERIFICATIONS: u32 = 3;
 
 const MOST_SIGNALS: usize = 3;
 
+/// A change to the blamed workload whose rollout has finished.
+pub(super) struct Remedy<'a> {
+    /// Differs for each try, so that each reads afresh.
+    pub key: String,
+    /// What was done, as the start of a sentence.
+    pub done: String,
+    pub service: &'a ServiceName,
+    pub began_at: Time,
+    pub settled_at: Time,
+    /// This one included.
+    pub tries: u32,
+}
+
+pub(super) enum Judgement {
+    NoDataYet,
+    Reached(RemediationOutcome, Cited),
+}
+
 impl Turn<'_> {
     pub(super) fn follow_rollout(&mut self, response: &Response, intent: &Intent) -> Option<()> {
-        let answer = self.ask(inspection(response), "see whether the rollout has finished")?;
+        let answer = self.ask(inspection(&intent.service, &intent.workload), "see whether the rollout has finished")?;
         let state = self.findings().of::<WorkloadState>(&answer).map(|(_, state)| state);
         let is_ours =
             |it: &WorkloadState| it.workload == intent.workload && it.current.template_hash == intent.target_template;
-        let (outcome, problem) = match state.map(|state| (is_ours(state), state.progress)) {
-            Some((true, Progress::Complete)) => {
-                self.emit(Event::RolloutFinished);
+        let (outcome, problem) = match state {
+            Some(state) if !is_ours(state) => (Inconclusive, "someone changed it again before the rollout finished"),
+            Some(state) if state.progress == Progress::Complete => {
+                self.emit(Event::RolloutFinished { receipt: Box::new(state.clone()) });
                 self.wait(TimerKind::Verify, self.policy.verify_after);
                 return Some(());
             }
-            Some((false, _)) => (Inconclusive, "someone changed it again before the rollout finished"),
-            Some((true, Progress::Stuck)) => (NotMitigated, "the rollout is stuck"),
+            Some(state) if state.progress == Progress::Stuck => (NotMitigated, "the rollout is stuck"),
             _ if response.waits < MOST_ROLLOUT_CHECKS => {
                 self.wait(TimerKind::CheckRollout, backoff(response.waits));
                 return Some(());
@@ -49,38 +71,53 @@ impl Turn<'_> {
         Some(())
     }
 
-    /// The first signal decides. No data is never taken for recovery.
     pub(super) fn verify(&mut self, response: &Response, intent: &Intent, settled_at: Time) -> Option<()> {
-        let window = Window::new(self.state.collection.window.start, self.source_time());
-        let ask = |(service, metric, onset): (ServiceName, Metric, Time)| {
-            let reason = format!("see whether {service} {metric} came back after the rollback");
-            let input = VerifyRecovery { service, metric, window, onset, mitigated_at: intent.recorded_at, settled_at };
-            (format!("{} {}", input.service, input.metric), reason, input)
+        let remedy = Remedy {
+            key: format!("step {}", self.state.ledger.step),
+            done: format!("{} was rolled back to {}", intent.service, response.request.snapshot.target),
+            service: &intent.service,
+            began_at: intent.recorded_at,
+            settled_at,
+            tries: response.waits,
         };
-        let questions: Vec<_> = self.signals(&intent.service).into_iter().map(ask).collect();
-        let answers: Vec<_> =
-            questions.into_iter().map(|(key, why, input)| self.ask_by(&key, why, |_| input)).collect();
+        let Judgement::Reached(outcome, Cited { summary, citations }) = self.judge(&remedy)? else {
+            self.wait(TimerKind::Verify, self.policy.verify_after);
+            return Some(());
+        };
+        let evidence = &self.findings().evidence;
+        let patched = found::<RollbackReceipt>(evidence).map(|(evidence, _)| evidence);
+        let finished =
+            found::<WorkloadState>(evidence).filter(|(_, state)| Some(*state) == response.receipt.as_deref());
+        let receipts = patched.chain(finished.map(|(evidence, _)| evidence)).map(|evidence| evidence.id.clone());
+        self.end_remediation(response, outcome, summary, receipts.chain(citations).collect());
+        Some(())
+    }
+
+    /// Whether a remedy helped, whoever made it. The first signal decides, and no data is never taken for recovery.
+    pub(super) fn judge(&mut self, remedy: &Remedy<'_>) -> Option<Judgement> {
+        let Remedy { key, done, began_at: mitigated_at, settled_at, .. } = remedy;
+        let window = Window::new(self.state.collection.window.start, self.source_time());
+        let mut answers = Vec::new();
+        for (service, metric, onset) in self.signals(remedy.service) {
+            let (key, reason) =
+                (format!("{key} {service} {metric}"), format!("see whether {service} {metric} came back"));
+            let input =
+                VerifyRecovery { service, metric, window, onset, mitigated_at: *mitigated_at, settled_at: *settled_at };
+            answers.push(self.ask_once(&key, reason, |_| input));
+        }
         let answers: Vec<_> = answers.into_iter().collect::<Option<_>>()?;
 
-        let findings = self.findings();
-        let deciding = answers.first().and_then(|answer| findings.of::<Recovery>(answer));
-        let done = format!("{} was rolled back to {}", intent.service, response.request.snapshot.target);
-        let (outcome, summary) = match deciding {
+        let (outcome, summary) = match answers.first().and_then(|answer| self.findings().of::<Recovery>(answer)) {
             Some((_, recovery)) if recovery.recovered => (Mitigated, text!("{done}, and it helped: {recovery}.")),
             Some((_, recovery)) => (NotMitigated, text!("{done}, but it did not help: {recovery}.")),
             None if answers.is_empty() => {
                 (Inconclusive, text!("{done}, but no metric showed the fault, so none can show its end."))
             }
-            None if response.waits < MOST_VERIFICATIONS => {
-                self.wait(TimerKind::Verify, self.policy.verify_after);
-                return Some(());
-            }
+            None if remedy.tries < MOST_VERIFICATIONS => return Some(Judgement::NoDataYet),
             None => (Inconclusive, text!("{done}, but there is no data from after the rollout.")),
         };
-        let receipts = found::<RollbackReceipt>(&findings.evidence).map(|(evidence, _)| evidence.id.clone());
-        let citations = receipts.chain(answers.iter().flat_map(|answer| answer.evidence.clone())).collect();
-        self.end_remediation(response, outcome, summary, citations);
-        Some(())
+        let citations = answers.iter().flat_map(|answer| answer.evidence.clone()).collect();
+        Some(Judgement::Reached(outcome, Cited { summary, citations }))
     }
 
     /// The signals that showed the fault, each with its onset: the one that alerted, then other symptoms where it

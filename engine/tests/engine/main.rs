@@ -3,6 +3,9 @@
 
 mod approval;
 mod collection;
+mod lookout;
+mod property;
+mod readiness;
 mod recovery;
 mod remediation;
 mod simulation;

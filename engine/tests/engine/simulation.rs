@@ -15,6 +15,7 @@ use sentinel_domain::{
     event::{Event, Record},
     finding::FindingType,
     lifecycle::{Mode, Phase},
+    observation::GuardedPatch,
     tool::{Outcome, ToolCall, ToolInput, ToolResult},
     trigger::{Incident, IncidentChange, Kind, Trigger},
 };
@@ -27,6 +28,7 @@ use sentinel_providers::{
 };
 use sentinel_tools::{Handle, Reach, Spawner};
 
+const OUTSIDER: &str = "someone else";
 pub const ON_CALL: &str = "PALICE1";
 
 pub struct Simulation {
@@ -82,7 +84,7 @@ impl Simulation {
             at: now,
             event: Event::Opened { trigger, alert },
         }];
-        let policy = Policy::new(Mode::Live, Pace::Replay { start: now });
+        let policy = Policy { watch_for: TimeDelta::zero(), ..Policy::new(Mode::Live, Pace::Replay { start: now }) };
         Self { policy, now, records, releases: Vec::new(), holder: None, state, bundle, cluster: Arc::default() }
     }
 
@@ -90,6 +92,33 @@ impl Simulation {
     pub fn waiting() -> Self {
         static WAITING: LazyLock<Simulation> = LazyLock::new(|| Simulation::new("golden_path").started());
         WAITING.fork()
+    }
+
+    /// The same, with a lookout on the workload.
+    pub fn watching() -> Self {
+        static WATCHING: LazyLock<Simulation> =
+            LazyLock::new(|| Simulation::new("golden_path").with_lookout().started());
+        WATCHING.fork()
+    }
+
+    pub fn with_lookout(mut self) -> Self {
+        self.policy.watch_for = TimeDelta::hours(2);
+        self
+    }
+
+    /// Someone else deploys a release that is in the golden Deployment's history. False if it runs already.
+    pub fn deploy(&self, version: &str) -> bool {
+        let cluster = self.sources().cluster.unwrap();
+        let rollout = RUNTIME.block_on(cluster.rollout(&"payment-service".into(), None)).unwrap().unwrap();
+        let target =
+            rollout.replica_sets.iter().find(|it| it.text("/spec/template/metadata/labels/version") == Some(version));
+        let patch = sentinel_analysis::rollout::trial_patch(&rollout, &target.unwrap().template_hash()).unwrap();
+        let patch = GuardedPatch { idempotency_key: Digest::of_bytes(OUTSIDER), at: self.bundle.alert.at, ..patch };
+        patch.target_template != rollout.deployment.template() && RUNTIME.block_on(cluster.patch(&patch)).is_ok()
+    }
+
+    fn sources(&self) -> Sources {
+        replay::sources(Arc::clone(&self.bundle), self.cluster.clone(), &|_| Arc::new(Ungated))
     }
 
     /// A copy with a cluster of its own.
@@ -138,7 +167,7 @@ impl Simulation {
         let Effect::Call { call, scope, at } = effect else {
             return self.holder.clone().map_or(Input::WorkloadLocked, |request| Input::WorkloadHeld(Box::new(request)));
         };
-        let sources = Arc::new(replay::sources(Arc::clone(&self.bundle), self.cluster.clone(), &|_| Arc::new(Ungated)));
+        let sources = Arc::new(self.sources());
         let spawner = Arc::new(InPlace { sources: Arc::clone(&sources), policy: self.policy.clone(), now: self.now });
         let reach = Reach { sources, spawner: Some(spawner) };
         let handle =
@@ -193,6 +222,10 @@ impl Simulation {
         self.now - before
     }
 
+    pub fn is_collecting(&self) -> bool {
+        self.state.summary().phase <= Phase::Correlation
+    }
+
     pub fn has_timer(&self) -> bool {
         !self.state.timers().is_empty()
     }
@@ -240,9 +273,19 @@ impl Simulation {
             .collect()
     }
 
-    /// How many patches have changed the cluster.
+    /// How many of SENTINEL's patches have changed the cluster.
     pub fn patches(&self) -> usize {
-        self.cluster.written.lock().unwrap().iter().filter(|(key, _)| key.contains("/patch/")).count()
+        self.patch_keys().len()
+    }
+
+    /// The idempotency key of each, as the cluster has it.
+    pub fn patch_keys(&self) -> Vec<Digest> {
+        let key = |patch: &str| {
+            serde_json::from_value(serde_json::from_str::<serde_json::Value>(patch).unwrap()["idempotency_key"].take())
+        };
+        let written = self.cluster.written.lock().unwrap();
+        let keys = written.iter().filter(|(name, _)| name.contains("/patch/")).map(|(_, patch)| key(patch).unwrap());
+        keys.filter(|key| *key != Digest::of_bytes(OUTSIDER)).collect()
     }
 }
 

@@ -16,6 +16,7 @@ fn request(id: &str, workload: &str) -> ApprovalRequest {
     ApprovalRequest {
         id: id.into(),
         investigation_id: "any".into(),
+        cluster: "main".into(),
         action: Action::Rollback,
         service: name.into(),
         evidence_summary: "It broke after the deploy".into(),

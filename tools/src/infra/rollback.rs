@@ -18,10 +18,14 @@ use crate::{
 };
 
 impl Tool for InspectWorkload {
-    const PHASES: &'static [Phase] = &[Phase::ResponseProposal, Phase::Remediation];
+    const PHASES: &'static [Phase] = &[Phase::ResponseProposal, Phase::Remediation, Phase::PostMortem];
 
     async fn run(self, reach: &Reach) -> Result<WorkloadInspection, Halt> {
-        let found = configured(&reach.sources.cluster)?.rollout(&self.service, self.namespace.as_ref()).await?;
+        let cluster = configured(&reach.sources.cluster)?;
+        let found = match &self.workload {
+            Some(workload) => cluster.workload(workload).await?,
+            None => cluster.rollout(&self.service, self.namespace.as_ref()).await?,
+        };
         let missing = found.is_none().then(|| Shortfall::new(GapReason::Empty, "no Deployment runs it"));
         let state = found.map(|found| rollout::state(&found, &self.service));
         Ok(WorkloadInspection { state, shortfalls: missing.into_iter().collect() })
@@ -44,7 +48,7 @@ impl Tool for RollbackDeployment {
 /// Reads first, and sends at most one patch.
 async fn carry_out(cluster: &dyn ClusterSource, intent: &Intent) -> Result<PatchStatus, Failure> {
     let read = async || {
-        let found = cluster.rollout(&intent.service, Some(&intent.workload.namespace)).await?;
+        let found = cluster.workload(&intent.workload).await?;
         Ok::<_, Failure>(rollout::next_step(found.as_ref(), intent))
     };
     let patch = match read().await? {

@@ -61,7 +61,7 @@ impl Tool for CompareVersions {
 }
 
 impl Tool for VerifyRecovery {
-    const PHASES: &'static [Phase] = &[Phase::Remediation];
+    const PHASES: &'static [Phase] = &[Phase::Remediation, Phase::PostMortem];
 
     async fn run(self, reach: &Reach) -> Result<RecoveryScan, Halt> {
         let question = Question { service: Some(self.service.clone()), window: self.window };

@@ -1,0 +1,80 @@
+//! Recommendations, and the commands with which a person can follow them.
+
+use std::borrow::Cow;
+
+use sentinel_domain::{
+    Redacted,
+    conclusion::{Conclusion, Diagnosis, Subject},
+    context::Revert,
+    figure::listed,
+    finding::RollbackTarget,
+    remediation::{Recommendation, RecommendedAction},
+    text,
+};
+
+/// Executable unless it is withheld.
+pub(super) fn rollback(plan: &RollbackTarget, withheld_because: Option<Redacted>) -> Recommendation {
+    Recommendation {
+        action: RecommendedAction::Rollback,
+        service: Some(plan.service.clone()),
+        executable: withheld_because.is_none(),
+        summary: text!("Roll back {} in cluster {} from {} to {}.", plan.service, plan.workload.cluster, plan.current, plan.target),
+        command: withheld_because.is_some().then(|| undo_command(plan)),
+        withheld_because,
+    }
+}
+
+pub(super) fn manual_step(conclusion: &Conclusion, diagnosis: &Diagnosis) -> Recommendation {
+    let service = conclusion.suspects.first().and_then(|suspect| match &suspect.subject {
+        Subject::Service(service) => Some(service.clone()),
+        Subject::Node(_) | Subject::Namespace(_) => None,
+    });
+    let summary = diagnosis.immediate_step.clone();
+    Recommendation {
+        action: RecommendedAction::Manual,
+        service,
+        executable: false,
+        summary,
+        withheld_because: None,
+        command: None,
+    }
+}
+
+/// For a deploy that is to blame and cannot safely be rolled back.
+pub(super) fn instead_of_rollback(step: Recommendation, reason: Redacted, revert: Option<Revert>) -> Recommendation {
+    let step = Recommendation { withheld_because: Some(reason), ..step };
+    let Some(Revert { repository, commits }) = revert else { return step };
+    let short = listed(commits.iter().map(|commit| format!("{commit:.10}")));
+    // `-m 1` is what a merge commit needs, and does no harm to any other.
+    let words: Vec<_> = commits.iter().map(|commit| quoted(commit.trim_start_matches('-'))).collect();
+    Recommendation {
+        summary: text!("{} The change to revert is {short} in {repository}.", step.summary),
+        command: Some(text!("git revert -m 1 {}", words.join(" "))),
+        ..step
+    }
+}
+
+pub(super) fn undo_command(plan: &RollbackTarget) -> Redacted {
+    let deployment = format!("deployment/{}", plan.workload.name);
+    let namespace = format!("--namespace={}", plan.workload.namespace);
+    text!("kubectl rollout undo {} {} --to-revision={}", quoted(&deployment), quoted(&namespace), plan.target.number)
+}
+
+/// One shell word. A cluster allows only plain names, but a bundle can hold any.
+fn quoted(word: &str) -> Cow<'_, str> {
+    if word.chars().all(|c| c.is_ascii_alphanumeric() || "-._/=".contains(c)) {
+        return word.into();
+    }
+    format!("'{}'", word.replace('\'', r"'\''")).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::quoted;
+
+    #[test]
+    fn a_name_in_a_command_stays_one_word() {
+        assert_eq!(quoted("deployment/web-2.a"), "deployment/web-2.a");
+        assert_eq!(quoted("a'; rm x $(y)"), r"'a'\''; rm x $(y)'");
+    }
+}
