@@ -1,9 +1,10 @@
 //! The command line.
 
 use clap::{Parser, Subcommand};
+use sentinel_domain::approval::Decision;
 
 use crate::{
-    commands::{demo, eval, investigate, serve, token, tools},
+    commands::{decide, demo, eval, investigate, list, post_mortem, renew, serve, status, token, tools},
     fault::Fault,
 };
 
@@ -27,6 +28,18 @@ pub enum Command {
     Investigate(investigate::Arguments),
     /// Run the service
     Serve(serve::Arguments),
+    /// List a running service's Investigations, newest first
+    List(list::Arguments),
+    /// Show an Investigation's report
+    Status(status::Arguments),
+    /// Approve a rollback
+    Approve(decide::Arguments),
+    /// Reject a rollback
+    Reject(decide::Arguments),
+    /// Ask for a fresh Approval Request, after one has expired
+    Renew(renew::Arguments),
+    /// Print a Post-Mortem, or accept one of its action items
+    PostMortem(post_mortem::Arguments),
     /// Create, list and revoke personal tokens
     Token(token::Arguments),
     /// List the tools and their contracts
@@ -39,6 +52,12 @@ impl Command {
     pub async fn run(self) -> Result<(), Fault> {
         match self {
             Self::Serve(arguments) => serve::run(arguments).await,
+            Self::List(arguments) => list::run(arguments).await,
+            Self::Status(arguments) => status::run(arguments).await,
+            Self::Approve(arguments) => decide::run(Decision::Approve, arguments).await,
+            Self::Reject(arguments) => decide::run(Decision::Reject, arguments).await,
+            Self::Renew(arguments) => renew::run(arguments).await,
+            Self::PostMortem(arguments) => post_mortem::run(arguments).await,
             Self::Token(arguments) => token::run(arguments).await,
             Self::Tools(arguments) => tools::run(&arguments),
             Self::Demo(arguments) => until_interrupted(demo::run(arguments)).await,

@@ -1,6 +1,7 @@
 //! The `sentinel` binary: commands, routes, configuration and wiring. It holds no rule of the domain.
 
 mod cli;
+mod client;
 mod commands;
 mod config;
 mod credential;

@@ -1,9 +1,14 @@
 //! A file for each command.
 
+pub mod decide;
 pub mod demo;
 pub mod eval;
 pub mod investigate;
+pub mod list;
+pub mod post_mortem;
+pub mod renew;
 pub mod serve;
+pub mod status;
 pub mod token;
 pub mod tools;
 

@@ -6,6 +6,7 @@ mod support;
 
 mod api;
 mod bundles;
+mod client;
 mod corpus;
 mod demo;
 mod eval;

@@ -1,0 +1,168 @@
+//! Talks to a running service. Every reply is read into the domain's types, so none can put a control character on
+//! the terminal.
+
+use std::{error::Error, net::IpAddr, time::Duration};
+
+use reqwest::{
+    Method, RequestBuilder, StatusCode, Url,
+    header::{AUTHORIZATION, HeaderValue},
+    redirect,
+};
+use sentinel_domain::{InvestigationId, Name, Redacted};
+use sentinel_engine::StatusView;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::{config, fault::Fault};
+
+const USUAL_URL: &str = "http://127.0.0.1:8080";
+const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
+/// Longer than the service takes to say that a command is undecided.
+const DEADLINE: Duration = Duration::from_secs(30);
+const MOST_REPLY_MIB: usize = 32;
+
+/// What every command that talks to the service takes.
+#[derive(clap::Args)]
+#[command(after_help = "The token is read from SENTINEL_TOKEN, or else from SENTINEL_API_TOKEN.")]
+pub struct Options {
+    /// The service's address [default: SENTINEL_URL, or else http://127.0.0.1:8080]
+    #[arg(long)]
+    pub url: Option<String>,
+    /// Print the result as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+/// The reply to a command that was not refused.
+#[derive(Serialize, Deserialize)]
+pub struct Accepted {
+    accepted: bool,
+    investigation_id: InvestigationId,
+}
+
+#[derive(Deserialize)]
+struct Problem {
+    error: Redacted,
+    reason: Name,
+}
+
+pub struct Client {
+    http: reqwest::Client,
+    base: Url,
+    authorization: HeaderValue,
+}
+
+/// Reads an id that was typed. One that a name would alter, or that a URL takes for a folder, is refused.
+pub fn id<T: From<String>>(text: &str) -> Result<T, &'static str> {
+    let text = text.trim();
+    if matches!(text, "" | "." | "..") || Name::new(text).as_str() != text {
+        return Err("an id is 1 to 255 printable characters, and not . or ..");
+    }
+    Ok(text.to_owned().into())
+}
+
+impl Client {
+    pub fn new(options: &Options) -> Result<Self, Fault> {
+        let base = match &options.url {
+            Some(url) => base_url("--url", url),
+            None => base_url("SENTINEL_URL", config::variable("SENTINEL_URL")?.as_deref().unwrap_or(USUAL_URL)),
+        }?;
+        let builder = || {
+            let builder = reqwest::Client::builder().connect_timeout(CONNECT_DEADLINE).timeout(DEADLINE);
+            let builder = builder.redirect(redirect::Policy::none());
+            if is_loopback(&base) { builder.no_proxy() } else { builder }
+        };
+        // Building fails on a machine without CA certificates, which plain HTTP does not need.
+        let http = (builder().build())
+            .or_else(|error| if base.scheme() == "http" { builder().tls_certs_only([]).build() } else { Err(error) })
+            .map_err(|error| Fault::failed(format!("cannot set up TLS: {}", cause(&error))))?;
+        Ok(Self { http, authorization: authorization()?, base })
+    }
+
+    pub async fn status(&self, id: &InvestigationId) -> Result<StatusView, Fault> {
+        self.get(&["investigations", id.as_str()], &[]).await
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &[&str], query: &[(&str, String)]) -> Result<T, Fault> {
+        self.send(self.request(Method::GET, path).query(query), "").await
+    }
+
+    /// Sends a command to an Investigation, once.
+    pub async fn command(&self, id: &InvestigationId, path: &[&str], body: &impl Serialize) -> Result<Accepted, Fault> {
+        let request = self.request(Method::POST, &[&["investigations", id.as_str()], path].concat()).json(body);
+        let reply: Accepted =
+            self.send(request, "; the command may have arrived, so look at `sentinel status`").await?;
+        if reply.accepted { Ok(reply) } else { Err(self.foreign(StatusCode::OK)) }
+    }
+
+    fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
+        let mut url = self.base.clone();
+        if let Ok(mut segments) = url.path_segments_mut() {
+            segments.pop_if_empty().extend(path);
+        }
+        self.http.request(method, url).header(AUTHORIZATION, self.authorization.clone())
+    }
+
+    /// `if_lost` ends the message when the request may have arrived but its reply did not.
+    async fn send<T: DeserializeOwned>(&self, request: RequestBuilder, if_lost: &str) -> Result<T, Fault> {
+        let base = &self.base;
+        let lost = |error: reqwest::Error| {
+            Fault::failed(if error.is_connect() {
+                format!("cannot reach SENTINEL at {base}: {}; set SENTINEL_URL or --url", cause(&error))
+            } else {
+                format!("no whole reply came from {base}: {}{if_lost}", cause(&error))
+            })
+        };
+        let mut response = request.send().await.map_err(lost)?;
+        let (status, mut body) = (response.status(), Vec::new());
+        if status.is_redirection() {
+            return Err(Fault::failed(format!("{base} redirects ({status}), and the token is not sent elsewhere")));
+        }
+        while let Some(chunk) = response.chunk().await.map_err(lost)? {
+            if body.len() + chunk.len() > MOST_REPLY_MIB << 20 {
+                return Err(Fault::failed(format!("the reply from {base} is larger than {MOST_REPLY_MIB} MiB")));
+            }
+            body.extend_from_slice(&chunk);
+        }
+        if status.is_success() {
+            return serde_json::from_slice(&body).map_err(|_| self.foreign(status));
+        }
+        let Problem { error, reason } = serde_json::from_slice(&body).map_err(|_| self.foreign(status))?;
+        Err(Fault::failed(format!("{error} ({reason})")))
+    }
+
+    fn foreign(&self, status: StatusCode) -> Fault {
+        Fault::failed(format!("the reply from {} ({status}) is not one of this version of SENTINEL", self.base))
+    }
+}
+
+/// The message never quotes the text, which may hold a password.
+fn base_url(source: &str, text: &str) -> Result<Url, Fault> {
+    let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = url.ok_or_else(|| Fault::unusable(format!("{source} must be an address such as {USUAL_URL}")))?;
+    if !url.username().is_empty() || url.password().is_some() || url.query().is_some() || url.fragment().is_some() {
+        return Err(Fault::unusable(format!("{source} may not have a user, a password, a query or a fragment")));
+    }
+    Ok(url)
+}
+
+fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.to_canonical().is_loopback())
+}
+
+fn authorization() -> Result<HeaderValue, Fault> {
+    for name in ["SENTINEL_TOKEN", "SENTINEL_API_TOKEN"] {
+        let Some(token) = config::variable(name)? else { continue };
+        let mut header = HeaderValue::try_from(format!("Bearer {token}"))
+            .map_err(|_| Fault::unusable(format!("{name} has a character that no token has")))?;
+        header.set_sensitive(true);
+        return Ok(header);
+    }
+    Err(Fault::unusable("set SENTINEL_TOKEN to a personal token (see `sentinel token create`), or SENTINEL_API_TOKEN"))
+}
+
+/// The innermost error, which is the one that says what happened.
+fn cause(error: &(dyn Error + 'static)) -> Redacted {
+    let innermost = std::iter::successors(Some(error), |&error| error.source()).last();
+    Redacted::new(innermost.unwrap_or(error).to_string())
+}

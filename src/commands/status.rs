@@ -1,0 +1,46 @@
+//! `sentinel status`
+
+use sentinel_domain::InvestigationId;
+use sentinel_engine::{RequestState, StatusView};
+
+use crate::{
+    client::{self, Client, Options},
+    fault::Fault,
+    terminal,
+};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The Investigation, as `sentinel list` names it
+    #[arg(value_parser = client::id::<InvestigationId>)]
+    id: InvestigationId,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub async fn run(Arguments { id, options }: Arguments) -> Result<(), Fault> {
+    show(&Client::new(&options)?.status(&id).await?, &options)
+}
+
+/// The report, and the command that approves an open request.
+pub fn show(status: &StatusView, options: &Options) -> Result<(), Fault> {
+    super::conclude(status, options.json)?;
+    match &status.approval_request {
+        Some(view) if view.state == RequestState::Open && !options.json => {
+            let command =
+                command_line(&["approve", status.id.as_str(), "--request", view.request.id.as_str()], options);
+            terminal::print(format_args!("\nTo approve it:\n    {command}"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A command for the same service that is safe to paste into a shell.
+pub fn command_line(words: &[&str], options: &Options) -> String {
+    let quoted = |word: &str| {
+        let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c));
+        if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    };
+    let url = options.url.iter().flat_map(|url| ["--url", url.trim()]);
+    ["sentinel"].into_iter().chain(words.iter().copied()).chain(url).map(quoted).collect::<Vec<_>>().join(" ")
+}
