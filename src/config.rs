@@ -1,16 +1,19 @@
 //! The configuration file, and the environment. Secrets come only from the environment.
 
 use std::{
+    collections::BTreeSet,
     env, fs,
     io::Read,
     num::{NonZeroU16, NonZeroU32, NonZeroUsize},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use chrono::TimeDelta;
 use secrecy::SecretString;
 use sentinel_actors::Limits;
+use sentinel_domain::{Name, ServiceName};
 use sentinel_engine::Policy;
+use sentinel_providers::kubernetes::Credentials;
 use serde::Deserialize;
 
 use crate::fault::Fault;
@@ -24,6 +27,43 @@ pub struct Config {
     pub listen: Option<String>,
     investigations: Investigations,
     rollback: Rollback,
+    pub clusters: Vec<ClusterEntry>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ClusterEntry {
+    pub name: Name,
+    kubeconfig: Option<PathBuf>,
+    context: Option<String>,
+    #[serde(default)]
+    pub namespaces: BTreeSet<Name>,
+    #[serde(default)]
+    pub services: BTreeSet<ServiceName>,
+}
+
+impl ClusterEntry {
+    pub fn credentials(&self) -> Result<Credentials, Fault> {
+        let context = self.context.clone();
+        if let Some(file) = &self.kubeconfig {
+            return Ok(Credentials::Kubeconfig { files: vec![file.clone()], context });
+        }
+        match ambient_credentials()? {
+            Some(Credentials::Kubeconfig { files, .. }) => Ok(Credentials::Kubeconfig { files, context }),
+            Some(Credentials::InCluster) if context.is_none() => Ok(Credentials::InCluster),
+            _ => Err(Fault::unusable(format!("cluster {} needs a `kubeconfig`, or KUBECONFIG set", self.name))),
+        }
+    }
+}
+
+/// The cluster that the environment names. `~/.kube/config` is never taken unasked: it may point anywhere.
+pub fn ambient_credentials() -> Result<Option<Credentials>, Fault> {
+    let list = variable("KUBECONFIG")?.unwrap_or_default();
+    let files: Vec<_> = env::split_paths(&list).filter(|file| !file.as_os_str().is_empty()).collect();
+    if files.is_empty() {
+        return Ok(variable("KUBERNETES_SERVICE_HOST")?.map(|_| Credentials::InCluster));
+    }
+    Ok(Some(Credentials::Kubeconfig { files, context: None }))
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -52,10 +92,35 @@ impl Config {
         let file = fs::File::open(path).map_err(|error| unusable(format!(": {error}")))?;
         let text = read_text(file, MAX_CONFIG_BYTES).map_err(|cause| unusable(format!(": {cause}")))?;
         // The library's own message quotes the line, which may hold a secret that was put there by mistake.
-        toml::from_str(&text).map_err(|error| {
+        let mut config: Self = toml::from_str(&text).map_err(|error| {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             unusable(format!(", line {}: {}", before.matches('\n').count() + 1, error.message()))
-        })
+        })?;
+        config.check_clusters().map_err(|cause| unusable(format!(": {cause}")))?;
+        for file in config.clusters.iter_mut().filter_map(|cluster| cluster.kubeconfig.as_mut()) {
+            *file = match file.strip_prefix("~").ok().zip(env::home_dir()) {
+                Some((rest, home)) => home.join(rest),
+                None => path.parent().unwrap_or(path).join(&file),
+            };
+        }
+        Ok(config)
+    }
+
+    fn check_clusters(&self) -> Result<(), String> {
+        let mut names = BTreeSet::new();
+        for ClusterEntry { name, namespaces, .. } in &self.clusters {
+            if name.is_empty() {
+                return Err("a cluster's name is empty".to_owned());
+            }
+            if !names.insert(name) {
+                return Err(format!("two clusters are named {name}"));
+            }
+            let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+            if let Some(wrong) = namespaces.iter().find(|it| it.is_empty() || !it.chars().all(is_allowed)) {
+                return Err(format!("cluster {name} lists {wrong:?}, which is not the name of a namespace"));
+            }
+        }
+        Ok(())
     }
 
     pub fn policy(&self, usual: Policy) -> Policy {
@@ -173,6 +238,21 @@ mod tests {
         for bytes in [text.as_bytes().to_vec(), text.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
             assert_eq!(load(&bytes).unwrap().rollback.approval_lifetime_seconds, NonZeroU32::new(60));
         }
+    }
+
+    #[test]
+    fn clusters_need_distinct_names_and_real_namespaces() {
+        let error = |text: &str| load(text.as_bytes()).unwrap_err();
+        assert!(error("[[clusters]]\nname = 'a'\n[[clusters]]\nname = 'a'").ends_with("two clusters are named a"));
+        assert!(error("[[clusters]]\nname = ' '").ends_with("name is empty"));
+        assert!(error("[[clusters]]\nname = 'a'\nnamespaces = ['*']").contains("lists \"*\""));
+    }
+
+    #[test]
+    fn a_kubeconfig_is_found_beside_the_file_that_names_it() {
+        let config = load(b"[[clusters]]\nname = 'a'\nkubeconfig = 'a.yaml'\ncontext = 'b'").unwrap();
+        let (files, context) = (vec![env::temp_dir().join("a.yaml")], Some("b".to_owned()));
+        assert_eq!(config.clusters[0].credentials().unwrap(), Credentials::Kubeconfig { files, context });
     }
 
     #[test]

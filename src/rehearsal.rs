@@ -42,7 +42,7 @@ impl Rehearsal {
             Kind::Incident => Trigger::Incident(Incident { id, url: None }),
             Kind::Watch => Trigger::Watch { id },
         };
-        let runtime = wiring::start(store, Some(bundle), policy, Limits::default());
+        let runtime = wiring::start(store, Some(bundle), Vec::new(), policy, Limits::default());
         let progress = Progress::new(show_progress.then(|| runtime.subscribe()));
         let id = runtime.admit(trigger, alert, None).await?.id;
         Ok(Self { runtime, id, progress, _folder: folder })

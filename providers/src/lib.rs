@@ -2,6 +2,7 @@
 
 pub mod bundle;
 pub mod gate;
+pub mod kubernetes;
 pub mod pagerduty;
 pub mod replay;
 pub mod source;

@@ -32,7 +32,7 @@ pub struct Arguments {
     /// The address to listen on [default: 127.0.0.1:8080]
     #[arg(long, value_name = "ADDR")]
     listen: Option<String>,
-    /// Let a scenario's replay stand in for every provider, in live mode
+    /// Let a scenario's replay stand in for every provider but the configured clusters, in live mode
     #[arg(long)]
     scenario: Option<PathBuf>,
 }
@@ -40,14 +40,15 @@ pub struct Arguments {
 pub async fn run(arguments: Arguments) -> Result<(), Fault> {
     let (config, environment) = (Config::load(arguments.config.as_deref())?, Environment::read()?);
     let bundle = arguments.scenario.map(|name| Scenario::find(&name)?.load()).transpose()?;
+    let clusters = wiring::clusters(&config.clusters, bundle.is_some()).await?;
     let listener = bind(arguments.listen.as_deref().or(config.listen.as_deref()).unwrap_or(USUAL_ADDRESS))?;
     let address = listener.local_addr().map_err(Fault::failed)?;
     let store = Store::open(&config::database_url()?).await?;
-    warn_of_what_is_missing(&environment, bundle.is_some());
+    warn_of_what_is_missing(&environment, bundle.is_some() || !clusters.is_empty());
 
     let policy = bundle.as_deref().map_or_else(|| Policy::new(Mode::ReadOnly, Pace::Live), Rehearsal::whole_loop);
     let replayed_alert = bundle.as_ref().map(|bundle| bundle.alert.clone());
-    let runtime = wiring::start(store.clone(), bundle, config.policy(policy), config.limits());
+    let runtime = wiring::start(store.clone(), bundle, clusters, config.policy(policy), config.limits());
     let service = web::Data::new(Service { runtime, environment, replayed_alert });
 
     let server = HttpServer::new(move || App::new().app_data(service.clone()).configure(routes::configure));

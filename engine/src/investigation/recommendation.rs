@@ -18,7 +18,13 @@ pub(super) fn rollback(plan: &RollbackTarget, withheld_because: Option<Redacted>
         action: RecommendedAction::Rollback,
         service: Some(plan.service.clone()),
         executable: withheld_because.is_none(),
-        summary: text!("Roll back {} in cluster {} from {} to {}.", plan.service, plan.workload.cluster, plan.current, plan.target),
+        summary: text!(
+            "Roll back {} in cluster {} from {} to {}.",
+            plan.service,
+            plan.workload.cluster,
+            plan.current,
+            plan.target
+        ),
         command: withheld_because.is_some().then(|| undo_command(plan)),
         withheld_because,
     }

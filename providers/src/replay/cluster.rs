@@ -13,11 +13,12 @@ use serde_json::json;
 use super::{
     endpoint::Endpoint,
     reading::reading,
-    rollout::{SERVICE_LABELS, replica_sets, service_of},
+    rollout::{replica_sets, service_of},
     world::{AppliedPatch, Replay, World},
 };
 use crate::{
     gate::Access,
+    kubernetes::labels::SERVICE_LABELS,
     source::{Answer, ClusterSource},
 };
 

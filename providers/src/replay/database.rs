@@ -20,7 +20,7 @@ impl DatabaseSource for Endpoint {
     async fn statements(&self, service: &ServiceName, window: Window) -> Answer<Reading<StatementStats>> {
         let access = self.shared(("statements", service, window));
         let (service, window) = (service.clone(), self.visible(window));
-        self.read(access, Some(service.clone()), move |world| {
+        self.read_window(window, access, Some(service.clone()), move |world| {
             let (database, window) = (world.bundle.database.as_ref(), recorded(world, window));
             let statements = database.into_iter().flat_map(|database| database.statements.of(Some(&service)));
             let cut = statements.filter_map(|statement| {
@@ -36,7 +36,7 @@ impl DatabaseSource for Endpoint {
     async fn table(&self, name: &Name, window: Window) -> Answer<Option<Table>> {
         let access = self.shared(("table", name, window));
         let (name, window) = (name.clone(), self.visible(window));
-        self.read(access, None, move |world| {
+        self.read_window(window, access, None, move |world| {
             let table = world.bundle.database.as_ref().and_then(|database| database.tables.get(&name));
             Ok(table.map(|table| {
                 let scans = table.scans.as_ref().map(|scans| within(scans, recorded(world, window), |(time, _)| *time));

@@ -66,6 +66,24 @@ impl Endpoint {
         .await
     }
 
+    /// As [`Self::read`], for an answer that a rollback changes. A real cluster is asked first, through its own gate.
+    pub async fn read_window<T: Clone + Send + Sync + 'static>(
+        &self,
+        window: Window,
+        mut access: Access,
+        service: Option<ServiceName>,
+        answer: impl Fn(&World) -> Answer<T> + Send + Sync + 'static,
+    ) -> Answer<T> {
+        let recovered = match &self.replay.follower {
+            Some(follower) => follower.recovered(window).await?,
+            None => None,
+        };
+        if let (Some(_), Access::Read { key }) = (&recovered, &mut access) {
+            key.push_str("/recovered");
+        }
+        self.read(access, service, move |world| answer(recovered.as_deref().unwrap_or(world))).await
+    }
+
     /// Failures are injected within the attempt, so that the gate's retries and breaker see them.
     pub async fn request<T, F>(
         &self,

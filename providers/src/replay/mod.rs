@@ -8,6 +8,7 @@ mod cluster;
 mod code;
 mod database;
 mod endpoint;
+mod follow;
 mod journal;
 mod people;
 mod reading;
@@ -21,14 +22,37 @@ use sentinel_domain::evidence::Source;
 
 pub use self::journal::{Journal, MemoryJournal};
 use self::{endpoint::Endpoint, world::Replay};
-use crate::{bundle::Bundle, gate::Gate, source::Sources};
+use crate::{
+    bundle::Bundle,
+    gate::Gate,
+    source::{ClusterSource, Sources},
+};
 
 /// The provider's name, which is also the name of its cluster.
 const NAME: &str = "replay";
 
 /// A source for each of the bundle's files, and chat. `gates` is called once for each of them.
 pub fn sources(bundle: Arc<Bundle>, journal: Arc<dyn Journal>, gates: &dyn Fn(Source) -> Arc<dyn Gate>) -> Sources {
-    let replay = Arc::new(Replay::new(bundle.clone(), journal));
+    assemble(bundle, journal, None, gates)
+}
+
+/// As [`sources`], but with a real cluster, which the telemetry follows. The journal then holds only the chat.
+pub fn sources_beside(
+    cluster: Arc<dyn ClusterSource>,
+    bundle: Arc<Bundle>,
+    journal: Arc<dyn Journal>,
+    gates: &dyn Fn(Source) -> Arc<dyn Gate>,
+) -> Sources {
+    assemble(bundle, journal, Some(cluster), gates)
+}
+
+fn assemble(
+    bundle: Arc<Bundle>,
+    journal: Arc<dyn Journal>,
+    real: Option<Arc<dyn ClusterSource>>,
+    gates: &dyn Fn(Source) -> Arc<dyn Gate>,
+) -> Sources {
+    let replay = Arc::new(Replay::new(bundle.clone(), journal, real.clone()));
     let endpoint =
         |source, present: bool| present.then(|| Arc::new(Endpoint::new(replay.clone(), source, gates(source))));
     Sources {
@@ -39,7 +63,7 @@ pub fn sources(bundle: Arc<Bundle>, journal: Arc<dyn Journal>, gates: &dyn Fn(So
         changes: endpoint(Source::Changes, bundle.changes.is_some()).map(|source| source as _),
         code: endpoint(Source::Code, bundle.code.is_some()).map(|source| source as _),
         database: endpoint(Source::Database, bundle.database.is_some()).map(|source| source as _),
-        cluster: endpoint(Source::Cluster, bundle.objects.is_some()).map(|source| source as _),
+        cluster: real.or_else(|| endpoint(Source::Cluster, bundle.objects.is_some()).map(|source| source as _)),
         paging: endpoint(Source::Paging, bundle.paging.is_some()).map(|source| source as _),
         chat: endpoint(Source::Chat, true).map(|source| source as _),
     }

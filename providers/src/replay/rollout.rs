@@ -10,10 +10,10 @@ use sentinel_domain::{
 use serde_json::{Value, json};
 
 use super::world::AppliedPatch;
-use crate::bundle::Bundle;
-
-/// The labels that may name a Deployment's service, best first.
-pub const SERVICE_LABELS: [&str; 2] = ["app.kubernetes.io/name", "app"];
+use crate::{
+    bundle::Bundle,
+    kubernetes::labels::{SERVICE_LABELS, version},
+};
 
 const REVISION: &str = "deployment.kubernetes.io/revision";
 
@@ -79,8 +79,8 @@ pub fn apply(bundle: &Bundle, objects: &mut Vec<Arc<KubeObject>>, patch: &Applie
         time: patch.at,
         service: service_of(bundle, &deployment),
         kind: ChangeKind::Deploy,
-        version: version(target),
-        previous_version: version(&deployment),
+        version: version(target.at("/spec/template")),
+        previous_version: version(deployment.at("/spec/template")),
         instances,
         by_sentinel: true,
     })
@@ -180,14 +180,4 @@ fn set(object: &mut KubeObject, path: &[&str], value: impl Into<Value>) {
         place = &mut place[*key];
     }
     *place = value.into();
-}
-
-/// The version that a pod template runs: by its labels, or else its first container's image tag.
-fn version(owner: &KubeObject) -> Option<Name> {
-    let labels = owner.at("/spec/template/metadata/labels");
-    let tag = || {
-        let image = owner.text("/spec/template/spec/containers/0/image")?.split('@').next()?;
-        Some(image.rsplit('/').next()?.split_once(':')?.1)
-    };
-    labels["app.kubernetes.io/version"].as_str().or(labels["version"].as_str()).or_else(tag).map(Name::new)
 }

@@ -28,7 +28,7 @@ impl MetricsSource for Endpoint {
             Freshness::Fresh => Access::FreshRead,
         };
         let (service, window, metrics) = (question.service.clone(), self.visible(question.window), metrics.clone());
-        self.read(access, service.clone(), move |world| {
+        self.read_window(window, access, service.clone(), move |world| {
             Ok(or_empty(
                 world.telemetry.metrics.as_ref().map(|index| series(index, service.as_ref(), window, &metrics)),
             ))
@@ -41,7 +41,7 @@ impl MetricsSource for Endpoint {
 impl LogSource for Endpoint {
     async fn lines(&self, question: &Question) -> Answer<Reading<LogLine>> {
         let (service, window) = (question.service.clone(), self.visible(question.window));
-        self.read(self.shared(question), service.clone(), move |world| {
+        self.read_window(window, self.shared(question), service.clone(), move |world| {
             Ok(or_empty(world.telemetry.logs.as_ref().map(|index| lines(index, service.as_ref(), window))))
         })
         .await
@@ -52,7 +52,7 @@ impl LogSource for Endpoint {
 impl TraceSource for Endpoint {
     async fn spans(&self, question: &Question) -> Answer<Reading<Span>> {
         let (service, window) = (question.service.clone(), self.visible(question.window));
-        self.read(self.shared(question), service.clone(), move |world| {
+        self.read_window(window, self.shared(question), service.clone(), move |world| {
             Ok(or_empty(world.telemetry.spans.as_ref().map(|index| spans(index, service.as_ref(), window))))
         })
         .await

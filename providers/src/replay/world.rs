@@ -15,10 +15,10 @@ use sentinel_domain::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Journal, after, rollout};
+use super::{Journal, after, follow::Follower, rollout};
 use crate::{
     bundle::{Bundle, telemetry::Telemetry},
-    source::Answer,
+    source::{Answer, ClusterSource},
 };
 
 /// A patch that was applied. Templates may hold secrets, so it has only the hash of one that the bundle holds.
@@ -47,11 +47,16 @@ impl World {
         let mut world = self.clone();
         let change = rollout::apply(&self.bundle, &mut world.objects, patch).ok_or_else(foreign_entry)?;
         world.rollbacks.push(Arc::new(change));
+        Ok(world.recovered(patch.at))
+    }
+
+    /// With `after/` in the place of the bundle's own rows from `at`, unless it already is.
+    pub fn recovered(mut self, at: Time) -> Self {
         if let (None, Some(after)) = (self.recovered_from, &self.bundle.after) {
-            world.telemetry = Arc::new(after::splice(&self.telemetry, after, patch.at));
-            world.recovered_from = Some(patch.at);
+            self.telemetry = Arc::new(after::splice(&self.telemetry, after, at));
+            self.recovered_from = Some(at);
         }
-        Ok(world)
+        self
     }
 }
 
@@ -62,20 +67,23 @@ fn foreign_entry() -> Failure {
 pub struct Replay {
     pub bundle: Arc<Bundle>,
     pub journal: Arc<dyn Journal>,
+    pub follower: Option<Follower>,
     /// Entries never change, so only later ones need reading.
     last_seen: Mutex<Arc<World>>,
 }
 
 impl Replay {
-    pub fn new(bundle: Arc<Bundle>, journal: Arc<dyn Journal>) -> Self {
+    /// Beside a real cluster it has no objects of its own, and so takes no patch from the journal.
+    pub fn new(bundle: Arc<Bundle>, journal: Arc<dyn Journal>, real: Option<Arc<dyn ClusterSource>>) -> Self {
         let world = World {
             bundle: bundle.clone(),
             telemetry: bundle.telemetry.clone(),
-            objects: bundle.objects.clone().unwrap_or_default(),
+            objects: bundle.objects.clone().filter(|_| real.is_none()).unwrap_or_default(),
             rollbacks: Vec::new(),
             recovered_from: None,
         };
-        Self { bundle, journal, last_seen: Mutex::new(Arc::new(world)) }
+        let follower = real.and_then(|cluster| Follower::new(&world, cluster));
+        Self { bundle, journal, follower, last_seen: Mutex::new(Arc::new(world)) }
     }
 
     /// A key that no other bundle has.

@@ -1,0 +1,153 @@
+//! The Kubernetes provider: several named clusters behind one source of objects, logs and deploys.
+//!
+//! Objects stay raw JSON. No request names a Secret or a ConfigMap, and the guarded patch is the only write.
+
+mod api;
+mod changes;
+mod cluster;
+mod connection;
+pub(crate) mod labels;
+mod list;
+mod logs;
+mod objects;
+mod patch;
+mod path;
+mod rollout;
+
+use async_trait::async_trait;
+use futures_util::future::join_all;
+use sentinel_domain::{
+    Failure, FailureKind, Name, ServiceName,
+    evidence::{GapReason, Shortfall},
+    observation::{Change, GuardedPatch, KubeObject, LogLine, PatchReply, Reading, Rollout},
+    remediation::Workload,
+};
+
+pub use self::{
+    cluster::Cluster,
+    connection::{Connection, ConnectionError, Credentials},
+};
+use crate::source::{Answer, ChangeSource, ClusterSource, LogSource, Provider, Question};
+
+pub struct Kubernetes {
+    clusters: Vec<Cluster>,
+}
+
+impl Kubernetes {
+    /// The clusters' names must differ.
+    pub fn new(clusters: Vec<Cluster>) -> Self {
+        Self { clusters }
+    }
+
+    /// Where to look. A service that some cluster lists is looked for only there.
+    fn candidates(&self, service: Option<&ServiceName>, namespace: Option<&Name>) -> Vec<&Cluster> {
+        let clusters = self.clusters.iter().filter(|cluster| cluster.covers(namespace));
+        clusters.filter(|cluster| service.is_none_or(|service| self.may_run(cluster, service))).collect()
+    }
+
+    fn may_run(&self, cluster: &Cluster, service: &ServiceName) -> bool {
+        let lists = |cluster: &Cluster| cluster.services.contains(service);
+        lists(cluster) || (cluster.services.is_empty() && !self.clusters.iter().any(lists))
+    }
+
+    fn home_of(&self, workload: &Workload) -> Answer<&Cluster> {
+        let Workload { cluster: name, namespace, .. } = workload;
+        let found = self.clusters.iter().find(|cluster| cluster.name == *name && cluster.covers(Some(namespace)));
+        found.ok_or_else(|| {
+            Failure::new(FailureKind::Permanent, format!("namespace {namespace} of cluster {name} is not configured"))
+        })
+    }
+}
+
+/// Joins the clusters' answers. One that fails is a gap, unless they all do.
+async fn gather<'a, T, F>(clusters: Vec<&'a Cluster>, read: impl Fn(&'a Cluster) -> F) -> Answer<Reading<T>>
+where
+    F: Future<Output = Answer<Reading<T>>>,
+{
+    let answers = join_all(clusters.iter().copied().map(read)).await;
+    let labels = clusters.iter().map(|cluster| format!("cluster {} could not be read", cluster.name));
+    let mut joined = join(labels.zip(answers).collect())?;
+    if clusters.is_empty() {
+        joined.gaps.push(Shortfall::new(GapReason::NotConfigured, "no configured cluster covers it"));
+    }
+    Ok(joined)
+}
+
+/// Joins the parts of an answer. Each comes with the words for its gap, and the whole fails only if every part does.
+fn join<T>(parts: Vec<(String, Answer<Reading<T>>)>) -> Answer<Reading<T>> {
+    if let Some((_, Err(first))) = parts.first()
+        && parts.iter().all(|(_, part)| part.is_err())
+    {
+        return Err(first.clone());
+    }
+    let mut whole = Reading::from_iter([]);
+    for (what, part) in parts {
+        match part {
+            Ok(part) => {
+                whole.items.extend(part.items);
+                whole.gaps.extend(part.gaps);
+                whole.truncated |= part.truncated;
+                whole.newest = whole.newest.max(part.newest);
+            }
+            Err(failure) => whole.gaps.push(gap(&what, &failure)),
+        }
+    }
+    Ok(whole)
+}
+
+fn gap(what: &str, failure: &Failure) -> Shortfall {
+    Shortfall::new(GapReason::Failed(failure.kind), format!("{what}: {}", failure.message))
+}
+
+impl Provider for Kubernetes {
+    fn name(&self) -> &'static str {
+        "kubernetes"
+    }
+}
+
+#[async_trait]
+impl ClusterSource for Kubernetes {
+    async fn objects(&self, namespace: Option<&Name>) -> Answer<Reading<KubeObject>> {
+        gather(self.candidates(None, namespace), |cluster| objects::read(cluster, namespace)).await
+    }
+
+    async fn rollout(&self, service: &ServiceName, namespace: Option<&Name>) -> Answer<Option<Rollout>> {
+        rollout::of_service(&self.candidates(Some(service), namespace), service, namespace).await
+    }
+
+    async fn workload(&self, workload: &Workload) -> Answer<Option<Rollout>> {
+        rollout::of_workload(self.home_of(workload)?, workload).await
+    }
+
+    async fn may_patch(&self, workload: &Workload) -> Answer<bool> {
+        patch::is_allowed(self.home_of(workload)?, workload).await
+    }
+
+    async fn dry_run(&self, patch: &GuardedPatch) -> Answer<PatchReply> {
+        patch::send(self.home_of(&patch.workload)?, patch, patch::Effect::DryRun).await
+    }
+
+    async fn patch(&self, patch: &GuardedPatch) -> Answer<PatchReply> {
+        patch::send(self.home_of(&patch.workload)?, patch, patch::Effect::Stored).await
+    }
+}
+
+#[async_trait]
+impl LogSource for Kubernetes {
+    async fn lines(&self, question: &Question) -> Answer<Reading<LogLine>> {
+        let clusters = self.candidates(question.service.as_ref(), None);
+        let mut lines = gather(clusters, |cluster| logs::read(cluster, question)).await?;
+        lines.items.sort_by_key(|line| line.time);
+        Ok(lines)
+    }
+}
+
+#[async_trait]
+impl ChangeSource for Kubernetes {
+    async fn changes(&self, question: &Question) -> Answer<Reading<Change>> {
+        let clusters = self.candidates(question.service.as_ref(), None);
+        let mut changes = gather(clusters, |cluster| changes::read(cluster, question)).await?;
+        changes.items.sort_by_key(|change| change.time);
+        Ok(changes)
+    }
+}
