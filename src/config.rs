@@ -100,7 +100,7 @@ impl Config {
         for file in config.clusters.iter_mut().filter_map(|cluster| cluster.kubeconfig.as_mut()) {
             *file = match file.strip_prefix("~").ok().zip(env::home_dir()) {
                 Some((rest, home)) => home.join(rest),
-                None => path.parent().unwrap_or(path).join(&file),
+                None => path.parent().unwrap_or(path).join(file.as_path()),
             };
         }
         Ok(config)

@@ -1,6 +1,6 @@
 //! Kubernetes objects, indexed for the questions that the rules ask.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sentinel_domain::{
     Name, ServiceName, Time,
@@ -17,11 +17,20 @@ pub struct Cluster<'a> {
     events: BTreeMap<Key<'a>, Vec<&'a KubeObject>>,
     /// Live pods by namespace, label and value.
     labelled: BTreeMap<Key<'a>, Vec<&'a KubeObject>>,
+    /// The first word of each gap, which is how a source names a kind that it could not list.
+    hidden: BTreeSet<&'a str>,
+    truncated: bool,
 }
 
 impl<'a> Cluster<'a> {
     pub fn new(reading: &'a Reading<KubeObject>) -> Self {
-        let mut cluster = Self { objects: BTreeMap::new(), events: BTreeMap::new(), labelled: BTreeMap::new() };
+        let mut cluster = Self {
+            objects: BTreeMap::new(),
+            events: BTreeMap::new(),
+            labelled: BTreeMap::new(),
+            hidden: reading.gaps.iter().filter_map(|gap| gap.detail.split(' ').next()).collect(),
+            truncated: reading.truncated,
+        };
         for object in reading.iter() {
             if object.kind() == "Event" {
                 let about = object.0.get("involvedObject").unwrap_or(object.at("/regarding"));
@@ -41,6 +50,11 @@ impl<'a> Cluster<'a> {
             }
         }
         cluster
+    }
+
+    /// Whether an object of this kind that is not here does not exist. A rule that rests on an absence must ask.
+    pub fn has_every(&self, kind: &str) -> bool {
+        !self.truncated && !self.hidden.contains(kind)
     }
 
     /// In order of namespace and name.

@@ -24,7 +24,10 @@ fn refusal<'a>(cluster: &Cluster<'a>, controller: &'a KubeObject) -> Option<Faul
     let is_about_account = |message: &str| message.contains("error looking up service account");
 
     let stated = failure.and_then(|failure| failure["message"].as_str());
-    let mut messages = stated.into_iter().chain(cluster.messages(controller, &["FailedCreate"]));
+    // An event may be older than the account. The condition is present state, and needs no such check.
+    let events = cluster.messages(controller, &["FailedCreate"]).into_iter();
+    let events = events.filter(|message| cluster.has_every("ServiceAccount") || !is_about_account(message));
+    let mut messages = stated.into_iter().chain(events);
     let message = messages.find(|message| !(has_account && is_about_account(message)))?;
     let why = message.split_once("forbidden: ").map_or(message, |(_, why)| why);
     let detail = format!("pods of {} cannot be created: {why}", cluster.service_of(controller));

@@ -121,7 +121,7 @@ pub fn scan(reading: &Reading<KubeObject>, focus: &Focus) -> WorkloadScan {
     unhealthy.sort_by_key(|it| (it.service.clone(), it.subject.clone(), it.kind, Reverse(it.proof), it.since));
     unhealthy.dedup_by_key(|it| (it.service.clone(), it.subject.clone(), it.kind));
     let suffering: BTreeSet<_> = unhealthy.iter().filter_map(|it| it.service.clone()).collect();
-    let is_empty = unready.is_empty() && unhealthy.is_empty();
+    let is_empty = unready.is_empty() && unhealthy.is_empty() && cluster.has_every("Pod");
     let ready = unready.into_iter().filter(|(service, unready)| *unready == 0 && !suffering.contains(service));
     let workloads: Vec<ServiceName> = ready.map(|(service, _)| service).take(MOST_HEALTHY).collect();
     unhealthy.sort_by_key(|it| Reverse(it.proof));

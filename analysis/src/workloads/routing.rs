@@ -29,7 +29,7 @@ fn misdirected<'a>(cluster: &Cluster<'a>, service: &'a KubeObject) -> Option<(&'
     let (name, selector) = (service.name(), service.at("/spec/selector"));
     entries(selector).next()?;
     let Some(pod) = cluster.selected(namespace(service), selector).next() else {
-        let namesake = cluster.get("Deployment", namespace(service), name)?;
+        let namesake = cluster.get("Deployment", namespace(service), name).filter(|_| cluster.has_every("Pod"))?;
         let pod = cluster.selected(namespace(service), namesake.at("/spec/selector/matchLabels")).next()?;
         let detail = format!("Service {name} selects {}, which none of its pods has", labels_text(selector));
         return Some((pod, Fault::shown(CauseKind::ServiceSelectorMismatch, detail)));
@@ -70,7 +70,7 @@ fn containers(deployment: &KubeObject) -> &[Value] {
 fn refused_service<'a>(cluster: &Cluster<'a>, deployment: &'a KubeObject) -> Option<Fault> {
     let (namespace, name) = (namespace(deployment), deployment.name());
     let listens = containers(deployment).iter().any(|it| !items(&it["ports"]).is_empty());
-    if !listens || cluster.get("Service", namespace, name).is_some() {
+    if !listens || !cluster.has_every("Service") || cluster.get("Service", namespace, name).is_some() {
         return None;
     }
     let mut used_up = cluster.within("ResourceQuota", namespace).flat_map(used_up);
@@ -92,6 +92,7 @@ fn wrong_address<'a>(cluster: &Cluster<'a>, deployment: &'a KubeObject) -> Optio
                 (!is_open && ports.iter().all(|it| it["port"] != port))
                     .then(|| "which that Service does not serve".into())
             }
+            None if !cluster.has_every("Service") => None,
             None if cluster.get("Deployment", namespace, host).is_some() => None,
             None => {
                 let mut services = cluster.within("Service", namespace).take(MOST_COMPARED);

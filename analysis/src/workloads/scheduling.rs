@@ -38,7 +38,7 @@ fn lack_of_room(verdict: &str) -> Option<Fault> {
 /// Narrows the nodes down by the pod's own wishes first. A cordon or a taint is to blame only on a node that is left.
 fn placement(cluster: &Cluster<'_>, pod: &KubeObject) -> Option<Fault> {
     let mut nodes: Vec<&KubeObject> = cluster.all("Node").filter(|node| !is_reserved(node, pod)).collect();
-    nodes.first()?;
+    nodes.first().filter(|_| cluster.has_every("Node"))?;
     let selector = pod.at("/spec/nodeSelector");
     nodes.retain(|node| has_labels(node, selector));
     if nodes.is_empty() {

@@ -16,7 +16,8 @@ pub fn fault<'a>(cluster: &Cluster<'a>, pod: &'a KubeObject) -> Option<Fault> {
     claims.find_map(|name| match cluster.get("PersistentVolumeClaim", namespace(pod), name) {
         Some(claim) if claim.text("/status/phase") == Some("Bound") => None,
         Some(claim) => unbound(cluster, claim),
-        None => missing(cluster, pod, name),
+        None if cluster.has_every("PersistentVolumeClaim") => missing(cluster, pod, name),
+        None => None,
     })
 }
 
@@ -41,7 +42,9 @@ fn missing<'a>(cluster: &Cluster<'a>, pod: &'a KubeObject, claim: &str) -> Optio
 fn unbound<'a>(cluster: &Cluster<'a>, claim: &'a KubeObject) -> Option<Fault> {
     let class = text(claim.at("/spec/storageClassName"));
     let provisioner = cluster.get("StorageClass", "", class).and_then(|class| class.text("/provisioner"));
-    if provisioner.is_some_and(|it| it != "kubernetes.io/no-provisioner") {
+    let is_class_hidden = provisioner.is_none() && !class.is_empty() && !cluster.has_every("StorageClass");
+    let may_be_provisioned = is_class_hidden || provisioner.is_some_and(|it| it != "kubernetes.io/no-provisioner");
+    if may_be_provisioned || !cluster.has_every("PersistentVolume") {
         let why = *cluster.messages(claim, &["ProvisioningFailed"]).first()?;
         return Some(Fault::shown(CauseKind::VolumeUnavailable, format!("claim {}: {why}", claim.name())));
     }

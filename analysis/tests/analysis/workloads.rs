@@ -1,7 +1,9 @@
 use sentinel_analysis::workloads::scan;
 use sentinel_domain::{
+    FailureKind,
     conclusion::CauseKind::{self, *},
-    observation::KubeObject,
+    evidence::{GapReason, Shortfall},
+    observation::{KubeObject, Reading},
     tool::{inputs::Focus, outputs::WorkloadScan},
 };
 use serde_json::{Value, json};
@@ -222,6 +224,44 @@ fn a_pod_on_a_dead_node_blames_the_node_and_a_focus_keeps_to_its_service() {
     cluster.shows("node n1", KubeletUnavailable);
     let of = |service: &str| cluster.scan(&Focus { service: Some(service.into()), ..focus() }).unhealthy.len();
     assert_eq!([of("ledger"), of("web")], [1, 0]);
+}
+
+#[test]
+fn a_kind_that_is_hidden_or_cut_short_is_not_taken_to_be_absent() {
+    let claiming = healthy().pending("persistentvolumeclaim data is not ready").set(
+        "Pod",
+        "spec/volumes",
+        json!([{"persistentVolumeClaim": {"claimName": "data"}}]),
+    );
+    let claim = claiming.clone().add("PersistentVolumeClaim", "data", json!({"spec": {"storageClassName": "fast"}}));
+    let refused = healthy().set("ReplicaSet", "spec/replicas", json!(2));
+    let env = json!([{"name": "PEER", "value": "ledgr:80"}]);
+    let picky = healthy().pending("0/9 nodes are available").set("Pod", "spec/nodeSelector", json!({"disk": "tape"}));
+    for (cluster, hidden, if_absent) in [
+        (claiming, "PersistentVolumeClaim", VolumeUnavailable),
+        (claim.clone(), "PersistentVolume", VolumeUnavailable),
+        (claim.add("PersistentVolume", "pv", json!({})), "StorageClass", PvcStorageClassMismatch),
+        (picky, "Node", NodeSelectorMismatch),
+        (
+            refused.event("ReplicaSet", "FailedCreate", "error looking up service account"),
+            "ServiceAccount",
+            MissingServiceAccount,
+        ),
+        (healthy().set("Service", "spec/selector/app", json!("other")), "Pod", ServiceSelectorMismatch),
+        (
+            healthy().set("Deployment", "spec/template/spec/containers/0/env", env),
+            "Service",
+            ServiceEnvVarAddressMismatch,
+        ),
+    ] {
+        let is_blamed = |kind: &str, truncated| {
+            let gaps = vec![Shortfall::new(GapReason::Failed(FailureKind::Authorization), format!("{kind} objects"))];
+            let reading = Reading { gaps, truncated, ..cluster.0.iter().cloned().map(KubeObject).collect() };
+            scan(&reading, &focus()).unhealthy.iter().any(|it| it.kind == if_absent)
+        };
+        let blamed = [is_blamed("DaemonSet", false), is_blamed(hidden, false), is_blamed("DaemonSet", true)];
+        assert_eq!(blamed, [true, false, false], "{hidden}");
+    }
 }
 
 #[test]

@@ -148,6 +148,8 @@ impl ChangeSource for Kubernetes {
         let clusters = self.candidates(question.service.as_ref(), None);
         let mut changes = gather(clusters, |cluster| changes::read(cluster, question)).await?;
         changes.items.sort_by_key(|change| change.time);
+        let unseen = "a cluster records deploys, but neither configuration nor flag changes";
+        changes.gaps.push(Shortfall::new(GapReason::NotConfigured, unseen));
         Ok(changes)
     }
 }

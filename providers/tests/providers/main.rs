@@ -5,6 +5,7 @@
 mod bundle_errors;
 mod bundle_forms;
 mod bundle_limits;
+mod kubernetes;
 mod recorded;
 mod replay_cluster;
 mod replay_faults;

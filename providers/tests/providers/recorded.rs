@@ -19,7 +19,7 @@ use serde_json::Value;
 
 use crate::support::*;
 
-fn shared(path: &str) -> PathBuf {
+pub fn shared(path: &str) -> PathBuf {
     PathBuf::from(env::var_os("SENTINEL_SHARED").expect("SENTINEL_SHARED must name the shared folder")).join(path)
 }
 
