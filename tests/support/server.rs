@@ -198,7 +198,8 @@ pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
             return found;
         }
         assert!(start.elapsed() < Duration::from_secs(120), "gave up waiting for {what}");
-        sleep(Duration::from_millis(25));
+        // Looking costs the server work, so a long wait looks less often.
+        sleep((start.elapsed() / 4).clamp(Duration::from_millis(25), Duration::from_millis(500)));
     }
 }
 

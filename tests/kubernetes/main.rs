@@ -1,0 +1,16 @@
+//! The binary against a real API server. Start one with `tests/support/kube/kube-up DIR up`, put `kubectl` on PATH,
+//! and set `SENTINEL_TEST_CLUSTER` to DIR.
+#![cfg(test)]
+
+#[path = "../support/mod.rs"]
+#[allow(dead_code, reason = "it is shared with the product's tests, which use the rest")]
+mod support;
+
+mod lab;
+mod namespace;
+mod proxy;
+
+mod afterwards;
+mod before_asking;
+mod crashes;
+mod decisions;
