@@ -36,7 +36,7 @@ pub enum Command {
     Approve(decide::Arguments),
     /// Reject a rollback
     Reject(decide::Arguments),
-    /// Ask for a fresh Approval Request, after one has expired
+    /// Ask for a fresh Approval Request, after one has expired, been revoked or failed
     Renew(renew::Arguments),
     /// Print a Post-Mortem, or accept one of its action items
     PostMortem(post_mortem::Arguments),

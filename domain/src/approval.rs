@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Digest, EvidenceId, InvestigationId, Name, Redacted, RequestId, ServiceName, Time, UserId,
-    finding::WorkloadState,
+    finding::{Manager, WorkloadState},
     lifecycle::Mode,
     remediation::{Revision, Workload},
 };
@@ -67,6 +67,9 @@ impl Snapshot {
         }
         if now.paused {
             return Err(Refusal::WorkloadPaused);
+        }
+        if let Some(manager) = now.manager.filter(|manager| *manager != Manager::Helm) {
+            return Err(Refusal::WorkloadManaged { manager });
         }
         Ok(())
     }
@@ -188,6 +191,8 @@ pub enum Refusal {
     WorkloadChanged,
     #[error("the workload is paused")]
     WorkloadPaused,
+    #[error("{manager} now manages the workload, and would undo a rollback")]
+    WorkloadManaged { manager: Manager },
     #[error("{what} could not be checked again")]
     Unconfirmed { what: Redacted },
     #[error("this needs a personal token, so that the audit trail can name a person")]

@@ -40,7 +40,7 @@ pub enum Command {
     CollectAgain {
         by: Principal,
     },
-    /// An approver asks for a fresh Approval Request, after one has expired.
+    /// An approver asks for a fresh Approval Request, after one has come to nothing.
     Renew {
         by: Principal,
     },

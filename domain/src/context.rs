@@ -93,6 +93,8 @@ pub enum Readiness {
         reason: Redacted,
         /// How a person can undo the change in Git, if its commits are known.
         revert: Option<Revert>,
+        /// Whether a later look may find it ready.
+        may_pass: bool,
     },
 }
 

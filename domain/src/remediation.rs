@@ -9,6 +9,9 @@ use crate::{
     Digest, EvidenceId, InvestigationId, Name, Redacted, RequestId, ServiceName, Time, UserId, finding::WorkloadState,
 };
 
+/// The cluster of a bundle or a scenario, whose real name is not known.
+pub const REPLAYED_CLUSTER: &str = "replay";
+
 /// One Deployment. A Deployment that is deleted and made again is another workload.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Workload {

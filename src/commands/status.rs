@@ -22,15 +22,21 @@ pub async fn run(Arguments { id, options }: Arguments) -> Result<(), Fault> {
     show(&Client::new(&options)?.status(&id).await?, &options)
 }
 
-/// The report, and the command that approves an open request.
+/// The report, and the command that approves an open request or renews one that came to nothing.
 pub fn show(status: &StatusView, options: &Options) -> Result<(), Fault> {
     super::conclude(status, options.json)?;
     match &status.approval_request {
         Some(view) if view.state == RequestState::Open && !options.json => {
-            let command =
-                command_line(&["approve", status.id.as_str(), "--request", view.request.id.as_str()], options);
+            let command = command_line(
+                &["approve", view.request.investigation_id.as_str(), "--request", view.request.id.as_str()],
+                options,
+            );
             terminal::print(format_args!("\nTo approve it:\n    {command}"))
         }
+        _ if status.renewable && !options.json => terminal::print(format_args!(
+            "\nFor a fresh request:\n    {}",
+            command_line(&["renew", status.id.as_str()], options)
+        )),
         _ => Ok(()),
     }
 }

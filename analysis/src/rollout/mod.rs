@@ -6,6 +6,8 @@ mod patch;
 mod readiness;
 mod target;
 
+use std::sync::Arc;
+
 pub use patch::{NextStep, next_step, trial_patch};
 pub use readiness::readiness;
 use sentinel_domain::{
@@ -14,7 +16,7 @@ use sentinel_domain::{
     observation::{KubeObject, Rollout},
     remediation::{Revision, Workload},
 };
-pub use target::target;
+pub use target::{same_release, target};
 
 pub fn state(rollout: &Rollout, service: &ServiceName) -> WorkloadState {
     let deployment = &rollout.deployment;
@@ -26,7 +28,8 @@ pub fn state(rollout: &Rollout, service: &ServiceName) -> WorkloadState {
         manager: manager::manager(deployment),
         current: revision(deployment),
         paused: deployment.at("/spec/paused") == true,
-        progress: progress(deployment),
+        progress: progress(rollout),
+        available_replicas: deployment.at("/status/availableReplicas").as_u64().unwrap_or(0),
     }
 }
 
@@ -62,9 +65,18 @@ fn image_tag(image: &str) -> Option<&str> {
 }
 
 /// A status speaks of the template only once the controller has seen its generation. Zero counters are left out.
-fn progress(deployment: &KubeObject) -> Progress {
+fn progress(Rollout { deployment, replica_sets, .. }: &Rollout) -> Progress {
     let count = |field: &str| deployment.at("/status")[field].as_u64().unwrap_or(0);
-    let timed_out = |it: &serde_json::Value| it["type"] == "Progressing" && it["reason"] == "ProgressDeadlineExceeded";
+    // For a moment after a patch, the condition still speaks of the ReplicaSet that was replaced.
+    let is_stale = |message: &str| {
+        let is_named = |set: &&Arc<KubeObject>| message.contains(&format!("\"{}\"", set.name()));
+        replica_sets.iter().find(is_named).is_some_and(|named| named.template_hash() != deployment.template_hash())
+    };
+    let timed_out = |it: &serde_json::Value| {
+        it["type"] == "Progressing"
+            && it["reason"] == "ProgressDeadlineExceeded"
+            && !it["message"].as_str().is_some_and(is_stale)
+    };
     let (wanted, updated) = (deployment.at("/spec/replicas").as_u64().unwrap_or(1), count("updatedReplicas"));
     if count("observedGeneration") < deployment.generation() {
         Progress::Underway

@@ -4,7 +4,7 @@ use sentinel_domain::{
     ContextId, Name, Redacted,
     conclusion::ImplicatedDeploy,
     context::{Readiness, Revert, RollbackReadiness},
-    evidence::Source,
+    evidence::{EvidenceGap, GapReason, Source},
     figure::listed,
     finding::{
         CommitShipped, DiffSummary, FindingType, Manager, Migration, NoRollbackTarget, PullRequestMerged,
@@ -24,7 +24,7 @@ pub fn readiness(case: Case<'_>, deploy: &ImplicatedDeploy, context_id: ContextI
         version: deploy.version.clone(),
         readiness: match plan(case, deploy) {
             Ok((plan, state)) => Readiness::Ready { risks: risks(case, plan, state), plan: Box::new(plan.clone()) },
-            Err(reason) => Readiness::Blocked { reason, revert: revert(case, deploy) },
+            Err(reason) => Readiness::Blocked { reason, revert: revert(case, deploy), may_pass: is_unsettled(case) },
         },
         citations: from_cluster.map(|evidence| evidence.id.clone()).collect(),
     }
@@ -46,6 +46,9 @@ fn plan<'a>(case: Case<'a>, deploy: &ImplicatedDeploy) -> Result<(&'a RollbackTa
             "{version} (pull request #{pull_request}) carried the database migration {file}, which {hazard}, and older code may not survive that"
         ));
     }
+    if let Some(WorkloadState { workload, paused: true, .. }) = state {
+        return Err(text!("Deployment {workload} is paused, so someone may be working on it"));
+    }
     if let Some(none) = all::<NoRollbackTarget>(case).next() {
         return Err(text!("{none}"));
     }
@@ -61,13 +64,23 @@ fn plan<'a>(case: Case<'a>, deploy: &ImplicatedDeploy) -> Result<(&'a RollbackTa
         _ if state.workload != *workload || state.current != plan.current => {
             Err(text!("Deployment {workload} is just now changing"))
         }
-        _ if state.paused => Err(text!("Deployment {workload} is paused, so someone may be working on it")),
         Some(Manager::Helm) | None => Ok((plan, state)),
         Some(manager) => Err(text!(
             "{manager} manages Deployment {workload} and would undo a rollback; {} last ran well",
             plan.target
         )),
     }
+}
+
+/// Whether the Deployment went unread for a passing reason, or changed while it was being read.
+fn is_unsettled(case: Case<'_>) -> bool {
+    let is_passing = |gap: &EvidenceGap| matches!(gap.reason, GapReason::Failed(kind) if kind.is_transient());
+    let moved = |state: &WorkloadState| {
+        state.observed_generation < state.generation
+            || all::<RollbackTarget>(case).any(|plan| plan.current != state.current)
+    };
+    case.gaps.iter().any(|gap| gap.source == Source::Cluster && is_passing(gap))
+        || all::<WorkloadState>(case).any(moved)
 }
 
 fn migrations<'a>(case: Case<'a>, releases: &[Name]) -> impl Iterator<Item = (&'a DiffSummary, &'a Migration)> {

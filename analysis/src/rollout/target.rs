@@ -29,8 +29,10 @@ fn find(rollout: &Rollout, input: &GetRollbackTargets) -> Result<RollbackTarget,
     history.sort_by_key(|replica_set| replica_set.revision());
 
     let current = revision(&rollout.deployment);
-    let first_bad = history.iter().position(|replica_set| runs(replica_set, bad_version));
-    let first_bad = first_bad.ok_or_else(|| text!("{bad_version} is not in its Deployment's history"))?;
+    // The release may have been tried before, and what ran between the tries is the nearer target.
+    let last_bad = history.iter().rposition(|replica_set| runs(replica_set, bad_version));
+    let last_bad = last_bad.ok_or_else(|| text!("{bad_version} is not in its Deployment's history"))?;
+    let first_bad = history[..last_bad].iter().rposition(|it| !runs(it, bad_version)).map_or(0, |other| other + 1);
     let running = history.iter().find(|replica_set| replica_set.template_hash() == current.template_hash);
     let running = running.ok_or("its Deployment is just now changing")?;
     // A ReplicaSet that is used again gets a new revision number, but keeps its age.
@@ -50,7 +52,9 @@ fn find(rollout: &Rollout, input: &GetRollbackTargets) -> Result<RollbackTarget,
     }
     let mut passed_over = Vec::new();
     let healthy = (0..first_bad).rev().find(|at| {
-        let flaw = flaw(&history, *at, unhealthy_versions);
+        let flaw = runs(history[*at], bad_version)
+            .then_some("is the same release")
+            .or_else(|| flaw(&history, *at, unhealthy_versions));
         passed_over.extend(flaw.map(|flaw| text!("{} {flaw}", revision(history[*at]))));
         flaw.is_none()
     });
@@ -81,17 +85,20 @@ fn flaw(history: &[&KubeObject], at: usize, unhealthy_versions: &[Name]) -> Opti
     if count("/spec/replicas") > 0 && count("/status/availableReplicas") == 0 {
         return Some("has no available pod");
     }
-    // A rollout ends by scaling the revision before it to nothing. If that one outlived it, it never ended. A
+    // A rollout ends by scaling every earlier revision to nothing. If one of those outlived it, it never ended. A
     // ReplicaSet that has been used again is older than its revision, so it cannot date the replacement.
-    let (before, after) = (history.get(at.checked_sub(1)?)?, history.get(at + 1)?);
+    let after = history.get(at + 1)?;
     let replaced_at =
         created(after).filter(|_| after.annotation("deployment.kubernetes.io/revision-history").is_none());
-    let still_runs = before.at("/spec/replicas").as_u64() > Some(0) && count("/spec/replicas") == 0;
     // These times are in whole seconds, so within one the order of the last writes decides.
     let written = |object: &KubeObject| object.text("/metadata/resourceVersion")?.parse::<u64>().ok();
-    let outlived = (last_scaled(before).zip(replaced_at))
-        .is_some_and(|(scaled, replaced)| (scaled, written(before)) > (replaced, written(replica_set)));
-    (still_runs || outlived).then_some("never finished rolling out")
+    let outlived = |earlier: &&KubeObject| {
+        let still_runs = earlier.at("/spec/replicas").as_u64() > Some(0) && count("/spec/replicas") == 0;
+        let times = last_scaled(earlier).zip(replaced_at);
+        still_runs
+            || times.is_some_and(|(scaled, replaced)| (scaled, written(earlier)) > (replaced, written(replica_set)))
+    };
+    history[..at].iter().any(outlived).then_some("never finished rolling out")
 }
 
 /// When the Deployment controller last wrote a ReplicaSet's spec.
@@ -106,7 +113,7 @@ fn runs(replica_set: &KubeObject, version: &Name) -> bool {
 }
 
 /// A change log may say `v1.2` where the image says `1.2`.
-pub(super) fn same_release(one: &str, other: &str) -> bool {
+pub fn same_release(one: &str, other: &str) -> bool {
     one.trim_start_matches('v') == other.trim_start_matches('v')
 }
 

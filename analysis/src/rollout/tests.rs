@@ -198,3 +198,36 @@ fn a_manager_is_known_by_its_marks() {
         assert_eq!(manager::manager(&KubeObject(json!({"metadata": metadata}))), expected, "{metadata}");
     }
 }
+
+#[test]
+fn every_revision_that_an_older_one_outlived_is_passed_over() {
+    let mut history = rollout(&[("1.0", 1, 1), ("1.1", 2, 2), ("1.2", 3, 3), ("1.3", 4, 4)]);
+    let mut serving = history.replica_sets[0].0.clone();
+    serving["metadata"]["managedFields"] =
+        json!([{"manager": "kube-controller-manager", "time": "2026-01-05T00:00:00Z"}]);
+    history.replica_sets[0] = Arc::new(KubeObject(serving));
+    assert_eq!(search(&history, "1.3", Some("1.2")).target.unwrap().target.number, 1);
+}
+
+#[test]
+fn a_release_that_was_tried_twice_goes_back_to_what_ran_between() {
+    let history = rollout(&[("1.0", 1, 1), ("v1.1", 2, 2), ("v1.0", 3, 3), ("1.1", 4, 4)]);
+    let plan = search(&history, "1.1", Some("1.0")).target.unwrap();
+    assert_eq!((plan.target.number, plan.undoes), (3, vec!["1.1".into()]));
+}
+
+#[test]
+fn a_deadline_that_the_replaced_revision_missed_is_not_ours() {
+    let mut history = rollout(&[("1.0", 1, 1), ("1.1", 2, 2)]);
+    for (replica_set, name) in history.replica_sets.iter_mut().zip(["web-old", "web-new"]) {
+        Arc::make_mut(replica_set).0["metadata"]["name"] = name.into();
+    }
+    for (name, expected) in [("web-old", Progress::Complete), ("web-new", Progress::Stuck)] {
+        let message = format!("ReplicaSet \"{name}\" has timed out progressing.");
+        let condition = json!([{"type": "Progressing", "reason": "ProgressDeadlineExceeded", "message": message}]);
+        assert_eq!(
+            state(&edited(&history, |it| it["status"]["conditions"] = condition), &"web".into()).progress,
+            expected
+        );
+    }
+}

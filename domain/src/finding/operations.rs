@@ -57,6 +57,7 @@ pub struct WorkloadState {
     pub current: Revision,
     pub paused: bool,
     pub progress: Progress,
+    pub available_replicas: u64,
     pub manager: Option<Manager>,
 }
 

@@ -100,10 +100,9 @@ impl Turn<'_> {
     /// Everything is collected and checked again, so the fresh request may differ, or not come at all.
     pub(super) fn renew(&mut self, by: &Principal) -> Result<(), Refusal> {
         let Principal::Person { approver: Some(approver), .. } = by else { return Err(Refusal::NoApproverCredential) };
-        let expired = self.state.response.as_ref().filter(|response| response.closure == Some(Closure::Expired));
-        let expired =
-            expired.ok_or(Refusal::WrongState { detail: "only a request that has expired can be renewed".into() })?;
-        if !expired.request.authorized_approvers.contains(approver) {
+        let detail = "only a request that expired, was revoked or could not be carried out can be renewed".into();
+        let lapsed = self.state.response.as_ref().filter(|it| it.has_lapsed()).ok_or(Refusal::WrongState { detail })?;
+        if !lapsed.request.authorized_approvers.contains(approver) {
             return Err(Refusal::NotOnCall);
         }
         if self.state.resolved {

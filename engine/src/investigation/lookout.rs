@@ -4,14 +4,15 @@
 //! our own rollback is undone. It has a timer and steps of its own, so it never disturbs the plan.
 
 use chrono::TimeDelta;
+use sentinel_analysis::rollout::same_release;
 use sentinel_domain::{
-    Digest, EvidenceId, ServiceName, Time,
+    Digest, EvidenceId, Redacted, ServiceName, Time,
     approval::Closure,
     conclusion::Cited,
     event::Event,
     finding::{Progress, WorkloadState},
     lifecycle::{Status, Timer, TimerKind},
-    remediation::{OutsideMitigation, RemediationOutcome, Workload},
+    remediation::{OutsideMitigation, RemediationOutcome, Revision, Workload},
     text,
 };
 
@@ -47,6 +48,17 @@ impl Investigation {
     pub(super) fn active_lookout(&self) -> Option<&Lookout> {
         let is_idle = matches!(self.stage(), None | Some(Stage::Open | Stage::Ended(_)));
         self.lookout.as_ref().filter(|_| is_idle && self.finished != Some(Status::Failed))
+    }
+
+    /// Whether it is the release that is to blame, or one built on it that a rollback was to undo.
+    fn is_blamed(&self, revision: &Revision) -> bool {
+        let plan = self.collection.readiness.as_ref().and_then(|it| it.readiness.plan());
+        let deploy = self.collection.conclusion.as_ref().and_then(|it| it.implicated_deploy.as_ref());
+        let undone =
+            plan.iter().flat_map(|plan| plan.undoes.iter().filter(|it| Some(*it) != plan.target.version.as_ref()));
+        let mut releases = undone.chain(deploy.map(|deploy| &deploy.version));
+        plan.is_some_and(|plan| plan.current.template_hash == revision.template_hash)
+            || revision.version.as_ref().is_some_and(|version| releases.any(|release| same_release(release, version)))
     }
 
     pub(super) fn apply_to_lookout(&mut self, at: Time, event: &Event) {
@@ -85,7 +97,10 @@ impl Investigation {
             (Event::OutsideRolloutFinished, Some(Lookout { change: Some(change), waits, .. })) => {
                 (change.settled_at, *waits) = (Some(now), 0);
             }
-            (Event::OutsideMitigationVerified { mitigation }, _) => self.outside_mitigations.push(mitigation.clone()),
+            (Event::OutsideMitigationVerified { mitigation }, _) => {
+                self.collection.outside_helped = mitigation.outcome == RemediationOutcome::Mitigated;
+                self.outside_mitigations.push(mitigation.clone());
+            }
             _ => return,
         }
         self.looks += 1;
@@ -103,17 +118,19 @@ impl Turn<'_> {
         }
     }
 
-    /// After an intent, or a recommendation that was left to people. A request has had its own since it opened.
+    /// After an intent, another Investigation's request, or a recommendation that was left to people.
     pub(super) fn post_closing_lookout(&mut self) -> Option<()> {
         let (service, workload, template) = match &self.state.response {
             Some(response) => {
-                let (request, outcome) = (&response.request, response.result()?.outcome);
-                let revision = match outcome {
-                    _ if response.applied => &request.snapshot.target,
-                    RemediationOutcome::Refused | RemediationOutcome::Failed if response.intents > 0 => {
+                let request = &response.request;
+                let revision = match response.result().map(|result| result.outcome) {
+                    _ if response.took_effect() => &request.snapshot.target,
+                    None | Some(RemediationOutcome::Refused | RemediationOutcome::Failed)
+                        if self.state.lookout.is_none() =>
+                    {
                         &request.snapshot.current
                     }
-                    // A change could be our own patch arriving late, or the request was another's, or never acted on.
+                    // It has one already, or a change could be SENTINEL's own patch arriving late.
                     _ => return None,
                 };
                 (&request.service, &request.snapshot.workload, &revision.template_hash)
@@ -132,11 +149,10 @@ impl Turn<'_> {
 
     pub(super) fn keep_lookout(&mut self) -> Option<()> {
         let lookout = self.state.active_lookout()?.clone();
-        match (lookout.timer, &lookout.change) {
-            (Some(timer), _) if timer.due <= self.now => self.emit(Event::TimerFired { kind: TimerKind::Lookout }),
-            (Some(_), _) => {}
-            (None, Some(Change { to, settled_at: Some(at) })) => self.verify_change(&lookout, to, *at)?,
-            (None, _) => self.look(&lookout)?,
+        match lookout.timer {
+            Some(timer) if timer.due <= self.now => self.emit(Event::TimerFired { kind: TimerKind::Lookout }),
+            Some(_) => {}
+            None => self.look(&lookout)?,
         }
         Some(())
     }
@@ -162,6 +178,7 @@ impl Turn<'_> {
             (Some(state), _) if state.current.template_hash != lookout.template => {
                 self.note_change(state, &answer.evidence)
             }
+            (_, Some(Change { to, settled_at: Some(at) })) => self.verify_change(lookout, to, *at)?,
             (Some(state), Some(_)) if state.progress == Progress::Complete => {
                 self.emit(Event::OutsideRolloutFinished);
                 self.let_it_run();
@@ -191,34 +208,40 @@ impl Turn<'_> {
     }
 
     fn note_change(&mut self, state: WorkloadState, citations: &[EvidenceId]) {
-        let ours = self.state.response.as_ref().filter(|response| response.applied);
-        let standing =
-            ours.and_then(|response| Some((&response.request, response.result().filter(|result| !result.undone)?)));
-        let Some((request, result)) = standing else {
-            return self.emit(Event::WorkloadChanged { to: Box::new(state) });
-        };
+        let rollback = self.state.response.as_ref().filter(|response| response.took_effect());
+        let rollback =
+            rollback.and_then(|it| Some((&it.request.snapshot.target, it.result().filter(|result| !result.undone)?)));
+        let outside_helped = self.state.collection.outside_helped;
+        let is_over =
+            outside_helped || rollback.is_some_and(|(_, result)| result.outcome == RemediationOutcome::Mitigated);
+        let (workload, citations) = (&state.workload, citations.to_vec());
+        let undone = |what: String| text!("{what}, but that was undone: it runs {} again.", state.current);
 
-        let is_bad_again =
-            state.current.template_hash == request.snapshot.current.template_hash
-                || state.current.version.as_ref().is_some_and(|it| {
-                    request.undoes.contains(it) && Some(it) != request.snapshot.target.version.as_ref()
-                });
-        if is_bad_again {
-            let (workload, target) = (&state.workload, &request.snapshot.target);
-            let summary =
-                text!("{workload} was rolled back to {target}, but that was undone: it runs {} again.", state.current);
-            self.emit(Event::RollbackUndone {
-                account: Cited { summary: summary.clone(), citations: citations.to_vec() },
-            });
-            self.redraft();
-            self.post_news(summary);
-            self.post_lookout(state.service, state.workload, state.current.template_hash);
-        } else if result.outcome == RemediationOutcome::Mitigated {
-            // The harm was over already, so this is just the next release.
-            self.emit(Event::LookoutEnded);
-        } else {
-            self.emit(Event::WorkloadChanged { to: Box::new(state) });
+        match (self.state.is_blamed(&state.current), rollback) {
+            (true, _) if outside_helped => {
+                let summary = undone(format!("Someone else had fixed {workload}"));
+                let mitigation = OutsideMitigation {
+                    outcome: RemediationOutcome::NotMitigated,
+                    summary: summary.clone(),
+                    citations,
+                };
+                self.tell(Event::OutsideMitigationVerified { mitigation }, summary);
+            }
+            (true, Some((target, _))) => {
+                let summary = undone(format!("{workload} was rolled back to {target}"));
+                self.tell(Event::RollbackUndone { account: Cited { summary: summary.clone(), citations } }, summary);
+            }
+            // The harm was over already, so this is a restart or the next release.
+            (false, _) if is_over => {}
+            _ => return self.emit(Event::WorkloadChanged { to: Box::new(state) }),
         }
+        self.post_lookout(state.service, state.workload, state.current.template_hash);
+    }
+
+    fn tell(&mut self, news: Event, headline: Redacted) {
+        self.emit(news);
+        self.redraft();
+        self.post_news(headline);
     }
 
     fn verify_change(&mut self, lookout: &Lookout, to: &WorkloadState, settled_at: Time) -> Option<()> {
@@ -237,17 +260,11 @@ impl Turn<'_> {
         Some(())
     }
 
-    /// Unless it helped, someone will try again, so the lookout goes on.
+    /// The lookout goes on: a change that helped may be undone, and one that did not may be followed by another.
     fn record_outside(&mut self, lookout: &Lookout, outcome: RemediationOutcome, Cited { summary, citations }: Cited) {
-        self.emit(Event::OutsideMitigationVerified {
-            mitigation: OutsideMitigation { outcome, summary: summary.clone(), citations },
-        });
-        self.redraft();
-        self.post_news(summary);
-        match outcome {
-            RemediationOutcome::Mitigated => self.emit(Event::LookoutEnded),
-            _ => self.post_lookout(lookout.service.clone(), lookout.workload.clone(), lookout.template.clone()),
-        }
+        let mitigation = OutsideMitigation { outcome, summary: summary.clone(), citations };
+        self.tell(Event::OutsideMitigationVerified { mitigation }, summary);
+        self.post_lookout(lookout.service.clone(), lookout.workload.clone(), lookout.template.clone());
     }
 
     /// The wait before verifying, which a replay skips.

@@ -96,6 +96,8 @@ struct Collection {
     recommendation: Option<Recommendation>,
     no_approver: bool,
     post_mortem_drafted: bool,
+    /// Whether someone else's latest change ended the harm.
+    outside_helped: bool,
 }
 
 impl Collection {
@@ -110,6 +112,7 @@ impl Collection {
             recommendation: None,
             no_approver: false,
             post_mortem_drafted: false,
+            outside_helped: false,
         }
     }
 }

@@ -12,13 +12,7 @@ use sentinel_domain::{
     lifecycle::{Mode, TimerKind},
     remediation::{Recommendation, RemediationOutcome},
     text,
-    tool::{
-        FailedCall, ToolInput,
-        inputs::{
-            AssessRollbackReadiness, CheckRollbackPermission, DryRunRollback, GetOnCall, GetRollbackTargets,
-            InspectWorkload,
-        },
-    },
+    tool::inputs::{AssessRollbackReadiness, CheckRollbackPermission, DryRunRollback, GetOnCall},
     trigger::Kind,
 };
 
@@ -81,17 +75,14 @@ impl Turn<'_> {
         self.spawn(mission, onset, reason, |brief| AssessRollbackReadiness { brief })?;
         let approvers = approvers?;
 
-        let unchecked = Readiness::Blocked { reason: "its readiness could not be checked".into(), revert: None };
+        let unchecked =
+            Readiness::Blocked { reason: "its readiness could not be checked".into(), revert: None, may_pass: true };
         let (plan, risks) = match self.state.collection.readiness.as_ref().map_or(unchecked, |it| it.readiness.clone())
         {
             Readiness::Ready { plan, risks } => (*plan, risks),
-            Readiness::Blocked { reason, revert } => {
+            Readiness::Blocked { reason, revert, may_pass } => {
                 self.recommend(instead_of_rollback(manual_step(conclusion, diagnosis), reason, revert));
-                let went_unread = |call: &FailedCall| {
-                    matches!(&*call.tool, GetRollbackTargets::NAME | InspectWorkload::NAME)
-                        && call.failure.is_transient()
-                };
-                return Some(self.findings().failed_calls.iter().any(went_unread));
+                return Some(may_pass);
             }
         };
         let approvers = match approvers {

@@ -8,7 +8,7 @@ use sentinel_domain::{
     context::Revert,
     figure::listed,
     finding::RollbackTarget,
-    remediation::{Recommendation, RecommendedAction},
+    remediation::{REPLAYED_CLUSTER, Recommendation, RecommendedAction},
     text,
 };
 
@@ -63,7 +63,15 @@ pub(super) fn instead_of_rollback(step: Recommendation, reason: Redacted, revert
 pub(super) fn undo_command(plan: &RollbackTarget) -> Redacted {
     let deployment = format!("deployment/{}", plan.workload.name);
     let namespace = format!("--namespace={}", plan.workload.namespace);
-    text!("kubectl rollout undo {} {} --to-revision={}", quoted(&deployment), quoted(&namespace), plan.target.number)
+    // A revision's number means another template in another cluster. If no context has this name, kubectl refuses.
+    let context = Some(&plan.workload.cluster).filter(|cluster| cluster.as_str() != REPLAYED_CLUSTER);
+    let context = context.map(|cluster| format!(" {}", quoted(&format!("--context={cluster}")))).unwrap_or_default();
+    text!(
+        "kubectl rollout undo {} {} --to-revision={}{context}",
+        quoted(&deployment),
+        quoted(&namespace),
+        plan.target.number
+    )
 }
 
 /// One shell word. A cluster allows only plain names, but a bundle can hold any.

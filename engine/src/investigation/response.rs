@@ -4,7 +4,7 @@ use sentinel_domain::{
     Time, UserId,
     approval::{ApprovalRequest, Closure, Principal},
     finding::WorkloadState,
-    remediation::{Intent, RemediationResult},
+    remediation::{Intent, RemediationOutcome, RemediationResult},
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -51,6 +51,19 @@ impl Response {
     pub fn enter(&mut self, stage: Stage) {
         self.stage = stage;
         self.waits = 0;
+    }
+
+    /// Whether the rollback is known to have applied, be it ours or that of the Investigation which we awaited.
+    pub fn took_effect(&self) -> bool {
+        self.applied || self.result().is_some_and(|result| result.receipt.is_some())
+    }
+
+    /// Whether the request came to nothing, although nobody said no to it.
+    pub fn has_lapsed(&self) -> bool {
+        matches!(self.closure, Some(Closure::Expired | Closure::Revoked { .. }))
+            || self
+                .result()
+                .is_some_and(|it| matches!(it.outcome, RemediationOutcome::Refused | RemediationOutcome::Failed))
     }
 
     pub fn result(&self) -> Option<&RemediationResult> {

@@ -46,6 +46,8 @@ pub struct StatusView {
     pub recommendation: Option<Recommendation>,
     pub authorized_approvers: Vec<UserId>,
     pub approval_request: Option<RequestView>,
+    /// Whether an approver can ask for a fresh request.
+    pub renewable: bool,
     pub remediation_result: Option<RemediationResult>,
     /// The latest, if someone else has changed the blamed workload.
     pub outside_mitigation: Option<OutsideMitigation>,
@@ -132,6 +134,7 @@ impl StatusView {
                 .flat_map(|it| it.request.authorized_approvers.clone())
                 .collect(),
             approval_request,
+            renewable: !state.resolved && state.response.as_ref().is_some_and(Response::has_lapsed),
             remediation_result: response.and_then(Response::result).cloned(),
             outside_mitigation: state.outside_mitigations.last().cloned(),
             watching_until: state.active_lookout().map(|lookout| lookout.until),

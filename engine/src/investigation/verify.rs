@@ -50,10 +50,13 @@ impl Turn<'_> {
     pub(super) fn follow_rollout(&mut self, response: &Response, intent: &Intent) -> Option<()> {
         let answer = self.ask(inspection(&intent.service, &intent.workload), "see whether the rollout has finished")?;
         let state = self.findings().of::<WorkloadState>(&answer).map(|(_, state)| state);
-        let is_ours =
-            |it: &WorkloadState| it.workload == intent.workload && it.current.template_hash == intent.target_template;
         let (outcome, problem) = match state {
-            Some(state) if !is_ours(state) => (Inconclusive, "someone changed it again before the rollout finished"),
+            Some(state) if !runs_target(state, intent) => {
+                (Inconclusive, "someone changed it again before the rollout finished")
+            }
+            Some(state) if state.progress == Progress::Complete && state.available_replicas == 0 => {
+                (Inconclusive, "it is scaled to nothing, so no pod runs the target")
+            }
             Some(state) if state.progress == Progress::Complete => {
                 self.emit(Event::RolloutFinished { receipt: Box::new(state.clone()) });
                 self.wait(TimerKind::Verify, self.policy.verify_after);
@@ -72,6 +75,14 @@ impl Turn<'_> {
     }
 
     pub(super) fn verify(&mut self, response: &Response, intent: &Intent, settled_at: Time) -> Option<()> {
+        let answer =
+            self.ask(inspection(&intent.service, &intent.workload), "see that it is still our rollback that runs")?;
+        if self.findings().of::<WorkloadState>(&answer).is_some_and(|(_, state)| !runs_target(state, intent)) {
+            let summary =
+                text!("{} was rolled back, but someone changed it again before that was verified.", intent.workload);
+            self.end_remediation(response, Inconclusive, summary, answer.evidence.clone());
+            return Some(());
+        }
         let remedy = Remedy {
             key: format!("step {}", self.state.ledger.step),
             done: format!("{} was rolled back to {}", intent.service, response.request.snapshot.target),
@@ -142,4 +153,8 @@ impl Turn<'_> {
         signals.truncate(MOST_SIGNALS);
         signals
     }
+}
+
+fn runs_target(state: &WorkloadState, intent: &Intent) -> bool {
+    state.workload == intent.workload && state.current.template_hash == intent.target_template
 }

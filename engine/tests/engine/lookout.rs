@@ -2,13 +2,16 @@
 
 use chrono::TimeDelta;
 use sentinel_domain::{
-    FailureKind,
+    Digest, FailureKind,
     approval::{Closure, Decision, Principal, Refusal},
     command::Command,
     finding::{Progress, Recovery, WorkloadState},
     lifecycle::Status,
     remediation::RemediationOutcome::*,
-    tool::{ToolCall, ToolResult},
+    tool::{
+        ToolCall, ToolResult,
+        inputs::{InspectWorkload, RollbackDeployment},
+    },
 };
 use sentinel_engine::RequestState;
 
@@ -52,7 +55,12 @@ fn a_manual_undo_revokes_the_request_and_is_verified_as_outside_mitigation() {
             .summary
             .contains("Outside mitigation: Someone else changed shop/payment-service to v2.14.0")
     );
-    assert_eq!((simulation.patches(), simulation.releases.len(), simulation.has_timer()), (0, 1, false));
+    assert_eq!((simulation.patches(), simulation.releases.len(), simulation.has_timer()), (0, 1, true));
+
+    simulation.deploy(BAD);
+    look(&mut simulation, 1, |_, _| {});
+    let undone = simulation.view().outside_mitigation.unwrap();
+    assert!(undone.outcome == NotMitigated && undone.summary.contains("that was undone"), "{undone:?}");
 }
 
 #[test]
@@ -95,6 +103,9 @@ fn a_rollback_that_is_undone_is_reported_and_not_made_again() {
     assert_eq!((result.outcome, result.undone, receipt.observed_generation), (Mitigated, false, receipt.generation));
     assert_eq!(receipt.current.template_hash, simulation.request().snapshot.target.template_hash);
 
+    look(&mut simulation, 1, |_, result| {
+        alter::<WorkloadState>(result, |it| it.current.template_hash = Digest::of_bytes("restarted"))
+    });
     simulation.deploy(BAD);
     look(&mut simulation, 3, |_, _| {});
     let view = simulation.view();
@@ -143,4 +154,42 @@ fn only_an_approver_renews_and_only_after_expiry_and_the_old_request_stays_dead(
     let mut simulation = simulation.approved();
     simulation.run();
     assert_eq!((simulation.view().remediation_result.unwrap().outcome, simulation.patches()), (Mitigated, 1));
+}
+
+#[test]
+fn a_change_while_our_rollback_is_being_verified_is_not_credited_to_it() {
+    let mut simulation = Simulation::watching().approved();
+    let rollback = simulation.run_to::<RollbackDeployment>();
+    simulation.feed(vec![simulation.perform(&rollback)]);
+    let rollout = simulation.run_to::<InspectWorkload>();
+    simulation.feed(vec![simulation.perform(&rollout)]);
+    simulation.deploy(BAD);
+    simulation.run();
+    assert_eq!(simulation.view().remediation_result.unwrap().outcome, Inconclusive);
+    look(&mut simulation, 1, |_, _| {});
+    assert!(simulation.view().remediation_result.unwrap().undone);
+}
+
+#[test]
+fn one_that_awaited_the_rollback_also_learns_that_it_was_undone() {
+    let mut holder = Simulation::waiting().approved();
+    holder.run();
+    let mut simulation = Simulation::new("golden_path").with_lookout();
+    simulation.holder = Some(holder.request());
+    let mut simulation = simulation.started();
+    simulation.command(Command::WorkloadReleased(holder.releases[0].clone())).unwrap();
+    simulation.run();
+    look(&mut simulation, 1, |_, _| {});
+    assert!(simulation.view().remediation_result.unwrap().undone);
+}
+
+#[test]
+fn a_request_that_was_revoked_by_a_pause_can_be_renewed_and_one_that_was_rejected_cannot() {
+    let mut simulation = Simulation::watching();
+    look(&mut simulation, 1, |_, result| alter::<WorkloadState>(result, |it| it.paused = true));
+    assert!(simulation.view().renewable);
+    simulation.command(Command::Renew { by: person(ON_CALL) }).unwrap();
+    simulation.run();
+    simulation.command(simulation.decision(Decision::Reject)).unwrap();
+    assert!(simulation.command(Command::Renew { by: person(ON_CALL) }).is_err());
 }

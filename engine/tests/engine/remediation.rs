@@ -34,7 +34,8 @@ fn intents(simulation: &Simulation) -> usize {
 
 #[test]
 fn a_workload_that_has_changed_since_the_request_is_left_alone() {
-    let changes: [fn(&mut WorkloadState); 4] = [
+    let changes: [fn(&mut WorkloadState); 5] = [
+        |state| state.manager = Some(sentinel_domain::finding::Manager::ArgoCd),
         |state| state.workload.uid = "recreated".into(),
         |state| state.current.template_hash = Digest::of_bytes("a new deploy"),
         |state| state.current.number += 2,
@@ -116,6 +117,7 @@ fn a_rollback_that_did_not_help_or_cannot_be_judged_says_so_and_nothing_more_is_
         }
     };
     assert_eq!(end_with(no_data), (Inconclusive, 1));
+    assert_eq!(end_with(|_, result| alter::<WorkloadState>(result, |it| it.available_replicas = 0)), (Inconclusive, 1));
     for (progress, outcome) in [(Progress::Stuck, NotMitigated), (Progress::Underway, Inconclusive)] {
         assert_eq!(end_with(|_, result| alter::<WorkloadState>(result, |it| it.progress = progress)), (outcome, 1));
     }

@@ -27,7 +27,7 @@ pub struct Call {
 pub struct Response {
     pub status: StatusCode,
     pub body: Vec<u8>,
-    retry_after: Option<Duration>,
+    pub retry_after: Option<Duration>,
 }
 
 impl Cluster {

@@ -68,7 +68,7 @@ where
     let labels = clusters.iter().map(|cluster| format!("cluster {} could not be read", cluster.name));
     let mut joined = join(labels.zip(answers).collect())?;
     if clusters.is_empty() {
-        joined.gaps.push(Shortfall::new(GapReason::NotConfigured, "no configured cluster covers it"));
+        joined.gaps.push(Shortfall::new(GapReason::Empty, "no configured cluster covers it"));
     }
     Ok(joined)
 }
@@ -149,7 +149,7 @@ impl ChangeSource for Kubernetes {
         let mut changes = gather(clusters, |cluster| changes::read(cluster, question)).await?;
         changes.items.sort_by_key(|change| change.time);
         let unseen = "a cluster records deploys, but neither configuration nor flag changes";
-        changes.gaps.push(Shortfall::new(GapReason::NotConfigured, unseen));
+        changes.gaps.push(Shortfall::new(GapReason::Empty, unseen));
         Ok(changes)
     }
 }

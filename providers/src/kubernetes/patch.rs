@@ -58,7 +58,36 @@ pub async fn send(cluster: &Cluster, patch: &GuardedPatch, effect: Effect) -> An
     let query = [("fieldManager", FIELD_MANAGER)].into_iter().chain(dry_run);
     let path = with_query(&DEPLOYMENT.object(&workload.namespace, &workload.name)?, query);
     let call = Call { method: Method::PATCH, path, body: Some(("application/json-patch+json", operations)) };
-    cluster.call(access, call, |response| verdict(&response)).await
+    let private: Vec<_> =
+        [&patch.current_template, &patch.target_template].into_iter().flat_map(private_values).collect();
+    cluster.call(access, call, move |response| verdict(&without(&private, response))).await
+}
+
+/// A template's environment values and arguments. Shorter ones are too common to be secrets.
+fn private_values(template: &Value) -> Vec<String> {
+    fn items(list: &Value) -> &[Value] {
+        list.as_array().map_or(&[], Vec::as_slice)
+    }
+    let containers = ["containers", "initContainers"].into_iter().flat_map(|field| items(&template["spec"][field]));
+    let values = containers.flat_map(|it| {
+        items(&it["env"])
+            .iter()
+            .map(|variable| &variable["value"])
+            .chain(items(&it["args"]))
+            .chain(items(&it["command"]))
+    });
+    values.filter_map(Value::as_str).filter(|text| text.len() >= 6).map(str::to_owned).collect()
+}
+
+/// A refusal may quote the template, which must not be stored.
+fn without(private: &[String], mut response: Response) -> Response {
+    if let Some(mut status) = response.explanation()
+        && let Some(message) = status["message"].as_str().map(str::to_owned)
+    {
+        status["message"] = private.iter().fold(message, |text, value| text.replace(value, "[redacted]")).into();
+        response.body = status.to_string().into_bytes();
+    }
+    response
 }
 
 fn operations(patch: &GuardedPatch, has_annotations: bool) -> Value {
@@ -96,4 +125,23 @@ fn is_objection(status: &Value) -> bool {
         || [" is invalid: ", " is forbidden: ", "denied the request", "denied request"]
             .iter()
             .any(|words| message.contains(words))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_does_not_repeat_what_a_template_holds() {
+        let container = json!({"env": [{"name": "KEY", "value": "s3\"cret"}, {"name": "ON", "value": "no"}], "args": ["opensesame"]});
+        let private = private_values(&json!({"spec": {"initContainers": [container]}}));
+        let body = json!({"kind": "Status", "message": "denied request: KEY is s3\"cret, not opensesame"})
+            .to_string()
+            .into_bytes();
+        let refusal = without(&private, Response { status: StatusCode::UNPROCESSABLE_ENTITY, body, retry_after: None });
+        assert_eq!(
+            verdict(&refusal).unwrap_err().message.as_str(),
+            "denied request: KEY is [redacted], not [redacted]"
+        );
+    }
 }

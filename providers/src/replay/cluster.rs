@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use sentinel_domain::{
     Digest, Failure, FailureKind, Name, ServiceName,
     observation::{GuardedPatch, KubeObject, PatchReply, Reading, Rollout},
-    remediation::Workload,
+    remediation::{REPLAYED_CLUSTER, Workload},
 };
 use serde_json::json;
 
@@ -73,7 +73,7 @@ impl Endpoint {
 
 fn history(world: &World, deployment: &Arc<KubeObject>) -> Rollout {
     let replica_sets = replica_sets(&world.objects, deployment).cloned().collect();
-    Rollout { cluster: Name::new(super::NAME), replica_sets, deployment: deployment.clone() }
+    Rollout { cluster: Name::new(REPLAYED_CLUSTER), replica_sets, deployment: deployment.clone() }
 }
 
 fn target_hash(patch: &GuardedPatch) -> Digest {

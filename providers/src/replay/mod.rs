@@ -28,7 +28,7 @@ use crate::{
     source::{ClusterSource, Sources},
 };
 
-/// The provider's name, which is also the name of its cluster.
+/// The provider's name.
 const NAME: &str = "replay";
 
 /// A source for each of the bundle's files, and chat. `gates` is called once for each of them.

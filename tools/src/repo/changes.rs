@@ -45,7 +45,7 @@ async fn list(reach: &Reach, focus: Focus, kinds: &'static [ChangeKind]) -> Resu
         let mut scan = ChangeScan { changes: log.iter().map(change_made).collect(), ..ChangeScan::default() };
         if !is_kept {
             scan.shortfalls.push(Shortfall::new(GapReason::Empty, "the record of changes is empty"));
-        } else if scan.changes.is_empty() {
+        } else if scan.changes.is_empty() && log.gaps.is_empty() {
             scan.none = Some(NoChanges { service: focus.service, kinds: kinds.to_vec(), since: focus.window.start });
         }
         scan
