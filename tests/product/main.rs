@@ -10,4 +10,5 @@ mod client;
 mod corpus;
 mod demo;
 mod eval;
+mod formats;
 mod incident;
