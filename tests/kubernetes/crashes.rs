@@ -69,7 +69,7 @@ fn assert_among(crashes: &[Crash], wanted: &[(&str, usize)]) {
 #[ignore = "needs a cluster"]
 fn a_kill_before_or_after_any_request_to_the_cluster_leaves_one_patch() {
     let crashes = at_every_boundary(|boundary| {
-        let stage = Stage::golden();
+        let stage = Stage::bare();
         let proxy = stage.proxy();
         let mut lab = stage.ask(UNWATCHED);
         let mut passed = 0..;
@@ -114,7 +114,7 @@ fn approve_without_waiting(lab: &Lab) -> TcpStream {
 #[ignore = "needs a cluster"]
 fn a_kill_in_place_of_any_commit_leaves_one_patch() {
     let crashes = at_every_boundary(|boundary| {
-        let mut lab = Stage::golden().ask(UNWATCHED);
+        let mut lab = Stage::bare().ask(UNWATCHED);
         // The events of one commit share their time. Commits are counted from the one that closes the request.
         let approval = "SELECT min(id) FROM events WHERE event LIKE '%\"approval_closed\"%'";
         let earlier = format!("SELECT count(DISTINCT at) FROM events WHERE id >= ({approval}) AND at <> NEW.at");

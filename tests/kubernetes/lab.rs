@@ -33,6 +33,18 @@ impl Stage {
         Self::of(Copy::of("golden_path"), BLAMED)
     }
 
+    /// Only the two releases that a rollback needs, for tests that set the stage many times.
+    pub fn bare() -> Self {
+        let scenario = Copy::of("golden_path");
+        scenario.edit("kubernetes.json", |content| {
+            let mut list: Value = serde_json::from_str(&content).unwrap();
+            let is_needed = |it: &Value| it["spec"]["template"].is_object() && [GOOD, BAD].contains(&version_of(it));
+            list["items"].as_array_mut().unwrap().retain(is_needed);
+            list.to_string()
+        });
+        Self::of(scenario, BLAMED)
+    }
+
     /// Deploys the scenario's releases of `service` in turn, and the latest of every other service.
     pub fn of(scenario: Copy, service: &str) -> Self {
         let namespace = Namespace::create();

@@ -97,6 +97,9 @@ impl Namespace {
     }
 
     pub fn apply(&self, objects: &[Value]) {
+        if objects.is_empty() {
+            return;
+        }
         let mut command = self.command();
         command.args(["--namespace", &self.name, "apply", "--validate=false", "--openapi-patch=false", "-f", "-"]);
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
