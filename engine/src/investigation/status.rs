@@ -96,6 +96,9 @@ impl StatusView {
         if collection.no_approver {
             next_evidence.push("Confirm who is on call under this Incident's escalation policy.".into());
         }
+        // They are held in the order in which calls happened to end, which should not show in a report.
+        let mut evidence_gaps = findings.gaps.clone();
+        evidence_gaps.sort();
         Some(Self {
             id: state.id.clone(),
             kind: state.kind,
@@ -124,7 +127,7 @@ impl StatusView {
                 .chain(state.earlier_evidence.iter().filter(is_only_earlier))
                 .cloned()
                 .collect(),
-            evidence_gaps: findings.gaps.clone(),
+            evidence_gaps,
             failed_tool_calls: findings.failed_calls.clone(),
             service_reports: collection.reports.clone(),
             rollback_readiness: collection.readiness.clone(),

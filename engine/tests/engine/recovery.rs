@@ -1,7 +1,7 @@
 //! Every step may be cut short, and every effect may run twice.
 
 use sentinel_domain::{approval::Decision, event::Record, lifecycle::Status, remediation::RemediationOutcome};
-use sentinel_engine::Input;
+use sentinel_engine::{Effect, Input};
 
 use crate::simulation::*;
 
@@ -67,4 +67,20 @@ fn every_event_survives_the_stored_format() {
         let read: Vec<Record> = serde_json::from_str(&serde_json::to_string(&simulation.records).unwrap()).unwrap();
         assert!(read == simulation.records, "{scenario}");
     }
+}
+
+#[test]
+fn nor_does_it_change_the_order_of_the_gaps() {
+    let gaps = |pick: fn(&[Effect]) -> Option<&Effect>| {
+        let mut simulation = Simulation::new("conflicting_reports");
+        simulation.policy.collect_again_after.clear();
+        simulation.feed(vec![Input::Resumed]);
+        while let Some(effect) = pick(&simulation.effects()) {
+            simulation.feed(vec![simulation.perform(effect)]);
+        }
+        simulation.view().evidence_gaps
+    };
+    let in_order = gaps(<[Effect]>::first);
+    assert!(in_order.len() > 2);
+    assert_eq!(gaps(<[Effect]>::last), in_order);
 }
