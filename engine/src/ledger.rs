@@ -36,8 +36,11 @@ impl Findings {
 
     fn add(&mut self, evidence: &[Evidence], gaps: &[EvidenceGap]) {
         for item in evidence {
-            if !self.evidence.iter().any(|held| held.id == item.id) {
-                self.evidence.push(item.clone());
+            match self.evidence.iter_mut().find(|held| held.id == item.id) {
+                None => self.evidence.push(item.clone()),
+                // Two sources can show the same thing. Which of them is named must not depend on which was quicker.
+                Some(held) if held.source < item.source => held.clone_from(item),
+                Some(_) => {}
             }
         }
         for gap in gaps {

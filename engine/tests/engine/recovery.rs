@@ -1,5 +1,7 @@
 //! Every step may be cut short, and every effect may run twice.
 
+use std::collections::BTreeMap;
+
 use sentinel_domain::{approval::Decision, event::Record, lifecycle::Status, remediation::RemediationOutcome};
 use sentinel_engine::{Effect, Input};
 
@@ -70,17 +72,20 @@ fn every_event_survives_the_stored_format() {
 }
 
 #[test]
-fn nor_does_it_change_the_order_of_the_gaps() {
-    let gaps = |pick: fn(&[Effect]) -> Option<&Effect>| {
-        let mut simulation = Simulation::new("conflicting_reports");
+fn nor_does_it_change_the_order_of_the_gaps_or_the_source_of_a_finding() {
+    let outcome = |scenario, pick: fn(&[Effect]) -> Option<&Effect>| {
+        let mut simulation = Simulation::new(scenario);
         simulation.policy.collect_again_after.clear();
         simulation.feed(vec![Input::Resumed]);
         while let Some(effect) = pick(&simulation.effects()) {
             simulation.feed(vec![simulation.perform(effect)]);
         }
-        simulation.view().evidence_gaps
+        let view = simulation.view();
+        (view.evidence_gaps, BTreeMap::from_iter(view.evidence.into_iter().map(|it| (it.id, it.source))))
     };
-    let in_order = gaps(<[Effect]>::first);
-    assert!(in_order.len() > 2);
-    assert_eq!(gaps(<[Effect]>::last), in_order);
+    for scenario in ["conflicting_reports", "golden_path"] {
+        let in_order = outcome(scenario, <[Effect]>::first);
+        assert!(!in_order.0.is_empty());
+        assert_eq!(outcome(scenario, <[Effect]>::last), in_order);
+    }
 }
