@@ -76,6 +76,8 @@ pub struct Runtime {
 impl Runtime {
     /// Starts the tree on this thread, which must run an actix `System`, and resumes whatever is unfinished.
     pub fn start(store: Store, sources: Sources, adapters: Adapters, policy: Policy, limits: Limits) -> Self {
+        let catalogue = sources.catalogue.clone().unwrap_or_default();
+        let policy = Policy { catalogue, background: sources.background(), ..policy };
         let (committed, restarts) = (broadcast::Sender::new(1024), AtomicU64::new(0));
         let shared = Arc::new(Shared { store, sources: Arc::new(sources), policy, limits, committed, restarts });
         let (node, _) = Child::start::<(), _>(NODE_MAILBOX, |_, _| Node::new(Arc::clone(&shared)));
@@ -84,6 +86,10 @@ impl Runtime {
 
     pub fn store(&self) -> &Store {
         &self.shared.store
+    }
+
+    pub fn sources(&self) -> &Arc<Sources> {
+        &self.shared.sources
     }
 
     /// Finds or creates the one Investigation for a trigger. An Incident is matched to a Watch on `service`.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Name, Redacted, RequestId, Time,
     approval::{ApprovalCommand, Closure, Principal, Refusal},
+    message::Press,
     remediation::RemediationResult,
     trigger::{Alert, Incident, IncidentChange},
 };
@@ -51,6 +52,9 @@ pub enum Command {
     },
     /// The Investigation whose request this one awaited has let go of the workload.
     WorkloadReleased(Release),
+    Pressed(Press),
+    /// A mode was switched while this Investigation held a workload. Being unread, it holds back an intent.
+    ModeSwitched,
 }
 
 /// What the holder of a workload tells those who awaited it.

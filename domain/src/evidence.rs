@@ -25,6 +25,12 @@ pub enum Source {
     Chat,
     /// A context that the Parent Investigation spawned.
     Investigator,
+    /// Alert rules, uptime checks, objectives, dashboards, queues and the CDN.
+    Monitors,
+    /// What a code host keeps beside commits and pull requests.
+    Repository,
+    /// The service catalogue.
+    Catalogue,
 }
 
 impl fmt::Display for Source {

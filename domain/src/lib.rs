@@ -6,6 +6,7 @@
 //! Stored types are a format. Add variants, and fields with `#[serde(default)]`; never rename or remove one.
 
 pub mod approval;
+pub mod catalogue;
 pub mod cause;
 pub mod command;
 pub mod conclusion;
@@ -17,7 +18,9 @@ pub mod failure;
 pub mod figure;
 pub mod finding;
 pub mod lifecycle;
+pub mod message;
 pub mod metric;
+pub mod mode;
 pub mod name;
 pub mod observation;
 pub mod post_mortem;

@@ -5,6 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use crate::mode::Mode;
 use crate::{ExternalId, Redacted, ServiceName, Time, conclusion::Confidence, trigger::Kind};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
@@ -49,16 +50,6 @@ impl Status {
     pub fn is_finished(self) -> bool {
         !matches!(self, Self::Running | Self::WaitingForApproval)
     }
-}
-
-/// How far an installation may go.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Mode {
-    /// Diagnoses and recommends. Sends nothing and asks for nothing.
-    ReadOnly,
-    /// Posts updates, asks for approval and carries out an approved rollback.
-    Live,
 }
 
 /// A moment at which an Investigation must be woken. It has at most one timer of each kind.

@@ -89,6 +89,8 @@ names! {
     ExternalId;
     /// A PagerDuty user.
     UserId;
+    /// A Slack user.
+    ChatUser;
     /// An isolated context: the Parent Investigation's, or one that it spawned.
     ContextId;
     /// One tool call, unique within its Investigation.

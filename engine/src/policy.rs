@@ -1,13 +1,23 @@
 //! The settings that decisions depend on.
 
-use std::num::NonZeroUsize;
+use std::{collections::BTreeSet, num::NonZeroUsize, sync::Arc};
 
 use chrono::TimeDelta;
-use sentinel_domain::{Time, lifecycle::Mode};
+use sentinel_domain::{
+    Time,
+    catalogue::Catalogue,
+    evidence::Source,
+    mode::{Mode, Modes},
+};
 
 #[derive(Debug, Clone)]
 pub struct Policy {
+    /// The mode of whatever no switch covers.
     pub mode: Mode,
+    pub switched: Modes,
+    pub catalogue: Arc<Catalogue>,
+    /// The background sources that this installation has. A plan does not ask the others.
+    pub background: BTreeSet<Source>,
     pub pace: Pace,
     /// The pauses between collections, while the Incident is open and confidence is below `high`.
     pub collect_again_after: Vec<TimeDelta>,
@@ -38,6 +48,9 @@ impl Policy {
     pub fn new(mode: Mode, pace: Pace) -> Self {
         Self {
             mode,
+            switched: Modes::default(),
+            catalogue: Arc::default(),
+            background: BTreeSet::new(),
             pace,
             collect_again_after: [2, 5, 15].map(TimeDelta::minutes).to_vec(),
             change_lookback: TimeDelta::hours(24),

@@ -1,9 +1,14 @@
 //! A trait per kind of source, and a module per outside system. Nothing here analyses anything.
 
 pub mod bundle;
+pub mod datadog;
 pub mod gate;
+pub mod github;
+pub mod http;
+pub mod journal;
 pub mod kubernetes;
 pub mod pagerduty;
 pub mod replay;
+pub mod slack;
 pub mod source;
 mod timestamp;

@@ -1,16 +1,11 @@
 //! The kinds of source. A question is typed and may cover many services; no vendor's query language appears here.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use async_trait::async_trait;
 use sentinel_domain::{
-    ExternalId, Failure, Metric, Name, Redacted, RequestId, ServiceName, Window,
-    metric::Meaning,
-    observation::{
-        Change, Commit, Dependency, FileDiff, GuardedPatch, KubeObject, LockWait, LogLine, OnCallRoster, PatchReply,
-        PullRequest, Reading, Rollout, Series, Span, StatementStats, Table,
-    },
-    remediation::Workload,
+    ExternalId, Failure, Metric, Name, Redacted, ServiceName, UserId, Window, catalogue::Catalogue, evidence::Source,
+    message::Message, metric::Meaning, name::ChatUser, observation::*, remediation::Workload,
 };
 
 pub type Answer<T> = Result<T, Failure>;
@@ -28,11 +23,69 @@ pub struct Sources {
     pub cluster: Option<Arc<dyn ClusterSource>>,
     pub paging: Option<Arc<dyn PagingSource>>,
     pub chat: Option<Arc<dyn Chat>>,
+    pub monitors: Option<Arc<dyn MonitorSource>>,
+    pub repository: Option<Arc<dyn RepositorySource>>,
+    pub catalogue: Option<Arc<Catalogue>>,
+}
+
+impl Sources {
+    /// The outside system behind a source, if there is one.
+    pub fn provider(&self, source: Source) -> Option<&dyn Provider> {
+        Some(match source {
+            Source::Metrics => self.metrics.as_deref()?,
+            Source::Logs => self.logs.as_deref()?,
+            Source::Traces => self.traces.as_deref()?,
+            Source::Topology => self.topology.as_deref()?,
+            Source::Changes => self.changes.as_deref()?,
+            Source::Code => self.code.as_deref()?,
+            Source::Database => self.database.as_deref()?,
+            Source::Cluster => self.cluster.as_deref()?,
+            Source::Paging => self.paging.as_deref()?,
+            Source::Chat => self.chat.as_deref()?,
+            Source::Monitors => self.monitors.as_deref()?,
+            Source::Repository => self.repository.as_deref()?,
+            Source::Investigator | Source::Catalogue => return None,
+        })
+    }
+
+    /// The sources that only add background, and whose absence is therefore no Evidence Gap worth listing.
+    pub fn background(&self) -> BTreeSet<Source> {
+        let present = [
+            (Source::Monitors, self.monitors.is_some()),
+            (Source::Repository, self.repository.is_some()),
+            (Source::Catalogue, self.catalogue.is_some()),
+        ];
+        present.into_iter().filter_map(|(source, is_there)| is_there.then_some(source)).collect()
+    }
 }
 
 pub trait Provider: Send + Sync {
     /// The outside system's name, for provenance.
     fn name(&self) -> &'static str;
+
+    /// Whether a real outside system answers. Only then does a call earn a `live::` receipt.
+    fn is_live(&self) -> bool {
+        true
+    }
+
+    /// The page on which a person can see what this source says of a service.
+    fn link(&self, _source: Source, _service: &ServiceName, _window: Window) -> Option<String> {
+        None
+    }
+}
+
+/// One real, fresh read, through the gates that Investigations use.
+#[async_trait]
+pub trait Preflight: Provider {
+    /// Says what was read.
+    async fn prove(&self) -> Result<Redacted, Unready>;
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Unready {
+    pub failure: Failure,
+    /// What the operator should do about it.
+    pub fix: Redacted,
 }
 
 /// Which services, and when.
@@ -130,25 +183,95 @@ pub trait ClusterSource: Provider {
     async fn patch(&self, patch: &GuardedPatch) -> Answer<PatchReply>;
 }
 
+/// Each answer is about one service, in the catalogue's environment.
+#[async_trait]
+pub trait MonitorSource: Provider {
+    async fn alert_rules(&self, service: &ServiceName) -> Answer<Reading<AlertRule>>;
+
+    async fn uptime_checks(&self, service: &ServiceName, window: Window) -> Answer<Reading<UptimeCheck>>;
+
+    async fn objectives(&self, service: &ServiceName, window: Window) -> Answer<Reading<Objective>>;
+
+    /// What the graphs of the service's dashboard show.
+    async fn panels(&self, service: &ServiceName, window: Window) -> Answer<Reading<Panel>>;
+
+    async fn edge_requests(&self, service: &ServiceName, window: Window) -> Answer<Reading<EdgeRequests>>;
+
+    async fn queues(&self, service: &ServiceName, window: Window) -> Answer<Reading<Queue>>;
+}
+
+/// A `version` is a release as the cluster names it. One that leads to no commit is a failure that says what to add.
+#[async_trait]
+pub trait RepositorySource: Provider {
+    /// `OWNER/NAME`, once a read has shown that it exists.
+    async fn repository(&self, service: &ServiceName) -> Answer<Name>;
+
+    async fn release_commit(&self, service: &ServiceName, version: &Name) -> Answer<ReleaseCommit>;
+
+    async fn commit(&self, service: &ServiceName, sha: &Name) -> Answer<Commit>;
+
+    async fn commit_diff(&self, service: &ServiceName, sha: &Name) -> Answer<Reading<FileDiff>>;
+
+    /// The commit that last changed a line, counted from 1. `None` if the release has no such file or line.
+    async fn blame(&self, service: &ServiceName, version: &Name, path: &Name, line: u32) -> Answer<Option<Commit>>;
+
+    async fn dependency_changes(
+        &self,
+        service: &ServiceName,
+        version: &Name,
+        previous: &Name,
+    ) -> Answer<Reading<DependencyChange>>;
+
+    async fn release_notes(&self, service: &ServiceName, version: &Name) -> Answer<Option<ReleaseNotes>>;
+
+    /// The latest run of each pipeline on the release's commit.
+    async fn pipelines(&self, service: &ServiceName, version: &Name) -> Answer<Reading<BuildRun>>;
+
+    /// The checks and statuses of the release's commit, which is where test suites report.
+    async fn checks(&self, service: &ServiceName, version: &Name) -> Answer<Reading<BuildRun>>;
+
+    /// Comments on a pull request unless a comment of ours has the marker. A public repository is refused, since
+    /// anyone could read it. The text is plain. Gives where it went, as in `OWNER/NAME#7`.
+    async fn comment(&self, service: &ServiceName, pull_request: u64, note: &Note) -> Answer<Name>;
+}
+
+/// Plain text for an Incident or a pull request. A provider must not let it become markup or a mention.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Note {
+    /// The same for every attempt at one note.
+    pub marker: Name,
+    pub lines: Vec<Redacted>,
+}
+
 #[async_trait]
 pub trait PagingSource: Provider {
     /// Always on a fresh read.
     async fn on_call(&self, incident: &ExternalId) -> Answer<OnCallRoster>;
+
+    /// Who would approve for an Incident that this service had now. `None` if the paging system has no such service.
+    async fn on_call_for(&self, service: &ServiceName) -> Answer<Option<OnCallRoster>>;
+
+    async fn services(&self) -> Answer<Reading<PagedService>>;
+
+    /// In time order, on a fresh read, and without SENTINEL's own notes.
+    async fn log(&self, incident: &ExternalId) -> Answer<Reading<IncidentLogEntry>>;
+
+    /// Earlier Incidents of the same service that resemble it, the closest first.
+    async fn past_incidents(&self, incident: &ExternalId) -> Answer<Reading<OtherIncident>>;
+
+    /// Adds the note unless one with its marker is already there.
+    async fn add_note(&self, incident: &ExternalId, note: &Note) -> Answer<()>;
 }
 
-/// A message for the team's own incident channel. Its text is plain: a provider must not let it become markup.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Message {
-    /// The same for every attempt at one message.
-    pub marker: Name,
-    pub headline: Redacted,
-    pub lines: Vec<Redacted>,
-    /// The Approval Request that it presents, if it does.
-    pub request: Option<RequestId>,
-}
-
+/// Success means that the chat system has confirmed the message. Both writes return the channel's name.
 #[async_trait]
 pub trait Chat: Provider {
-    /// Posts the message unless one with its marker is already there, and returns the channel's name.
+    /// Posts the message unless one with its marker is already there.
     async fn post(&self, message: &Message) -> Answer<Name>;
+
+    /// Has the message with this marker say this: it is updated in place, or posted if there is none.
+    async fn show(&self, message: &Message) -> Answer<Name>;
+
+    /// The active, full member of the workspace who is this PagerDuty user.
+    async fn user(&self, approver: &UserId, email: Option<&str>) -> Answer<Option<ChatUser>>;
 }

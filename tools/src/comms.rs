@@ -6,11 +6,11 @@ use sentinel_domain::{
     figure::listed,
     finding::{MessagePosted, OnCall},
     lifecycle::Phase,
+    message::{Message, Place, Section},
     text,
     time::date_and_clock,
     tool::{inputs::*, outputs::*},
 };
-use sentinel_providers::source::Message;
 
 use crate::{
     Permission, Reach, Retry,
@@ -43,7 +43,18 @@ impl Tool for PostToSlack {
 
     async fn run(self, reach: &Reach) -> Result<Delivery, Halt> {
         let Self { marker, headline, lines } = self;
-        post(reach, Message { marker, headline, lines, request: None }).await
+        post(
+            reach,
+            Message {
+                marker,
+                place: Place::default(),
+                headline,
+                sections: vec![Section::plain(lines)],
+                mentions: Vec::new(),
+                buttons: None,
+            },
+        )
+        .await
     }
 }
 
@@ -64,15 +75,17 @@ impl Tool for RequestApproval {
                 snapshot.current,
                 snapshot.target
             ),
-            lines: vec![
+            sections: vec![Section::plain([
                 text!("Why: {}", self.request.evidence_summary),
                 text!("Expected effect: {}", self.request.expected_effect),
                 text!("Risk: {}", self.request.risk),
                 text!(
                     "Nothing changes unless one of {approvers} approves request {id} by {expiry}. A reply in words is no approval."
                 ),
-            ],
-            request: Some(id.clone()),
+            ])],
+            place: Place::default(),
+            mentions: Vec::new(),
+            buttons: None,
         };
         post(reach, message).await
     }

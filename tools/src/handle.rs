@@ -145,7 +145,7 @@ impl Handle {
     /// A source may answer with more than it was asked for. What is about another service stops here.
     fn evidence(&self, findings: Vec<Finding>, source: Source, window: Window, call: &ToolCall) -> Vec<Evidence> {
         let provenance = Provenance {
-            provider: self.reach.provider(source).into(),
+            provider: self.reach.sources.provider(source).map_or("sentinel", |it| it.name()).into(),
             tool: call.request.tool.clone(),
             call_id: call.call_id.clone(),
             context_id: self.context_id.clone(),

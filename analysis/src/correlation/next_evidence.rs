@@ -78,7 +78,8 @@ fn fill(gap: &EvidenceGap, target: &str, since: &str) -> Option<String> {
         Source::Database => format!("The slow statements and lock waits of {target} since {since}"),
         Source::Cluster => format!("The pods and events of {target}"),
         Source::Topology => format!("The services called by {target}"),
-        Source::Paging | Source::Chat | Source::Investigator => return None,
+        Source::Catalogue => return Some(format!("Configuration: {}.", gap.detail)),
+        Source::Paging | Source::Chat | Source::Investigator | Source::Monitors | Source::Repository => return None,
     };
     let why = match gap.reason {
         GapReason::NotConfigured => "no such source is configured".to_owned(),

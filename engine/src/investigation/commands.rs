@@ -20,9 +20,11 @@ impl Turn<'_> {
             | Command::CollectAgain { by }
             | Command::Renew { by }
             | Command::AcceptActionItem { by, .. } => (Some(by.clone()), None),
-            Command::IncidentChanged { .. } | Command::IncidentRaised { .. } | Command::WorkloadReleased(_) => {
-                (None, None)
-            }
+            Command::IncidentChanged { .. }
+            | Command::IncidentRaised { .. }
+            | Command::WorkloadReleased(_)
+            | Command::Pressed(_)
+            | Command::ModeSwitched => (None, None),
         };
         let Err(refusal) = self.carry_out(command) else { return Verdict::Accepted };
         if let Some(by) = sender {
@@ -46,6 +48,8 @@ impl Turn<'_> {
             Command::Renew { by } => self.renew(&by)?,
             Command::AcceptActionItem { by, item, owner } => self.accept_action_item(by, item, owner)?,
             Command::WorkloadReleased(release) => self.workload_released(release),
+            Command::Pressed(_) => return Err(Refusal::NoApproverCredential),
+            Command::ModeSwitched => {}
         }
         Ok(())
     }

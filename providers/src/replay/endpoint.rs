@@ -32,6 +32,10 @@ impl Provider for Endpoint {
     fn name(&self) -> &'static str {
         super::NAME
     }
+
+    fn is_live(&self) -> bool {
+        false
+    }
 }
 
 impl Endpoint {

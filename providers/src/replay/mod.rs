@@ -9,7 +9,6 @@ mod code;
 mod database;
 mod endpoint;
 mod follow;
-mod journal;
 mod people;
 mod reading;
 mod rollout;
@@ -20,8 +19,8 @@ use std::sync::Arc;
 
 use sentinel_domain::evidence::Source;
 
-pub use self::journal::{Journal, MemoryJournal};
 use self::{endpoint::Endpoint, world::Replay};
+pub use crate::journal::{Journal, MemoryJournal};
 use crate::{
     bundle::Bundle,
     gate::Gate,
@@ -66,5 +65,6 @@ fn assemble(
         cluster: real.or_else(|| endpoint(Source::Cluster, bundle.objects.is_some()).map(|source| source as _)),
         paging: endpoint(Source::Paging, bundle.paging.is_some()).map(|source| source as _),
         chat: endpoint(Source::Chat, true).map(|source| source as _),
+        ..Sources::default()
     }
 }

@@ -1,34 +1,32 @@
-//! Replayed paging and chat.
+//! Replayed paging and chat. A message is recorded as sent, and none of its text is kept.
 
 use async_trait::async_trait;
-use sentinel_domain::{Digest, ExternalId, Failure, FailureKind, Name, observation::OnCallRoster};
+use sentinel_domain::{
+    Digest, ExternalId, Failure, FailureKind, Name, ServiceName, UserId,
+    message::Message,
+    name::ChatUser,
+    observation::{IncidentLogEntry, OnCallRoster, OtherIncident, PagedService, Reading},
+};
 
 use super::endpoint::Endpoint;
 use crate::{
     gate::Access,
-    source::{Answer, Chat, Message, PagingSource},
+    source::{Answer, Chat, Note, PagingSource},
 };
 
 const DEFAULT_CHANNEL: &str = "#incidents";
 
-#[async_trait]
-impl PagingSource for Endpoint {
-    /// A bundle is about one Incident, whatever id it has been given.
-    async fn on_call(&self, _: &ExternalId) -> Answer<OnCallRoster> {
+impl Endpoint {
+    async fn roster(&self) -> Answer<OnCallRoster> {
         self.request(Access::FreshRead, None, |replay| async move {
             let roster = replay.bundle.paging.as_ref().map(|paging| paging.roster.clone());
             roster.ok_or_else(|| Failure::new(FailureKind::Permanent, "the bundle has no paging.json"))
         })
         .await
     }
-}
 
-#[async_trait]
-impl Chat for Endpoint {
-    /// Records that the message was posted, and none of its text.
-    async fn post(&self, message: &Message) -> Answer<Name> {
-        let key = self.replay.key("message", Digest::of(&message.marker));
-        let text = Digest::of(&(&message.headline, &message.lines));
+    async fn record(&self, marker: &Name, text: Digest) -> Answer<Name> {
+        let key = self.replay.key("message", Digest::of(marker));
         self.request(Access::Write, None, move |replay| {
             let (key, text) = (key.clone(), text.clone());
             async move {
@@ -38,5 +36,49 @@ impl Chat for Endpoint {
             }
         })
         .await
+    }
+}
+
+/// A bundle is about one Incident, whatever id it has been given. It holds who is on call, and no history.
+#[async_trait]
+impl PagingSource for Endpoint {
+    async fn on_call(&self, _: &ExternalId) -> Answer<OnCallRoster> {
+        self.roster().await
+    }
+
+    async fn on_call_for(&self, _: &ServiceName) -> Answer<Option<OnCallRoster>> {
+        self.roster().await.map(Some)
+    }
+
+    async fn services(&self) -> Answer<Reading<PagedService>> {
+        Ok(Reading::from_iter([]))
+    }
+
+    async fn log(&self, _: &ExternalId) -> Answer<Reading<IncidentLogEntry>> {
+        Ok(Reading::from_iter([]))
+    }
+
+    async fn past_incidents(&self, _: &ExternalId) -> Answer<Reading<OtherIncident>> {
+        Ok(Reading::from_iter([]))
+    }
+
+    async fn add_note(&self, _: &ExternalId, note: &Note) -> Answer<()> {
+        self.record(&note.marker, Digest::of(&note.lines)).await.map(drop)
+    }
+}
+
+#[async_trait]
+impl Chat for Endpoint {
+    async fn post(&self, message: &Message) -> Answer<Name> {
+        self.record(&message.marker, Digest::of(message)).await
+    }
+
+    async fn show(&self, message: &Message) -> Answer<Name> {
+        self.post(message).await
+    }
+
+    /// In a replay everyone has the same id in both systems.
+    async fn user(&self, approver: &UserId, _: Option<&str>) -> Answer<Option<ChatUser>> {
+        Ok(Some(approver.as_str().into()))
     }
 }

@@ -5,10 +5,16 @@
 mod bundle_errors;
 mod bundle_forms;
 mod bundle_limits;
+mod datadog;
+mod github;
+mod http;
 mod kubernetes;
+mod oauth;
+mod pagerduty;
 mod recorded;
 mod replay_cluster;
 mod replay_faults;
 mod replay_reads;
+mod slack;
 mod support;
 mod webhook;

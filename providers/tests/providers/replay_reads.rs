@@ -2,10 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 
-use sentinel_domain::{FailureKind, Name, evidence::Source, metric::Meaning};
+use sentinel_domain::{
+    FailureKind, Name,
+    evidence::Source,
+    message::{Message, Place, Section},
+    metric::Meaning,
+};
 use sentinel_providers::{
     gate::Access,
-    source::{Freshness, Message, Metrics},
+    source::{Freshness, Metrics},
 };
 use serde_json::json;
 
@@ -77,7 +82,14 @@ pub fn bundle() -> Files {
 }
 
 pub fn message(marker: &str) -> Message {
-    Message { marker: marker.into(), headline: "Slow".into(), lines: vec!["A private detail".into()], request: None }
+    Message {
+        marker: marker.into(),
+        headline: "Slow".into(),
+        place: Place::default(),
+        sections: vec![Section::plain([sentinel_domain::text!("A private detail")])],
+        mentions: Vec::new(),
+        buttons: None,
+    }
 }
 
 #[tokio::test]

@@ -1,4 +1,4 @@
-//! Where a replay's writes are kept.
+//! A provider's memory of what it has written outside.
 
 use std::{
     collections::{HashMap, hash_map::Entry},
@@ -8,7 +8,7 @@ use std::{
 use async_trait::async_trait;
 use sentinel_domain::Failure;
 
-/// Lets the replayed cluster's and chat's writes survive a restart. It is given only hashes, keys and times.
+/// It survives a restart. It is given only hashes, ids and times.
 #[async_trait]
 pub trait Journal: Send + Sync {
     async fn read(&self, key: &str) -> Result<Option<String>, Failure>;

@@ -1,0 +1,260 @@
+//! The path of one request: credential, quota, gate, bounded reply, the vendor's verdict.
+
+use std::{
+    any::type_name,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use chrono::TimeDelta;
+use reqwest::{
+    Method, Url,
+    header::{HeaderMap, HeaderValue},
+};
+use secrecy::ExposeSecret;
+use sentinel_domain::{Digest, Failure, FailureKind, time::span};
+use serde::de::DeserializeOwned;
+
+use super::{
+    Allowance, BaseUrl, Call, Credential, Keys, Response, Share, Transport,
+    call::Kind,
+    network::root_cause,
+    quota::{Held, Quota},
+};
+use crate::{
+    gate::{Access, Gate},
+    source::{Answer, Freshness},
+};
+
+const MOST_REPLY_BYTES: usize = 16 << 20;
+const MOST_REDIRECTS: usize = 3;
+/// A caller waits this long for the quota. After a longer wait its answer would be of no use.
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
+
+/// What differs between vendors.
+pub trait Dialect: Send + Sync + 'static {
+    /// Sent with every request.
+    fn headers(&self) -> &'static [(&'static str, &'static str)] {
+        &[("accept", "application/json")]
+    }
+
+    fn allowance(&self, _response: &Response) -> Option<Allowance> {
+        None
+    }
+
+    /// The failure that a reply stands for, be it in the status or inside a 200. If a rate limit has `retry_after`,
+    /// nothing more is sent until then.
+    fn failure(&self, response: &Response) -> Option<Failure>;
+}
+
+/// Starts the gate for a part of a vendor's API, such as `logs`.
+pub type Gates<'a> = &'a dyn Fn(&str) -> Arc<dyn Gate>;
+
+/// All that a provider needs to reach its vendor.
+#[derive(Clone)]
+pub struct Link {
+    pub transport: Transport,
+    pub credential: Arc<dyn Credential>,
+    pub share: Share,
+}
+
+/// The routes of one vendor that have a quota and a gate in common.
+#[derive(Clone)]
+pub struct Api {
+    link: Link,
+    gate: Arc<dyn Gate>,
+    dialect: Arc<dyn Dialect>,
+    quota: Arc<Mutex<Quota>>,
+}
+
+pub struct Reply<T> {
+    pub body: T,
+    headers: HeaderMap,
+}
+
+impl<T> Reply<T> {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+}
+
+type Found<T> = Option<Arc<Reply<T>>>;
+
+impl Api {
+    pub fn new(link: &Link, gate: Arc<dyn Gate>, dialect: impl Dialect) -> Self {
+        let quota = Arc::new(Mutex::new(Quota::new(link.share, None)));
+        Self { link: link.clone(), gate, dialect: Arc::new(dialect), quota }
+    }
+
+    /// Counts against a documented quota, even while no reply states one.
+    pub fn limited_to(self, requests: u64, period: Duration) -> Self {
+        Self { quota: Arc::new(Mutex::new(Quota::new(self.link.share, Some((requests, period))))), ..self }
+    }
+
+    /// The same gate and quota, with another credential.
+    pub fn signed_by(&self, credential: Arc<dyn Credential>) -> Self {
+        Self { link: Link { credential, ..self.link.clone() }, ..self.clone() }
+    }
+
+    pub fn base(&self) -> &BaseUrl {
+        &self.link.transport.base
+    }
+
+    pub async fn json<T: DeserializeOwned + Send + Sync + 'static>(&self, call: Call) -> Answer<Arc<Reply<T>>> {
+        self.send(call, &[]).await?.ok_or_else(|| Failure::new(FailureKind::Permanent, "it is not there"))
+    }
+
+    /// `None` for a reply with one of the `absent` statuses.
+    pub async fn json_unless<T: DeserializeOwned + Send + Sync + 'static>(
+        &self,
+        absent: &'static [u16],
+        call: Call,
+    ) -> Answer<Found<T>> {
+        self.send(call, absent).await
+    }
+
+    /// A request that was refused for its keys did nothing, so even a write may be sent again with new ones.
+    async fn send<T: DeserializeOwned + Send + Sync + 'static>(
+        &self,
+        call: Call,
+        absent: &'static [u16],
+    ) -> Answer<Found<T>> {
+        let credential = &self.link.credential;
+        let keys = credential.keys().await?;
+        match self.send_with(&call, &keys, absent).await {
+            Err(failure) if failure.kind == FailureKind::Authorization && credential.refused(&keys).await => {
+                self.send_with(&call, &credential.keys().await?, absent).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn send_with<T: DeserializeOwned + Send + Sync + 'static>(
+        &self,
+        call: &Call,
+        keys: &Keys,
+        absent: &'static [u16],
+    ) -> Answer<Found<T>> {
+        let url = call.url(self.base())?;
+        let access = match call.kind {
+            Kind::Write => Access::Write,
+            Kind::Read(Freshness::Fresh) => Access::FreshRead,
+            Kind::Read(Freshness::Shared) => {
+                let question =
+                    (call.method.as_str(), url.as_str(), &call.headers, &call.body, absent, type_name::<T>());
+                Access::Read { key: Digest::of(&question).to_string() }
+            }
+        };
+        let reserved = !matches!(access, Access::Read { .. });
+        let checked = self.quota().check(reserved);
+        match checked {
+            Err(held) if held.pause > LONGEST_WAIT => return Err(not_sent(&held)),
+            Err(held) => tokio::time::sleep(held.pause).await,
+            Ok(()) => {}
+        }
+
+        let (api, call, keys) = (self.clone(), call.clone(), keys.clone());
+        let attempt = move || {
+            let (api, call, keys, url) = (api.clone(), call.clone(), keys.clone(), url.clone());
+            async move {
+                // The gate does not see this inner failure: holding back is no outage, and must not open the breaker.
+                let taken = api.quota().take(reserved);
+                if let Err(held) = taken {
+                    return Ok(Err(not_sent(&held)));
+                }
+                let response = api.exchange(&call, &keys, url).await?;
+                let judged = tokio::task::spawn_blocking(move || api.judge(response, absent)).await;
+                judged.map_err(|_| Failure::new(FailureKind::MalformedOutput, "the reply could not be read"))?.map(Ok)
+            }
+        };
+        self.gate.call(access, attempt).await?
+    }
+
+    fn judge<T: DeserializeOwned>(&self, response: Response, absent: &[u16]) -> Answer<Found<T>> {
+        let allowance = self.dialect.allowance(&response);
+        if let Some(allowance) = allowance {
+            self.quota().learn(allowance);
+        }
+        match self.dialect.failure(&response).or_else(|| (!response.is_success()).then(|| response.failure(None))) {
+            Some(failure) if failure.kind == FailureKind::RateLimit => {
+                let spent = allowance.filter(|it| it.remaining == 0).map(|it| it.resets_in);
+                let retry_after = failure.retry_after.or(spent);
+                self.quota().bar(retry_after.unwrap_or_default());
+                Err(Failure { retry_after, ..failure })
+            }
+            _ if absent.contains(&response.status) => Ok(None),
+            Some(failure) => Err(failure),
+            None => Ok(Some(Arc::new(Reply { body: response.json()?, headers: response.headers }))),
+        }
+    }
+
+    /// Follows a redirect only within the base URL, and only if the method stays as it is.
+    async fn exchange(&self, call: &Call, keys: &Keys, mut url: Url) -> Answer<Response> {
+        let headers = self.headers(call, keys)?;
+        for _ in 0..=MOST_REDIRECTS {
+            let mut request = self.link.transport.client.request(call.method.clone(), url.clone());
+            if let Some(body) = &call.body {
+                request = request.body(body.clone());
+            }
+            let reply = request.headers(headers.clone()).send().await.map_err(|error| self.unreachable(error))?;
+            let status = reply.status().as_u16();
+            if !(matches!(status, 307 | 308) || matches!(status, 301..=303) && call.method == Method::GET) {
+                return self.read(reply, keys).await;
+            }
+            let location = reply.headers().get("location").and_then(|value| url.join(value.to_str().ok()?).ok());
+            url = location.and_then(|location| self.base().own(location.as_str())).ok_or_else(|| {
+                let base = self.base();
+                Failure::new(FailureKind::Permanent, format!("it redirects away from {base}, which is not followed"))
+            })?;
+        }
+        Err(Failure::new(FailureKind::Permanent, format!("it redirects more than {MOST_REDIRECTS} times")))
+    }
+
+    fn headers(&self, call: &Call, keys: &Keys) -> Answer<HeaderMap> {
+        let value = |name: &str, text: &str, kind| {
+            let unfit = |_| Failure::new(kind, format!("the value for its {name} header has a line break or the like"));
+            HeaderValue::from_str(text).map_err(unfit)
+        };
+        let mut headers = HeaderMap::new();
+        let own = call.headers.iter().map(|(name, text)| (*name, text.as_str()));
+        for (name, text) in self.dialect.headers().iter().copied().chain(own) {
+            headers.insert(name, value(name, text, FailureKind::Permanent)?);
+        }
+        for key in &keys.0 {
+            let text = format!("{}{}", key.prefix, key.secret.expose_secret());
+            let mut secret = value(key.header, &text, FailureKind::Authorization)?;
+            secret.set_sensitive(true);
+            headers.insert(key.header, secret);
+        }
+        Ok(headers)
+    }
+
+    async fn read(&self, mut reply: reqwest::Response, keys: &Keys) -> Answer<Response> {
+        let mut bytes = Vec::new();
+        let mut length = reply.content_length().unwrap_or_default();
+        while length <= MOST_REPLY_BYTES as u64 {
+            let Some(chunk) = reply.chunk().await.map_err(|error| self.unreachable(error))? else {
+                let body = String::from_utf8(bytes).unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into());
+                let (status, headers) = (reply.status().as_u16(), std::mem::take(reply.headers_mut()));
+                return Ok(Response { status, headers, body: keys.scrub(body) });
+            };
+            bytes.extend_from_slice(&chunk);
+            length = bytes.len() as u64;
+        }
+        Err(Failure::new(FailureKind::MalformedOutput, format!("the reply is over {} MiB", MOST_REPLY_BYTES >> 20)))
+    }
+
+    fn unreachable(&self, error: reqwest::Error) -> Failure {
+        let kind = if error.is_timeout() { FailureKind::Timeout } else { FailureKind::Retryable };
+        Failure::new(kind, format!("no answer from {}: {}", self.base().host(), root_cause(&error.without_url())))
+    }
+
+    fn quota(&self) -> MutexGuard<'_, Quota> {
+        self.quota.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn not_sent(Held { why, pause }: &Held) -> Failure {
+    let length = span(TimeDelta::from_std(*pause).unwrap_or_default());
+    Failure::new(FailureKind::RateLimit, format!("not asked, because {why} for another {length}"))
+}

@@ -1,0 +1,63 @@
+//! What proves to an API who we are.
+
+use async_trait::async_trait;
+use secrecy::{ExposeSecret, SecretString};
+
+use crate::source::Answer;
+
+#[async_trait]
+pub trait Credential: Send + Sync {
+    /// The keys for the next request. One that expires is renewed here.
+    async fn keys(&self) -> Answer<Keys>;
+
+    /// The API has refused these keys. Whether [`Self::keys`] may now give others.
+    async fn refused(&self, _keys: &Keys) -> bool {
+        false
+    }
+}
+
+/// Secret headers. They are their own credential, which never changes.
+#[derive(Debug, Clone, Default)]
+pub struct Keys(pub(super) Vec<Key>);
+
+#[derive(Debug, Clone)]
+pub(super) struct Key {
+    pub header: &'static str,
+    pub prefix: &'static str,
+    pub secret: SecretString,
+}
+
+impl Keys {
+    pub fn bearer(token: SecretString) -> Self {
+        Self::default().with("authorization", "Bearer ", token)
+    }
+
+    /// Adds the header `header: PREFIXSECRET`.
+    pub fn with(mut self, header: &'static str, prefix: &'static str, secret: SecretString) -> Self {
+        self.0.push(Key { header, prefix, secret });
+        self
+    }
+
+    pub fn holds(&self, secret: &SecretString) -> bool {
+        self.0.iter().any(|key| key.secret.expose_secret() == secret.expose_secret())
+    }
+
+    /// A server may quote what it was sent, and no pattern recognises every kind of key.
+    pub(super) fn scrub(&self, mut text: String) -> String {
+        /// Anything shorter would be found in ordinary text.
+        const SHORTEST: usize = 8;
+        for secret in self.0.iter().map(|key| key.secret.expose_secret()) {
+            if secret.len() >= SHORTEST && text.contains(secret) {
+                text = text.replace(secret, "[redacted]");
+            }
+        }
+        text
+    }
+}
+
+#[async_trait]
+impl Credential for Keys {
+    async fn keys(&self) -> Answer<Keys> {
+        Ok(self.clone())
+    }
+}

@@ -1,0 +1,1 @@
+//! Holds requests to a vendor's specification, and serves its recorded replies.

@@ -1,0 +1,14 @@
+//! Loopback stand-ins for the vendors' APIs. They share no code with the providers that they test.
+
+#![allow(clippy::unwrap_used, reason = "a test's helpers may panic too")]
+
+pub mod contract;
+pub mod datadog;
+pub mod github;
+pub mod pagerduty;
+mod server;
+pub mod slack;
+mod story;
+
+pub use server::{Request, Response, StandIn};
+pub use story::Story;
