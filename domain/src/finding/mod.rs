@@ -1,6 +1,7 @@
 //! Findings: what a tool reduces raw source material to. Each is typed, bounded and redacted, and its `Display` is
 //! the claim that a person reads.
 
+mod catalogue;
 mod changes;
 mod database;
 mod logs;
@@ -11,6 +12,7 @@ mod workloads;
 
 use std::fmt;
 
+pub use catalogue::*;
 pub use changes::*;
 pub use database::*;
 pub use logs::*;
@@ -114,6 +116,8 @@ findings! {
     CommitShipped,
     PullRequestMerged,
     DiffSummary,
+    // catalogue
+    ServiceListing,
     // database
     SlowStatement,
     StatementsSteady,

@@ -14,10 +14,13 @@ mod patch;
 mod path;
 mod rollout;
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use futures_util::future::join_all;
 use sentinel_domain::{
     Failure, FailureKind, Name, ServiceName,
+    catalogue::Catalogue,
     evidence::{GapReason, Shortfall},
     observation::{Change, GuardedPatch, KubeObject, LogLine, PatchReply, Reading, Rollout},
     remediation::Workload,
@@ -31,12 +34,18 @@ use crate::source::{Answer, ChangeSource, ClusterSource, LogSource, Provider, Qu
 
 pub struct Kubernetes {
     clusters: Vec<Cluster>,
+    catalogue: Option<Arc<Catalogue>>,
 }
 
 impl Kubernetes {
     /// The clusters' names must differ.
     pub fn new(clusters: Vec<Cluster>) -> Self {
-        Self { clusters }
+        Self { clusters, catalogue: None }
+    }
+
+    /// Has the catalogue say where each service's workload is, and which environment is ours.
+    pub fn with_catalogue(self, catalogue: Arc<Catalogue>) -> Self {
+        Self { catalogue: Some(catalogue), ..self }
     }
 
     /// Where to look. A service that some cluster lists is looked for only there.
@@ -46,6 +55,9 @@ impl Kubernetes {
     }
 
     fn may_run(&self, cluster: &Cluster, service: &ServiceName) -> bool {
+        if let Some(named) = self.catalogue.as_ref().and_then(|it| it.entry(service)?.cluster.as_ref()) {
+            return cluster.name == *named;
+        }
         let lists = |cluster: &Cluster| cluster.services.contains(service);
         lists(cluster) || (cluster.services.is_empty() && !self.clusters.iter().any(lists))
     }
