@@ -3,6 +3,7 @@
 //! A released migration never changes, so each spells out its own table and column names.
 
 mod m0001_investigations;
+mod m0002_modes;
 
 use sea_orm_migration::MigrationTrait;
 pub use sea_orm_migration::MigratorTrait;
@@ -12,6 +13,6 @@ pub struct Migrator;
 
 impl MigratorTrait for Migrator {
     fn migrations() -> Vec<Box<dyn MigrationTrait>> {
-        vec![Box::new(m0001_investigations::Migration)]
+        vec![Box::new(m0001_investigations::Migration), Box::new(m0002_modes::Migration)]
     }
 }

@@ -106,6 +106,20 @@ tables! {
         pub revoked_at: Option<i64>,
     }
 
+    mode_switches = "mode_switches" {
+        #[sea_orm(primary_key)]
+        pub id: i64,
+        pub format: i64,
+        pub switch: String,
+    }
+
+    /// What the latest switches have set.
+    modes = "modes" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub scope: String,
+        pub mode: String,
+    }
+
     notes = "notes" {
         #[sea_orm(primary_key, auto_increment = false)]
         pub key: String,

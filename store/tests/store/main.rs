@@ -5,6 +5,7 @@ mod events;
 mod inbox;
 mod intake;
 mod listing;
+mod modes;
 mod opening;
 mod support;
 mod tokens;

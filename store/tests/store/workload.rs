@@ -45,9 +45,9 @@ fn request(id: &str, workload: &str) -> ApprovalRequest {
     }
 }
 
-const API: &str = "east/shop/api";
+pub const API: &str = "east/shop/api";
 
-async fn lock(store: &Fixture, owned: &Owned, id: &str, workload: &str) -> Lock {
+pub async fn lock(store: &Fixture, owned: &Owned, id: &str, workload: &str) -> Lock {
     store.lock_workload(&owned.id, owned.epoch, &request(id, workload)).await.unwrap()
 }
 
