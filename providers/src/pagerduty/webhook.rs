@@ -3,18 +3,20 @@
 //! PagerDuty disables a subscription that refuses three deliveries in a row. So an event is malformed only when it
 //! lacks its type or its Incident's id; any other field that is absent or has a surprising type is done without.
 
+use chrono::SecondsFormat;
 use hmac::{Hmac, KeyInit, Mac};
 use secrecy::{ExposeSecret, SecretString};
 use sentinel_domain::{
-    ExternalId, Name, Redacted, ServiceName, Time,
+    Digest, ExternalId, Name, Redacted, ServiceName, Time,
     name::MAX_NAME_CHARS,
     text,
     trigger::{Alert, Incident, IncidentChange},
 };
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, json};
 use sha2::Sha256;
 
-use crate::timestamp;
+use super::fields::{id, time, words};
 
 /// PagerDuty never sends a larger body.
 pub const MAX_BODY_BYTES: usize = 256 * 1024;
@@ -54,6 +56,16 @@ pub struct IncidentEvent {
     pub occurred_at: Option<Time>,
     /// `None` when the Incident was triggered.
     pub change: Option<IncidentChange>,
+    /// The PagerDuty service, whose name is the alert's service.
+    pub service_id: Option<Name>,
+    pub urgency: Option<Urgency>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Urgency {
+    High,
+    Low,
 }
 
 /// Accepts the body if any `v1` signature matches: there is one per active secret. Comparison takes constant time.
@@ -63,13 +75,40 @@ pub fn verify(secret: &SecretString, signature_header: Option<&str>, body: &[u8]
     if secret.is_empty() {
         return Err(BadSignature);
     }
-    let expected = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).map_err(|_| BadSignature)?.chain_update(body);
+    let expected = mac(secret, body);
     let mut signatures = header.split(',').filter_map(|entry| hex::decode(entry.trim().strip_prefix("v1=")?).ok());
     if signatures.any(|signature| expected.clone().verify_slice(&signature).is_ok()) {
         Ok(())
     } else {
         Err(BadSignature)
     }
+}
+
+/// The value of [`SIGNATURE_HEADER`] that PagerDuty would send with this body.
+pub fn sign(secret: &SecretString, body: &[u8]) -> String {
+    format!("v1={}", hex::encode(mac(secret.expose_secret(), body).finalize().into_bytes()))
+}
+
+fn mac(secret: &str, body: &[u8]) -> Hmac<Sha256> {
+    Hmac::new_from_slice(secret.as_bytes()).expect("HMAC takes a key of any length").chain_update(body)
+}
+
+/// The body of an `incident.triggered` event. The same arguments give the same event, as a redelivery would.
+pub fn triggered(incident_id: &str, title: &str, service_name: &str, urgency: Urgency, at: Time) -> String {
+    let at = at.to_rfc3339_opts(SecondsFormat::Millis, true);
+    let urgency = match urgency {
+        Urgency::High => "high",
+        Urgency::Low => "low",
+    };
+    let data = json!({
+        "id": incident_id, "type": "incident", "status": "triggered", "title": title, "created_at": at,
+        "urgency": urgency, "service": {"type": "service_reference", "summary": service_name},
+    });
+    let event = json!({
+        "id": Digest::of(&data).short(26), "event_type": "incident.triggered", "resource_type": "incident",
+        "occurred_at": at, "agent": null, "client": null, "data": data,
+    });
+    json!({"event": event}).to_string()
 }
 
 /// Reads a verified body. `received_at` is the alert's time if the body gives none.
@@ -105,19 +144,7 @@ pub fn parse(body: &[u8], received_at: Time) -> Result<Webhook, MalformedWebhook
     };
     let url = words(&data["html_url"]).filter(|url| url.starts_with("https://")).map(Redacted::new);
     let (event_id, incident) = (self::id(&event["id"]), Incident { id, url });
-    Ok(Webhook::Incident(Box::new(IncidentEvent { event_id, incident, alert, occurred_at, change })))
-}
-
-fn words(value: &Value) -> Option<&str> {
-    value.as_str().map(str::trim).filter(|text| !text.is_empty())
-}
-
-/// An id that a [`Name`] would have to alter is refused, because two different ids could become one.
-fn id(value: &Value) -> Option<Name> {
-    let text = words(value).map(str::to_owned).or_else(|| value.as_u64().map(|number| number.to_string()))?;
-    Some(Name::new(&text)).filter(|name| name.as_str() == text)
-}
-
-fn time(value: &Value) -> Option<Time> {
-    timestamp::parse(value.as_str()?).ok()
+    let (service_id, urgency) = (self::id(&service["id"]), Urgency::deserialize(&data["urgency"]).ok());
+    let event = IncidentEvent { event_id, incident, alert, occurred_at, change, service_id, urgency };
+    Ok(Webhook::Incident(Box::new(event)))
 }

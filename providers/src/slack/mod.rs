@@ -1,1 +1,110 @@
-//! Slack.
+//! Slack, where the team reads the findings and presses the buttons.
+
+mod blocks;
+mod channels;
+mod delivery;
+pub mod interaction;
+mod mrkdwn;
+mod preflight;
+mod record;
+mod users;
+mod web;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use async_trait::async_trait;
+use sentinel_domain::{Name, UserId, catalogue::Catalogue, message::Message, name::ChatUser};
+use serde::Deserialize;
+
+use self::{
+    channels::Channels,
+    delivery::{IfThere, Turns},
+    web::Web,
+};
+use crate::{
+    http::{BaseUrl, Credential, Gates, Link, Network, NetworkError, Share},
+    journal::Journal,
+    source::{Answer, Chat, Provider},
+};
+
+/// The scopes that the bot token needs.
+pub const SCOPES: &[&str] = &[
+    "chat:write",
+    "channels:read",
+    "groups:read",
+    "channels:history",
+    "groups:history",
+    "users:read",
+    "users:read.email",
+];
+
+/// The `[slack]` table.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// What comes before a method's name: `https://slack.com/api` without it.
+    pub url: Option<BaseUrl>,
+    /// For services that name none: an id, or a name with or without `#`. `#incidents` without it.
+    pub channel: Option<Name>,
+    /// For people whose e-mail addresses differ between PagerDuty and Slack.
+    pub users: BTreeMap<UserId, ChatUser>,
+    pub quota_percent: Share,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        // Slack counts each app apart, so there is nobody to leave a part to.
+        let quota_percent = Share::try_from(100).unwrap_or_default();
+        Self { url: None, channel: None, users: BTreeMap::new(), quota_percent }
+    }
+}
+
+pub struct Slack {
+    web: Web,
+    channels: Channels,
+    users: BTreeMap<UserId, ChatUser>,
+    journal: Arc<dyn Journal>,
+    turns: Turns,
+}
+
+impl Slack {
+    pub fn connect(
+        settings: &Settings,
+        credential: Arc<dyn Credential>,
+        network: &Network,
+        catalogue: Arc<Catalogue>,
+        journal: Arc<dyn Journal>,
+        gates: Gates<'_>,
+    ) -> Result<Self, NetworkError> {
+        let base = settings.url.clone().unwrap_or_else(|| "https://slack.com/api".parse().expect("the URL is valid"));
+        let link = Link { transport: network.to(base)?, credential, share: settings.quota_percent };
+        let channels = Channels::new(settings.channel.as_ref(), &catalogue);
+        let web = Web::new(&link, gates, channels.all().len());
+        Ok(Self { web, channels, users: settings.users.clone(), journal, turns: Turns::default() })
+    }
+}
+
+impl Provider for Slack {
+    fn name(&self) -> &'static str {
+        "slack"
+    }
+}
+
+#[async_trait]
+impl Chat for Slack {
+    async fn post(&self, message: &Message) -> Answer<Name> {
+        self.deliver(message, IfThere::Leave).await
+    }
+
+    async fn show(&self, message: &Message) -> Answer<Name> {
+        self.deliver(message, IfThere::Update).await
+    }
+
+    async fn user(&self, approver: &UserId, email: Option<&str>) -> Answer<Option<ChatUser>> {
+        match (self.users.get(approver), email.map(str::trim).filter(|email| !email.is_empty())) {
+            (Some(id), _) => users::by_id(&self.web, id).await,
+            (None, Some(email)) => users::by_email(&self.web, email).await,
+            (None, None) => Ok(None),
+        }
+    }
+}

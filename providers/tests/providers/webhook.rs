@@ -2,7 +2,7 @@
 
 use sentinel_domain::trigger::{Alert, Incident, IncidentChange};
 use sentinel_providers::pagerduty::webhook::{
-    BadSignature, IncidentEvent, MAX_BODY_BYTES, MalformedWebhook, Webhook, parse, verify,
+    BadSignature, IncidentEvent, MAX_BODY_BYTES, MalformedWebhook, Urgency, Webhook, parse, sign, triggered, verify,
 };
 use serde_json::{Value, json};
 
@@ -33,6 +33,8 @@ fn any_one_matching_signature_is_enough() {
         format!("v1={SIGNATURE}"),
         format!("v1={}", SIGNATURE.to_uppercase()),
         format!("v1={old},v1={SIGNATURE}"),
+        format!("v1={old}, v1={SIGNATURE}"),
+        format!("v1={SIGNATURE},v1={old}"),
         format!("v1={SIGNATURE}, v1={old}"),
         format!("v2=future, v1=not-hex, v1={SIGNATURE}"),
     ] {
@@ -64,6 +66,7 @@ fn a_triggered_incident_becomes_an_alert() {
     let data = json!({
         "id": "Q1", "title": "Slow\nfor ann@example.com", "created_at": "2026-03-14T09:00:00-05:00",
         "html_url": "https://team.example.com/incidents/Q1", "service": {"id": "S1", "summary": "api"},
+        "urgency": "low",
     });
     let event = json!({"id": "E1", "event_type": "incident.triggered", "occurred_at": at(2), "data": data});
     let expected = IncidentEvent {
@@ -78,13 +81,15 @@ fn a_triggered_incident_becomes_an_alert() {
         },
         occurred_at: Some(at(2)),
         change: None,
+        service_id: Some("S1".into()),
+        urgency: Some(Urgency::Low),
     };
     assert_eq!(incident_event(event), expected);
 }
 
 #[test]
 fn optional_fields_may_be_absent_or_of_any_type() {
-    let odd = json!({"id": "Q1", "title": null, "service": [], "html_url": "javascript:x", "created_at": "9999-01-01T00:00:00Z"});
+    let odd = json!({"id": "Q1", "title": null, "service": [], "urgency": "dire", "html_url": "javascript:x", "created_at": "9999-01-01T00:00:00Z"});
     for data in [json!({"id": "Q1"}), odd] {
         let event = incident_event(json!({"event_type": "incident.triggered", "occurred_at": false, "data": data}));
         assert_eq!((event.alert.title.as_str(), event.alert.at), ("PagerDuty incident Q1", at(RECEIVED)));
@@ -92,6 +97,7 @@ fn optional_fields_may_be_absent_or_of_any_type() {
             (event.event_id, event.incident.url, event.alert.service, event.occurred_at),
             (None, None, None, None)
         );
+        assert_eq!((event.service_id, event.urgency), (None, None));
     }
 }
 
@@ -128,4 +134,27 @@ fn a_body_without_a_type_or_a_usable_id_is_malformed() {
         let event = json!({"event_type": "incident.triggered", "data": {"id": id}});
         assert_eq!(read(event), Err(MalformedWebhook::NoIncidentId));
     }
+}
+
+#[test]
+fn our_signature_is_the_one_that_pagerduty_would_send() {
+    assert_eq!(sign(&KEY.into(), BODY), format!("v1={SIGNATURE}"));
+}
+
+#[test]
+fn an_event_of_our_own_making_reads_back_as_it_was_given() {
+    let made = |id, urgency| match parse(triggered(id, "Say \"hi\"", "My API", urgency, at(5)).as_bytes(), at(RECEIVED))
+    {
+        Ok(Webhook::Incident(event)) => *event,
+        other => panic!("expected an incident event, got {other:?}"),
+    };
+    let event = made("Q1", Urgency::High);
+    assert_eq!((&*event.incident.id, &*event.alert.title, event.alert.at), ("Q1", "Say \"hi\"", at(5)));
+    assert_eq!(
+        (event.alert.service.as_deref(), event.urgency, event.change),
+        (Some("My API"), Some(Urgency::High), None)
+    );
+    assert_eq!(made("Q1", Urgency::Low).urgency, Some(Urgency::Low));
+    assert_eq!(made("Q1", Urgency::High).event_id, event.event_id);
+    assert_ne!(made("Q2", Urgency::High).event_id, event.event_id);
 }

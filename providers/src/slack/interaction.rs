@@ -1,0 +1,111 @@
+//! Slack's signed requests. Only a press of one of our buttons means anything: typed text is never an approval.
+
+use hmac::{Hmac, KeyInit, Mac};
+use secrecy::{ExposeSecret, SecretString};
+use sentinel_domain::{
+    Digest, InvestigationId, Name, RequestId, Time,
+    message::{Button, Press},
+};
+use serde_json::{Value, json};
+use sha2::Sha256;
+
+/// A press carries its whole message, form-encoded. Our longest is well under this.
+pub const MAX_BODY_BYTES: usize = 512 * 1024;
+
+pub const TIMESTAMP_HEADER: &str = "x-slack-request-timestamp";
+pub const SIGNATURE_HEADER: &str = "x-slack-signature";
+
+const MOST_SECONDS_OFF: u64 = 300;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("the X-Slack-Signature header is missing, does not match the body, or is over {MOST_SECONDS_OFF} s from now")]
+pub struct BadSignature;
+
+/// No message quotes the body.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum MalformedInteraction {
+    #[error("the body is larger than {MAX_BODY_BYTES} bytes")]
+    TooLarge,
+    #[error("the payload is not JSON, from line {line}, column {column}")]
+    NotJson { line: usize, column: usize },
+    #[error("the press does not say who pressed")]
+    NoUser,
+    #[error("the button's value does not name an Investigation and a request")]
+    NoRequest,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Interaction {
+    /// A message, a mention, a slash command, or anything else but a press of one of our buttons.
+    Ignored,
+    Pressed {
+        investigation_id: InvestigationId,
+        press: Press,
+        /// The same for a replay of this request, and different for a second press.
+        delivery: Digest,
+    },
+}
+
+/// Comparison takes constant time.
+pub fn verify(
+    secret: &SecretString,
+    timestamp: Option<&str>,
+    signature: Option<&str>,
+    body: &[u8],
+    now: Time,
+) -> Result<(), BadSignature> {
+    let (secret, timestamp) = (secret.expose_secret(), timestamp.ok_or(BadSignature)?.trim());
+    let is_recent = timestamp.parse().is_ok_and(|sent: i64| sent.abs_diff(now.timestamp()) <= MOST_SECONDS_OFF);
+    // Anyone can sign with an empty secret.
+    if secret.is_empty() || !is_recent {
+        return Err(BadSignature);
+    }
+    let signature = signature.and_then(|it| hex::decode(it.trim().strip_prefix("v0=")?).ok()).ok_or(BadSignature)?;
+    let mac = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).map_err(|_| BadSignature)?;
+    mac.chain_update(format!("v0:{timestamp}:")).chain_update(body).verify_slice(&signature).map_err(|_| BadSignature)
+}
+
+/// Reads a verified body.
+pub fn parse(body: &[u8]) -> Result<Interaction, MalformedInteraction> {
+    if body.len() > MAX_BODY_BYTES {
+        return Err(MalformedInteraction::TooLarge);
+    }
+    // An event is JSON with a person's words in it, and `&payload=` among them would pass for a field of a form.
+    // So the field counts only at the very start, which is where Slack puts it.
+    let field = form_urlencoded::parse(body).next().filter(|(name, _)| name == "payload");
+    let Some((_, payload)) = field else { return Ok(Interaction::Ignored) };
+    let payload: Value = serde_json::from_str(&payload)
+        .map_err(|error| MalformedInteraction::NotJson { line: error.line(), column: error.column() })?;
+
+    let action = &payload["actions"][0];
+    let is_a_press = payload["type"] == "block_actions" && action["type"] == "button";
+    let ours =
+        [Button::Approve, Button::Reject, Button::Renew].into_iter().find(|it| action["action_id"] == action_id(*it));
+    let Some(button) = ours.filter(|_| is_a_press) else { return Ok(Interaction::Ignored) };
+
+    let user = payload["user"]["id"].as_str().filter(|id| is_id(id)).ok_or(MalformedInteraction::NoUser)?.into();
+    let ids = action["value"].as_str().and_then(|value| serde_json::from_str::<[String; 2]>(value).ok());
+    let [investigation, request] =
+        ids.filter(|ids| ids.iter().all(|id| is_id(id))).ok_or(MalformedInteraction::NoRequest)?;
+    let press = Press { user, request_id: request.into(), button };
+    // Each press has its own `action_ts` and `trigger_id`.
+    Ok(Interaction::Pressed { investigation_id: investigation.into(), press, delivery: Digest::of_bytes(body) })
+}
+
+/// An id that a [`Name`] would have to alter is refused, because two different ids could become one.
+fn is_id(text: &str) -> bool {
+    !text.is_empty() && Name::new(text).as_str() == text
+}
+
+/// Cards outlive releases, so these and the form of [`value`] never change.
+pub(super) fn action_id(button: Button) -> &'static str {
+    match button {
+        Button::Approve => "sentinel.approve",
+        Button::Reject => "sentinel.reject",
+        Button::Renew => "sentinel.renew",
+    }
+}
+
+pub(super) fn value(investigation: &InvestigationId, request: &RequestId) -> String {
+    json!([investigation, request]).to_string()
+}

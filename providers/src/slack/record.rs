@@ -1,0 +1,88 @@
+//! What has become of one message. The journal cannot change a value, so each step is a new entry.
+
+use sentinel_domain::{Digest, Failure, FailureKind, Name, Time, digest::to_json};
+use serde::{Deserialize, Serialize};
+
+use crate::{journal::Journal, source::Answer};
+
+/// A channel, or a thread in it.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Destination {
+    pub channel: Name,
+    pub thread: Option<Name>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Attempt {
+    pub to: Destination,
+    pub at: Time,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Posted {
+    pub to: Destination,
+    pub ts: Name,
+}
+
+/// A stored format.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Step {
+    /// Noted before anything is sent. While no step follows it, its outcome is unknown.
+    Attempted(Attempt),
+    /// The last attempt certainly posted nothing.
+    Refused,
+    Posted(Posted),
+    /// The message was deleted, or can no longer be changed.
+    Lost,
+}
+
+pub(super) struct Record<'a> {
+    journal: &'a dyn Journal,
+    marker: Digest,
+    steps: usize,
+    unsettled: Vec<Attempt>,
+    posted: Option<Posted>,
+}
+
+impl<'a> Record<'a> {
+    pub async fn read(journal: &'a dyn Journal, marker: &Name) -> Answer<Self> {
+        let mut record = Self { journal, marker: Digest::of(marker), steps: 0, unsettled: Vec::new(), posted: None };
+        while let Some(text) = journal.read(&record.next_key()).await? {
+            let unreadable = |_| Failure::new(FailureKind::Permanent, "the record of a Slack message cannot be read");
+            record.apply(serde_json::from_str(&text).map_err(unreadable)?);
+        }
+        Ok(record)
+    }
+
+    pub fn posted(&self) -> Option<&Posted> {
+        self.posted.as_ref()
+    }
+
+    /// The latest attempt whose outcome is unknown.
+    pub fn unsettled(&self) -> Option<&Attempt> {
+        self.unsettled.last()
+    }
+
+    pub async fn note(&mut self, step: Step) -> Answer<()> {
+        if !self.journal.write_once(&self.next_key(), &to_json(&step).to_string()).await? {
+            return Err(Failure::new(FailureKind::Retryable, "another process is sending the same message"));
+        }
+        self.apply(step);
+        Ok(())
+    }
+
+    fn apply(&mut self, step: Step) {
+        self.steps += 1;
+        match step {
+            Step::Attempted(attempt) => self.unsettled.push(attempt),
+            Step::Refused => drop(self.unsettled.pop()),
+            Step::Posted(posted) => (self.posted, self.unsettled) = (Some(posted), Vec::new()),
+            Step::Lost => self.posted = None,
+        }
+    }
+
+    fn next_key(&self) -> String {
+        format!("slack/{}/{}", self.marker, self.steps)
+    }
+}
