@@ -5,6 +5,7 @@
 mod bundle_errors;
 mod bundle_forms;
 mod bundle_limits;
+mod contract;
 mod datadog;
 mod github;
 mod http;

@@ -1,1 +1,0 @@
-//! Holds requests to a vendor's specification, and serves its recorded replies.
