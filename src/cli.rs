@@ -4,7 +4,7 @@ use clap::{Parser, Subcommand};
 use sentinel_domain::approval::Decision;
 
 use crate::{
-    commands::{decide, demo, eval, investigate, list, post_mortem, renew, serve, status, token, tools},
+    commands::{decide, demo, eval, investigate, list, mode, post_mortem, renew, serve, status, token, tools},
     fault::Fault,
 };
 
@@ -40,6 +40,8 @@ pub enum Command {
     Renew(renew::Arguments),
     /// Print a Post-Mortem, or accept one of its action items
     PostMortem(post_mortem::Arguments),
+    /// Show or switch how far SENTINEL may go
+    Mode(mode::Arguments),
     /// Create, list and revoke personal tokens
     Token(token::Arguments),
     /// List the tools and their contracts
@@ -58,6 +60,7 @@ impl Command {
             Self::Reject(arguments) => decide::run(Decision::Reject, arguments).await,
             Self::Renew(arguments) => renew::run(arguments).await,
             Self::PostMortem(arguments) => post_mortem::run(arguments).await,
+            Self::Mode(arguments) => mode::run(arguments).await,
             Self::Token(arguments) => token::run(arguments).await,
             Self::Tools(arguments) => tools::run(&arguments),
             Self::Demo(arguments) => until_interrupted(demo::run(arguments)).await,

@@ -94,6 +94,16 @@ impl Client {
         if reply.accepted { Ok(reply) } else { Err(self.foreign(StatusCode::OK)) }
     }
 
+    /// Sends a change, once. `if_lost` says how to find out whether it arrived.
+    pub async fn post<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        body: &impl Serialize,
+        if_lost: &str,
+    ) -> Result<T, Fault> {
+        self.send(self.request(Method::POST, path).json(body), if_lost).await
+    }
+
     fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
         let mut url = self.base.clone();
         if let Ok(mut segments) = url.path_segments_mut() {

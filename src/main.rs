@@ -7,6 +7,8 @@ mod config;
 mod credential;
 mod fault;
 mod logging;
+mod modes;
+mod oauth;
 mod oracle;
 mod rehearsal;
 mod routes;

@@ -88,6 +88,11 @@ impl Runtime {
         &self.shared.store
     }
 
+    /// As it was configured. The modes that have been switched are in the store.
+    pub fn policy(&self) -> &Policy {
+        &self.shared.policy
+    }
+
     pub fn sources(&self) -> &Arc<Sources> {
         &self.shared.sources
     }

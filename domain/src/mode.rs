@@ -43,6 +43,18 @@ pub struct Switch {
     pub at: Time,
 }
 
+impl Switch {
+    /// Whether it lets SENTINEL go further than `modes` do, with `usual` for whatever they do not cover.
+    ///
+    /// Giving a service `live` as its own mode always does: it would stay live when the installation is lowered.
+    pub fn raises(&self, modes: &Modes, usual: Mode) -> bool {
+        let before = modes.of(self.service.as_ref()).unwrap_or(usual);
+        let Some(service) = &self.service else { return self.mode.unwrap_or(usual) > before };
+        let becomes_live = self.mode == Some(Mode::Live) && modes.services.get(service) != Some(&Mode::Live);
+        becomes_live || self.mode.or(modes.installation).unwrap_or(usual) > before
+    }
+}
+
 /// What the latest switches have set.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Modes {

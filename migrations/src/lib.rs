@@ -4,6 +4,7 @@
 
 mod m0001_investigations;
 mod m0002_modes;
+mod m0003_installs;
 
 use sea_orm_migration::MigrationTrait;
 pub use sea_orm_migration::MigratorTrait;
@@ -13,6 +14,10 @@ pub struct Migrator;
 
 impl MigratorTrait for Migrator {
     fn migrations() -> Vec<Box<dyn MigrationTrait>> {
-        vec![Box::new(m0001_investigations::Migration), Box::new(m0002_modes::Migration)]
+        vec![
+            Box::new(m0001_investigations::Migration),
+            Box::new(m0002_modes::Migration),
+            Box::new(m0003_installs::Migration),
+        ]
     }
 }

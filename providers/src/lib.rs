@@ -7,6 +7,7 @@ pub mod github;
 pub mod http;
 pub mod journal;
 pub mod kubernetes;
+pub mod oauth;
 pub mod pagerduty;
 pub mod replay;
 pub mod slack;

@@ -5,6 +5,7 @@ pub mod demo;
 pub mod eval;
 pub mod investigate;
 pub mod list;
+pub mod mode;
 pub mod post_mortem;
 pub mod renew;
 pub mod serve;

@@ -13,6 +13,7 @@ use sentinel_store::Store;
 use crate::{
     config::{self, Config, Environment},
     fault::Fault,
+    oauth::Installs,
     rehearsal::Rehearsal,
     routes::{self, Service},
     scenario::Scenario,
@@ -49,7 +50,7 @@ pub async fn run(arguments: Arguments) -> Result<(), Fault> {
     let policy = bundle.as_deref().map_or_else(|| Policy::new(Mode::ReadOnly, Pace::Live), Rehearsal::whole_loop);
     let replayed_alert = bundle.as_ref().map(|bundle| bundle.alert.clone());
     let runtime = wiring::start(store.clone(), bundle, clusters, config.policy(policy), config.limits());
-    let service = web::Data::new(Service { runtime, environment, replayed_alert });
+    let service = web::Data::new(Service { runtime, environment, installs: Installs::default(), replayed_alert });
 
     let server = HttpServer::new(move || App::new().app_data(service.clone()).configure(routes::configure));
     let server = server.shutdown_timeout(SHUTDOWN_SECONDS).listen(listener).map_err(Fault::failed)?.run();

@@ -6,6 +6,8 @@ mod body;
 mod commands;
 mod health;
 mod investigations;
+mod modes;
+mod oauth;
 mod problem;
 mod triggers;
 
@@ -18,11 +20,12 @@ use sentinel_actors::Runtime;
 use sentinel_domain::trigger::Alert;
 
 use self::problem::Problem;
-use crate::config::Environment;
+use crate::{config::Environment, oauth::Installs};
 
 pub struct Service {
     pub runtime: Runtime,
     pub environment: Environment,
+    pub installs: Installs,
     /// With a scenario, every trigger is taken to be about its alert.
     pub replayed_alert: Option<Alert>,
 }
@@ -47,6 +50,9 @@ pub fn configure(routes: &mut ServiceConfig) {
         .service(route(Method::POST, "/investigations/{id}/promote", commands::promote))
         .service(route(Method::POST, "/investigations/{id}/collect", commands::collect))
         .service(route(Method::POST, "/investigations/{id}/action-items/{item}/accept", commands::accept_action_item))
+        .service(route(Method::GET, "/mode", modes::show).route(web::post().to(modes::switch)))
+        .service(route(Method::GET, "/oauth/{provider}/install", oauth::install))
+        .service(route(Method::GET, "/oauth/{provider}/callback", oauth::callback))
         .default_service(web::to(async || {
             Err::<String, _>(Problem::new(StatusCode::NOT_FOUND, "no_route", "there is no such route"))
         }));

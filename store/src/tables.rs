@@ -120,6 +120,28 @@ tables! {
         pub mode: String,
     }
 
+    oauth_states = "oauth_states" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub digest: String,
+        pub provider: String,
+        pub verifier: Option<Vec<u8>>,
+        pub format: i64,
+        pub started_by: String,
+        pub expires_at: i64,
+    }
+
+    oauth_installs = "oauth_installs" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub provider: String,
+        pub version: i64,
+        pub tokens: Vec<u8>,
+        pub format: i64,
+        pub installed_by: String,
+        pub installed_at: i64,
+        /// Until then, one process has the sole right to refresh.
+        pub refreshing_until: Option<i64>,
+    }
+
     notes = "notes" {
         #[sea_orm(primary_key, auto_increment = false)]
         pub key: String,

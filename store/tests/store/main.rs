@@ -3,6 +3,7 @@
 
 mod events;
 mod inbox;
+mod installs;
 mod intake;
 mod listing;
 mod modes;

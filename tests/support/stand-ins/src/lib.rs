@@ -5,10 +5,12 @@
 pub mod contract;
 pub mod datadog;
 pub mod github;
+pub mod oauth;
 pub mod pagerduty;
 mod server;
 pub mod slack;
 mod story;
+mod tls;
 
 pub use server::{Request, Response, StandIn};
 pub use story::Story;

@@ -10,6 +10,7 @@ use std::{
     thread,
 };
 
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::Value;
 
 #[derive(Debug, Clone)]
@@ -50,6 +51,7 @@ pub struct Response {
     pub headers: Vec<(String, String)>,
     pub body: String,
     stalls: bool,
+    states_length: bool,
 }
 
 impl Response {
@@ -58,12 +60,18 @@ impl Response {
     }
 
     pub fn text(status: u16, content_type: &str, body: impl Into<String>) -> Self {
-        Self { status, headers: Vec::new(), body: body.into(), stalls: false }.header("content-type", content_type)
+        Self { status, headers: Vec::new(), body: body.into(), stalls: false, states_length: true }
+            .header("content-type", content_type)
     }
 
     /// Sends its headers and half a body, and then nothing until the caller hangs up.
     pub fn stalled() -> Self {
         Self { stalls: true, ..Self::text(200, "application/json", r#"{"data": [1, 2, 3, 4]}"#) }
+    }
+
+    /// Sends no `content-length`, so that the body ends with the connection.
+    pub fn without_length(self) -> Self {
+        Self { states_length: false, ..self }
     }
 
     pub fn header(mut self, name: &str, value: impl ToString) -> Self {
@@ -84,12 +92,24 @@ struct Shared {
 
 /// Serves on loopback until it is dropped.
 pub struct StandIn {
+    scheme: &'static str,
     address: SocketAddr,
     shared: Arc<Shared>,
 }
 
 impl StandIn {
     pub fn start(handler: impl Fn(&Request) -> Response + Send + Sync + 'static) -> Self {
+        Self::listen(handler, None)
+    }
+
+    /// Serves HTTPS, and gives in PEM the private CA that signed its certificate.
+    pub fn start_tls(handler: impl Fn(&Request) -> Response + Send + Sync + 'static) -> (Self, String) {
+        let (config, authority) = crate::tls::private();
+        (Self::listen(handler, Some(config)), authority)
+    }
+
+    fn listen(handler: impl Fn(&Request) -> Response + Send + Sync + 'static, tls: Option<Arc<ServerConfig>>) -> Self {
+        let scheme = if tls.is_some() { "https" } else { "http" };
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let shared = Arc::new(Shared {
             handler: Box::new(handler),
@@ -97,11 +117,14 @@ impl StandIn {
             requests: Mutex::default(),
             stopped: AtomicBool::new(false),
         });
-        let stand_in = Self { address: listener.local_addr().unwrap(), shared: Arc::clone(&shared) };
+        let stand_in = Self { scheme, address: listener.local_addr().unwrap(), shared: Arc::clone(&shared) };
         thread::spawn(move || {
             for stream in listener.incoming().flatten().take_while(|_| !shared.stopped.load(Ordering::SeqCst)) {
-                let shared = Arc::clone(&shared);
-                thread::spawn(move || serve(stream, &shared));
+                let (shared, tls) = (Arc::clone(&shared), tls.clone());
+                thread::spawn(move || match tls {
+                    Some(tls) => serve(StreamOwned::new(ServerConnection::new(tls).ok()?, stream), &shared),
+                    None => serve(stream, &shared),
+                });
             }
         });
         stand_in
@@ -109,7 +132,7 @@ impl StandIn {
 
     /// Without a closing slash.
     pub fn url(&self) -> String {
-        format!("http://{}", self.address)
+        format!("{}://{}", self.scheme, self.address)
     }
 
     /// Every request so far, oldest first.
@@ -140,12 +163,13 @@ fn serve(mut stream: impl Read + Write, shared: &Shared) -> Option<()> {
     let request = read(&mut stream)?;
     shared.requests.lock().unwrap().push(request.clone());
     let interceptor = shared.interceptor.lock().unwrap().clone();
-    let Response { status, headers, body, stalls } = match interceptor {
+    let Response { status, headers, body, stalls, states_length } = match interceptor {
         Some(interceptor) => interceptor(&request, &*shared.handler),
         None => (shared.handler)(&request),
     };
     let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-    let head = format!("HTTP/1.1 {status} -\r\nconnection: close\r\ncontent-length: {}\r\n{headers}\r\n", body.len());
+    let length = if states_length { format!("content-length: {}\r\n", body.len()) } else { String::new() };
+    let head = format!("HTTP/1.1 {status} -\r\nconnection: close\r\n{length}{headers}\r\n");
     let sent = &body.as_bytes()[..if stalls { body.len() / 2 } else { body.len() }];
     stream.write_all(&[head.as_bytes(), sent].concat()).and_then(|()| stream.flush()).ok()?;
     if stalls {
