@@ -50,6 +50,11 @@ impl Call {
         Self { method: Method::GET, target, query: Vec::new(), headers: Vec::new(), body: None, kind }
     }
 
+    /// As [`Self::follow`], and as fresh as this read.
+    pub fn next_page(&self, link: impl Into<String>) -> Self {
+        Self { kind: self.kind, ..Self::follow(link) }
+    }
+
     pub fn query(mut self, name: &str, value: impl ToString) -> Self {
         self.query.push((name.to_owned(), value.to_string()));
         self
