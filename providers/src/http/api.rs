@@ -20,6 +20,7 @@ use super::{
     call::Kind,
     network::root_cause,
     quota::{Held, Quota},
+    response::LONGEST_PAUSE,
 };
 use crate::{
     gate::{Access, Gate},
@@ -142,7 +143,7 @@ impl Api {
             Kind::Read(Freshness::Shared) => {
                 let question =
                     (call.method.as_str(), url.as_str(), &call.headers, &call.body, absent, type_name::<T>());
-                Access::Read { key: Digest::of(&question).to_string() }
+                Access::Read { key: Digest::of(&(question, keys.digest())).to_string() }
             }
         };
         let reserved = !matches!(access, Access::Read { .. });
@@ -177,7 +178,7 @@ impl Api {
         }
         match self.dialect.failure(&response).or_else(|| (!response.is_success()).then(|| response.failure(None))) {
             Some(failure) if failure.kind == FailureKind::RateLimit => {
-                let spent = allowance.filter(|it| it.remaining == 0).map(|it| it.resets_in);
+                let spent = allowance.filter(|it| it.remaining == 0).map(|it| it.resets_in.min(LONGEST_PAUSE));
                 let retry_after = failure.retry_after.or(spent);
                 self.quota().bar(retry_after.unwrap_or_default());
                 Err(Failure { retry_after, ..failure })

@@ -41,9 +41,11 @@ impl TryFrom<String> for BaseUrl {
 }
 
 impl BaseUrl {
-    /// Each segment stays one segment, whatever it holds.
+    /// Each segment stays one segment, whatever it holds, or is refused.
     pub fn join<S: AsRef<str>>(&self, segments: &[S]) -> Answer<Url> {
-        if let Some(wrong) = segments.iter().map(S::as_ref).find(|it| matches!(*it, "" | "." | "..")) {
+        // A URL drops tabs and line breaks, and would then climb a folder for `.\t.`.
+        let is_unfit = |segment: &&str| matches!(*segment, "" | "." | "..") || segment.contains(['\t', '\n', '\r']);
+        if let Some(wrong) = segments.iter().map(S::as_ref).find(is_unfit) {
             return Err(Failure::new(FailureKind::Permanent, format!("{wrong:?} cannot be part of a URL's path")));
         }
         let mut url = self.0.clone();

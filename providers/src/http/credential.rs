@@ -1,7 +1,10 @@
 //! What proves to an API who we are.
 
+use std::collections::BTreeSet;
+
 use async_trait::async_trait;
 use secrecy::{ExposeSecret, SecretString};
+use sentinel_domain::Digest;
 
 use crate::source::Answer;
 
@@ -42,13 +45,21 @@ impl Keys {
         self.0.iter().any(|key| key.secret.expose_secret() == secret.expose_secret())
     }
 
-    /// A server may quote what it was sent, and no pattern recognises every kind of key.
+    /// What one caller may see, or is refused, says nothing of a caller with other keys.
+    pub(super) fn digest(&self) -> Digest {
+        Digest::of(&self.0.iter().map(|key| (key.header, key.secret.expose_secret())).collect::<Vec<_>>())
+    }
+
+    /// A server may quote what it was sent, escaped for JSON or a URL, and no pattern recognises every kind of key.
     pub(super) fn scrub(&self, mut text: String) -> String {
         /// Anything shorter would be found in ordinary text.
         const SHORTEST: usize = 8;
-        for secret in self.0.iter().map(|key| key.secret.expose_secret()) {
-            if secret.len() >= SHORTEST && text.contains(secret) {
-                text = text.replace(secret, "[redacted]");
+        for secret in self.0.iter().map(|key| key.secret.expose_secret()).filter(|it| it.len() >= SHORTEST) {
+            let in_a_url = form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+            for spelling in BTreeSet::from([secret.to_owned(), secret.replace('/', r"\/"), in_a_url]) {
+                if text.contains(&spelling) {
+                    text = text.replace(&spelling, "[redacted]");
+                }
             }
         }
         text

@@ -58,7 +58,12 @@ impl Network {
         // Building fails on a machine without CA certificates, which neither plain HTTP nor a private CA needs.
         let does_without = base.is_plain() || !certificates.is_empty();
         let client = build(false).or_else(|error| if does_without { build(true) } else { Err(error) });
-        Ok(Transport { client: client.map_err(|error| NetworkError::Client(root_cause(&error).into()))?, base })
+        // A certificate is parsed only now.
+        let client = client.map_err(|error| match (&self.ca_file, root_cause(&error).into()) {
+            (Some(file), cause) => NetworkError::Certificates { file: file.clone(), cause },
+            (None, cause) => NetworkError::Client(cause),
+        })?;
+        Ok(Transport { client, base })
     }
 
     fn certificates(&self) -> Result<Vec<Certificate>, NetworkError> {
