@@ -12,3 +12,4 @@ mod demo;
 mod eval;
 mod formats;
 mod incident;
+mod modes;
