@@ -1,8 +1,8 @@
 //! The Parent Investigation's actor. It lives only while something is in flight.
 
-use std::{mem, sync::Arc};
+use std::{mem, sync::Arc, time::Duration};
 
-use actix::{Actor, Context, Handler};
+use actix::{Actor, AsyncContext, Context, Handler, SpawnHandle};
 use chrono::Utc;
 use sentinel_engine::{Effect, Input, Investigation, Machine};
 use sentinel_store::{Lock, Standing, StoreError};
@@ -15,10 +15,14 @@ use crate::{
     worker::{Desk, Turned, Worker},
 };
 
+/// A timer that is due, but cannot act until a call has ended, is looked at no more often than this.
+const SHORTEST_ALARM: Duration = Duration::from_millis(250);
+
 pub(crate) struct Parent {
     seat: Seat,
     desk: Desk<Investigation>,
     has_mail: bool,
+    alarm: Option<SpawnHandle>,
     ending: Ending<Result<(), StoreError>>,
 }
 
@@ -27,7 +31,7 @@ pub(crate) struct Nudge;
 
 impl Parent {
     pub fn new(seat: Seat, spawner: Arc<dyn Spawner>, ending: Ending<Result<(), StoreError>>) -> Self {
-        Self { seat, desk: Desk::new(Some(spawner)), has_mail: false, ending }
+        Self { seat, desk: Desk::new(Some(spawner)), has_mail: false, alarm: None, ending }
     }
 }
 
@@ -74,6 +78,18 @@ impl Worker for Parent {
         self.has_mail
     }
 
+    /// The sweep passes over an Investigation that is running, and a slow call must not hold back its timers.
+    fn waits(&mut self, investigation: &Investigation, context: &mut Context<Self>) {
+        self.alarm.take().map(|alarm| context.cancel_future(alarm));
+        if let Some(due) = investigation.timers().iter().map(|timer| timer.due).min() {
+            let pause = (due - Utc::now()).to_std().unwrap_or_default().max(SHORTEST_ALARM);
+            self.alarm = Some(context.run_later(pause, |parent, context| {
+                parent.has_mail = true;
+                parent.take_turn(context);
+            }));
+        }
+    }
+
     fn end(&mut self, outcome: Result<Investigation, StoreError>, context: &mut Context<Self>) {
         self.ending.end(outcome.map(drop), context);
     }
@@ -94,9 +110,11 @@ async fn turn(
         }
     }
     loop {
+        // After the inbox, so that a switch is seen here or is still unread there, where it holds back an intent.
+        seat.read_modes().await?;
         let (next, decided, at) = seat.decide(investigation, mem::take(&mut inputs)).await?;
         investigation = next;
-        let effects = investigation.effects(Utc::now(), &shared.policy);
+        let effects = investigation.effects(Utc::now(), &seat.policy);
         let standing =
             Standing { summary: investigation.summary(), active: !effects.is_empty(), timers: investigation.timers() };
         seat.commit(decided, at, mem::take(&mut entries), Some(standing)).await?;

@@ -43,7 +43,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(200);
 pub(crate) struct Shared {
     pub store: Store,
     pub sources: Arc<Sources>,
-    pub policy: Policy,
+    pub policy: Arc<Policy>,
     pub limits: Limits,
     pub committed: broadcast::Sender<Arc<Committed>>,
     pub restarts: AtomicU64,
@@ -77,7 +77,7 @@ impl Runtime {
     /// Starts the tree on this thread, which must run an actix `System`, and resumes whatever is unfinished.
     pub fn start(store: Store, sources: Sources, adapters: Adapters, policy: Policy, limits: Limits) -> Self {
         let catalogue = sources.catalogue.clone().unwrap_or_default();
-        let policy = Policy { catalogue, background: sources.background(), ..policy };
+        let policy = Arc::new(Policy { catalogue, background: sources.background(), ..policy });
         let (committed, restarts) = (broadcast::Sender::new(1024), AtomicU64::new(0));
         let shared = Arc::new(Shared { store, sources: Arc::new(sources), policy, limits, committed, restarts });
         let (node, _) = Child::start::<(), _>(NODE_MAILBOX, |_, _| Node::new(Arc::clone(&shared)));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use chrono::Utc;
 use sentinel_domain::{ContextId, InvestigationId, Time, event::Record};
-use sentinel_engine::{Decided, Input, Machine};
+use sentinel_engine::{Decided, Input, Machine, Policy};
 use sentinel_store::{Commit, EntryId, Epoch, Standing, StoreError};
 
 use crate::runtime::{Committed, Shared};
@@ -12,6 +12,8 @@ use crate::runtime::{Committed, Shared};
 #[derive(Clone)]
 pub(crate) struct Seat {
     pub shared: Arc<Shared>,
+    /// With the modes as they were at the latest decision.
+    pub policy: Arc<Policy>,
     pub id: InvestigationId,
     pub epoch: Epoch,
     pub context_id: ContextId,
@@ -26,10 +28,18 @@ impl Seat {
         Ok(records)
     }
 
+    pub async fn read_modes(&mut self) -> Result<(), StoreError> {
+        let switched = self.shared.store.modes().await?;
+        if switched != self.policy.switched {
+            Arc::make_mut(&mut self.policy).switched = switched;
+        }
+        Ok(())
+    }
+
     /// Decides away from the actors' thread, since Correlation takes real work. A panic reaches the calling actor.
     pub async fn decide<M: Machine>(&self, machine: M, inputs: Vec<Input>) -> Result<(M, Decided, Time), StoreError> {
-        let (shared, now) = (Arc::clone(&self.shared), Utc::now());
-        match tokio::task::spawn_blocking(move || machine.decide(inputs, now, &shared.policy)).await {
+        let (policy, now) = (Arc::clone(&self.policy), Utc::now());
+        match tokio::task::spawn_blocking(move || machine.decide(inputs, now, &policy)).await {
             Ok((machine, decided)) => Ok((machine, decided, now)),
             Err(error) => {
                 error.try_into_panic().map_or(Err(StoreError::Closed), |panic| std::panic::resume_unwind(panic))

@@ -94,7 +94,8 @@ impl Supervisor {
     }
 
     fn seat(&self, context_id: ContextId) -> Option<Seat> {
-        Some(Seat { shared: Arc::clone(&self.shared), id: self.id.clone(), epoch: self.epoch?, context_id, version: 0 })
+        let (shared, policy) = (Arc::clone(&self.shared), Arc::clone(&self.shared.policy));
+        Some(Seat { shared, policy, id: self.id.clone(), epoch: self.epoch?, context_id, version: 0 })
     }
 
     fn start_parent(&mut self, context: &mut Context<Self>) {

@@ -47,6 +47,9 @@ pub(crate) trait Worker: Actor<Context = Context<Self>> {
         false
     }
 
+    /// It has calls in flight, and waits for them.
+    fn waits(&mut self, _machine: &Self::Machine, _context: &mut Context<Self>) {}
+
     /// Nothing is in flight any more, or the store has refused.
     fn end(&mut self, outcome: Result<Self::Machine, StoreError>, context: &mut Context<Self>);
 
@@ -60,7 +63,7 @@ pub(crate) trait Worker: Actor<Context = Context<Self>> {
 
     /// Starts the calls that the committed state asks for.
     fn act(&mut self, seat: Seat, machine: Self::Machine, context: &mut Context<Self>) {
-        let effects = machine.effects(Utc::now(), &seat.shared.policy);
+        let effects = machine.effects(Utc::now(), &seat.policy);
         if effects.is_empty() && !self.is_summoned() {
             return self.end(Ok(machine), context);
         }
@@ -78,6 +81,7 @@ pub(crate) trait Worker: Actor<Context = Context<Self>> {
                 worker.take_turn(context);
             }));
         }
+        self.waits(&machine, context);
         self.desk().idle = Some((seat, machine));
         self.take_turn(context);
     }

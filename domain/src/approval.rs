@@ -9,7 +9,9 @@ use crate::{
     Digest, EvidenceId, InvestigationId, Name, Redacted, RequestId, ServiceName, Time, UserId,
     finding::{Manager, WorkloadState},
     lifecycle::Mode,
+    message::{Buttons, ChatApprover, Offer},
     remediation::{Revision, Workload},
+    text,
 };
 
 /// A request for one action, bound to the state in which it was proposed.
@@ -29,6 +31,9 @@ pub struct ApprovalRequest {
     pub difference: Vec<Redacted>,
     pub expires_at: Time,
     pub authorized_approvers: Vec<UserId>,
+    /// Those of them whose button presses count.
+    #[serde(default)]
+    pub chat_approvers: Vec<ChatApprover>,
     pub snapshot: Snapshot,
     pub idempotency_key: Digest,
 }
@@ -111,6 +116,20 @@ pub enum Decision {
 }
 
 impl ApprovalRequest {
+    /// What follows the word "roll".
+    pub fn change(&self) -> String {
+        let Snapshot { workload, current, target, .. } = &self.snapshot;
+        format!("{workload} in cluster {} back from {current} to {target}", self.cluster)
+    }
+
+    pub fn question(&self) -> Redacted {
+        text!("Approve rolling {}?", self.change())
+    }
+
+    pub fn buttons(&self, offer: Offer) -> Buttons {
+        Buttons { investigation_id: self.investigation_id.clone(), request_id: self.id.clone(), offer }
+    }
+
     /// Whether `command`, sent by `by`, decides this request, given that it is still open.
     pub fn check(&self, command: &ApprovalCommand, by: &Principal, now: Time) -> Result<(), Refusal> {
         command.check_credential(by)?;
@@ -171,6 +190,10 @@ pub enum Refusal {
     AnotherApprover,
     #[error("that user is not on call for this Incident")]
     NotOnCall,
+    #[error("that Slack user is not known as one of this request's approvers")]
+    NotAnApprover,
+    #[error("Slack has not confirmed the card for this request, so no decision on it can count yet")]
+    NotPresented,
     #[error("this Investigation has no Approval Request with that id")]
     UnknownRequest,
     #[error("that request belongs to Investigation {investigation_id}; send the decision there")]

@@ -117,6 +117,15 @@ pub struct Conclusion {
     pub next_evidence: Vec<Redacted>,
 }
 
+/// What a collection that is still running has found. It is for people, and nothing is decided on it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Interim {
+    pub leading: Option<Subject>,
+    pub citations: Vec<EvidenceId>,
+    /// The sources and contexts that have yet to answer.
+    pub pending: Vec<Redacted>,
+}
+
 /// A service that Triage found to be suffering.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct AffectedService {

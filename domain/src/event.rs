@@ -7,10 +7,10 @@ use crate::{
     CallId, ContextId, Digest, Name, Redacted, RequestId, ServiceName, Time, UserId, Window,
     approval::{ApprovalCommand, ApprovalRequest, Closure, Principal, Refusal},
     command::Release,
-    conclusion::{Cited, Conclusion, Triage},
+    conclusion::{Cited, Conclusion, Interim, Triage},
     context::{Assessment, Brief},
     finding::WorkloadState,
-    lifecycle::{Phase, Status, Timer, TimerKind},
+    lifecycle::{Mode, Phase, Status, Timer, TimerKind},
     post_mortem::PostMortem,
     remediation::{Intent, OutsideMitigation, Recommendation, RemediationResult, Workload},
     tool::{ToolCall, ToolResult},
@@ -60,6 +60,12 @@ pub enum Event {
         window: Window,
         superseded: CallId,
     },
+    /// The mode of the alerting service, at the start and whenever it is found to have been switched.
+    ModeSet {
+        mode: Mode,
+    },
+    /// A collection is slow, so the card shows how far it has got.
+    InterimReached(Interim),
     PhaseEntered {
         phase: Phase,
     },
@@ -76,8 +82,16 @@ pub enum Event {
     ApprovalDrafted {
         request: Box<ApprovalRequest>,
     },
+    /// It has the lock, and waits for the chat system to confirm its card.
+    WorkloadLocked {
+        request_id: RequestId,
+    },
+    /// From here on a decision can count.
     ApprovalRequested {
         request_id: RequestId,
+        /// It takes the place of the draft's.
+        #[serde(default)]
+        expires_at: Option<Time>,
     },
     /// Another Investigation holds the workload, with this request.
     ApprovalAwaited {

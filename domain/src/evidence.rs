@@ -6,7 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    CallId, ContextId, Digest, EvidenceId, FailureKind, Name, Redacted, ServiceName, Window, finding::Finding,
+    CallId, ContextId, Digest, EvidenceId, FailureKind, Name, Redacted, ServiceName, Window,
+    finding::Finding,
+    receipt::{Reached, Receipt},
 };
 
 /// A kind of source. Which provider stands behind it is an installation's choice.
@@ -74,6 +76,18 @@ pub struct Provenance {
     pub tool: Name,
     pub call_id: CallId,
     pub context_id: ContextId,
+    /// `None` where no outside system was asked.
+    #[serde(default)]
+    pub receipt: Option<Receipt>,
+    /// Where a person can see it at its source.
+    #[serde(default)]
+    pub link: Option<Redacted>,
+}
+
+impl Provenance {
+    pub fn has_receipt(&self, reached: Reached) -> bool {
+        self.receipt == Some(Receipt::new(reached, &self.tool))
+    }
 }
 
 /// Something that could not be seen. It is never a sign of health.

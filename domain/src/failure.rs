@@ -59,4 +59,9 @@ impl Failure {
     pub fn new(kind: FailureKind, message: impl AsRef<str>) -> Self {
         Self { kind, message: Redacted::at_most(300, message), retry_after: None }
     }
+
+    /// Whether a write that ended so may have happened, and is worth looking for and sending again.
+    pub fn may_pass(&self) -> bool {
+        self.kind.is_transient() || self.kind == FailureKind::MalformedOutput
+    }
 }

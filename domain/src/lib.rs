@@ -24,6 +24,7 @@ pub mod mode;
 pub mod name;
 pub mod observation;
 pub mod post_mortem;
+pub mod receipt;
 pub mod redaction;
 pub mod remediation;
 pub mod time;

@@ -69,6 +69,12 @@ pub enum TimerKind {
     Verify,
     /// The next look at a blamed workload. It runs beside the others, and after the Investigation has finished.
     Lookout,
+    /// The next try at posting an Approval Request.
+    RetryRequest,
+    /// The next try at other messages. It runs beside the others.
+    RetryMessages,
+    /// The card is to show what a slow collection has found so far. It runs beside the others.
+    Interim,
 }
 
 /// The indexed projection of an Investigation: enough to list it without reading its events.

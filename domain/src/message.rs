@@ -95,4 +95,6 @@ pub enum Button {
 pub struct ChatApprover {
     pub user: UserId,
     pub chat_user: ChatUser,
+    /// As the paging system gives it.
+    pub name: Option<Redacted>,
 }

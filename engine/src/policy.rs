@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, num::NonZeroUsize, sync::Arc};
 
 use chrono::TimeDelta;
 use sentinel_domain::{
-    Time,
+    ServiceName, Time,
     catalogue::Catalogue,
     evidence::Source,
     mode::{Mode, Modes},
@@ -45,6 +45,11 @@ pub enum Pace {
 }
 
 impl Policy {
+    /// No switch lifts `read_only`.
+    pub fn mode_of(&self, service: Option<&ServiceName>) -> Mode {
+        self.switched.of(service).filter(|_| self.mode != Mode::ReadOnly).unwrap_or(self.mode)
+    }
+
     pub fn new(mode: Mode, pace: Pace) -> Self {
         Self {
             mode,

@@ -93,7 +93,13 @@ impl<'a, S: State> Turn<'a, S> {
         }
         let request = ToolRequest::new(&input(&self.state));
         let phase = self.state.phase();
-        self.emit(Event::ToolCalled(ToolCall { call_id, phase, request, reason: Redacted::new(reason) }));
+        self.emit(Event::ToolCalled(ToolCall {
+            call_id,
+            phase,
+            request,
+            reason: Redacted::new(reason),
+            source: Some(I::SOURCE),
+        }));
         None
     }
 }

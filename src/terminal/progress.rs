@@ -59,7 +59,7 @@ fn show(spinner: &ProgressBar, event: &Event) {
         Event::Concluded(it) => {
             ("correlate", format!("{} confidence, {}", it.confidence, count(it.suspects.len(), "suspect")))
         }
-        Event::ApprovalRequested { request_id } => ("approval", format!("asked for, as {request_id}")),
+        Event::ApprovalRequested { request_id, .. } => ("approval", format!("asked for, as {request_id}")),
         Event::ApprovalClosed { closure, .. } => ("approval", closure.to_string()),
         Event::RollbackApplied { .. } => ("roll back", "applied".to_owned()),
         Event::RemediationEnded { result } => ("verify", result.outcome.to_string()),

@@ -13,7 +13,7 @@ use sentinel_domain::{
     time::{clock, date_and_clock},
     tool::{
         ToolInput,
-        inputs::{PostToSlack, RequestApproval},
+        inputs::{PostToSlack, RequestApproval, ShowCard},
     },
 };
 use sentinel_engine::{RequestState, RequestView, StatusView};
@@ -175,11 +175,12 @@ fn unseen(status: &StatusView) -> Vec<Line> {
     if !absent.is_empty() {
         lines.push(Point(format!("not available here: {}", listed(absent))));
     }
-    if let Some(unsent) =
-        status.failed_tool_calls.iter().rfind(|call| matches!(&*call.tool, PostToSlack::NAME | RequestApproval::NAME))
-    {
+    let (chat, others): (Vec<_>, Vec<_>) = (status.undelivered_messages.iter())
+        .partition(|call| matches!(&*call.tool, ShowCard::NAME | PostToSlack::NAME | RequestApproval::NAME));
+    if let Some(unsent) = chat.first() {
         lines.push(Point(format!("the incident channel was not told, so tell people yourself: {}", unsent.message)));
     }
+    lines.extend(others.iter().map(|unsent| Point(format!("{} did not get through: {}", unsent.tool, unsent.message))));
     if lines.is_empty() && status.confidence.is_some() {
         lines.push(Text("Every source answered in full.".to_owned()));
     }

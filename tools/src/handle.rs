@@ -6,11 +6,12 @@ use chrono::Utc;
 use sentinel_domain::{
     ContextId, Digest, Failure, FailureKind, InvestigationId, Redacted, Time, Window,
     evidence::{Evidence, EvidenceGap, GapReason, Provenance, Shortfall, Source},
-    finding::Finding,
+    finding::{Finding, MessageRecorded},
+    receipt::{Reached, Receipt},
     tool::{
         Outcome, Scope, ToolCall, ToolInput, ToolRequest, ToolResult,
         inputs::{InspectWorkload, RollbackDeployment},
-        outputs::{Parts, ToolOutput},
+        outputs::{Delivery, Parts, ToolOutput},
     },
 };
 
@@ -85,7 +86,17 @@ impl Handle {
 
         let gap =
             |reason, detail, service| EvidenceGap { source: T::SOURCE, service, reason, detail, tool: T::NAME.into() };
-        let output = match input.run(&self.reach).await {
+        let provider = self.reach.sources.provider(T::SOURCE);
+        let is_held_back = self.scope == Scope::DryRun && T::PERMISSION != Permission::ReadOnly;
+        let output = match provider {
+            _ if !is_held_back => input.run(&self.reach).await.map(take_apart),
+            Some(_) => {
+                let recorded = Some(MessageRecorded { service: None, tool: T::NAME.into() });
+                Ok(take_apart(Delivery { recorded, ..Delivery::default() }))
+            }
+            None => Err(Halt::NotConfigured),
+        };
+        let (output_hash, parts) = match output {
             Ok(output) => output,
             Err(Halt::NotConfigured) => {
                 let gaps = vec![gap(GapReason::NotConfigured, "there is no such source here".into(), None)];
@@ -103,11 +114,15 @@ impl Handle {
                 );
             }
         };
-        let output_hash = Digest::of(&output);
-        let (outcome, shortfalls) = match output.into_parts() {
+        let reached = provider.map(|provider| match provider.is_live() {
+            _ if is_held_back => Reached::DryRun,
+            true => Reached::Live,
+            false => Reached::Replay,
+        });
+        let (outcome, shortfalls) = match parts {
             Parts::Report(report) => (Outcome::Reported { report }, Vec::new()),
             Parts::Findings(findings, shortfalls) => {
-                (Outcome::Succeeded { evidence: self.evidence(findings, T::SOURCE, window, call) }, shortfalls)
+                (Outcome::Succeeded { evidence: self.evidence(findings, T::SOURCE, reached, window, call) }, shortfalls)
             }
         };
         let to_gap = |it: Shortfall| gap(it.reason, it.detail, it.service.or_else(|| service.clone()));
@@ -118,6 +133,7 @@ impl Handle {
     fn permit<T: Tool>(&self, call: &ToolCall) -> Result<(), String> {
         let in_scope = match (&self.scope, namespace(T::NAME)) {
             (Scope::Responder { .. }, _) => true,
+            (Scope::DryRun, _) => T::PERMISSION != Permission::ApprovedRemediation,
             _ if T::PERMISSION != Permission::ReadOnly => false,
             (Scope::Observer, namespace) => namespace != "comms",
             (Scope::ServiceInvestigator(_), namespace) => matches!(namespace, "observe" | "repo"),
@@ -143,19 +159,39 @@ impl Handle {
     }
 
     /// A source may answer with more than it was asked for. What is about another service stops here.
-    fn evidence(&self, findings: Vec<Finding>, source: Source, window: Window, call: &ToolCall) -> Vec<Evidence> {
-        let provenance = Provenance {
-            provider: self.reach.sources.provider(source).map_or("sentinel", |it| it.name()).into(),
+    fn evidence(
+        &self,
+        findings: Vec<Finding>,
+        source: Source,
+        reached: Option<Reached>,
+        window: Window,
+        call: &ToolCall,
+    ) -> Vec<Evidence> {
+        let provider = self.reach.sources.provider(source);
+        let provenance = |finding: &Finding| Provenance {
+            provider: provider.map_or("sentinel", |it| it.name()).into(),
             tool: call.request.tool.clone(),
             call_id: call.call_id.clone(),
             context_id: self.context_id.clone(),
+            receipt: reached.map(|reached| Receipt::new(reached, &call.request.tool)),
+            link: match finding {
+                Finding::PullRequestMerged(merged) => merged.url.clone(),
+                _ => provider
+                    .zip(finding.service())
+                    .and_then(|(it, about)| it.link(source, about, window))
+                    .map(Into::into),
+            },
         };
         let in_scope =
             |finding: &Finding| self.scope.service().zip(finding.service()).is_none_or(|(own, about)| own == about);
-        findings
-            .into_iter()
-            .filter(in_scope)
-            .map(|finding| Evidence::new(finding, source, window, provenance.clone()))
-            .collect()
+        let evidence = |finding| {
+            let provenance = provenance(&finding);
+            Evidence::new(finding, source, window, provenance)
+        };
+        findings.into_iter().filter(in_scope).map(evidence).collect()
     }
+}
+
+fn take_apart(output: impl ToolOutput) -> (Digest, Parts) {
+    (Digest::of(&output), output.into_parts())
 }

@@ -48,8 +48,15 @@ const TOOLS: &[Entry] = &[
     entry::<DryRunRollback>(),
     entry::<RollbackDeployment>(),
     entry::<GetOnCall>(),
+    entry::<FindApproversInSlack>(),
+    entry::<ReadIncidentLog>(),
+    entry::<FindPastIncidents>(),
+    entry::<ShowCard>(),
     entry::<PostToSlack>(),
     entry::<RequestApproval>(),
+    entry::<CloseApprovalRequest>(),
+    entry::<AddIncidentNote>(),
+    entry::<CommentOnPullRequest>(),
 ];
 
 pub fn contracts() -> Vec<Contract> {

@@ -63,7 +63,9 @@ impl Bench {
     async fn call(&self, scope: &Scope, phase: Phase, request: ToolRequest) -> ToolResult {
         let reach = Reach { sources: Arc::clone(&self.sources), spawner: None };
         let handle = Handle { investigation_id: "i".into(), context_id: "c".into(), scope: scope.clone(), reach };
-        handle.call(&ToolCall { call_id: "call".into(), phase, request, reason: "a test".into() }, self.at).await
+        handle
+            .call(&ToolCall { call_id: "call".into(), phase, request, reason: "a test".into(), source: None }, self.at)
+            .await
     }
 
     /// Asserts that the call is denied before any source hears of it.

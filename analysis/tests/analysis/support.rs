@@ -48,6 +48,8 @@ impl Incident {
 
     pub fn with(mut self, source: Source, finding: impl Into<Finding>) -> Self {
         let provenance = Provenance {
+            receipt: None,
+            link: None,
             provider: "test".into(),
             tool: "t".into(),
             call_id: "c".into(),

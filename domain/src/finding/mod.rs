@@ -7,6 +7,7 @@ mod database;
 mod logs;
 mod metrics;
 mod operations;
+mod people;
 mod traces;
 mod workloads;
 
@@ -18,6 +19,7 @@ pub use database::*;
 pub use logs::*;
 pub use metrics::*;
 pub use operations::*;
+pub use people::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use traces::*;
@@ -123,9 +125,14 @@ findings! {
     StatementsSteady,
     IndexCheck,
     LockContention,
-    // operations
+    // people
     OnCall,
+    ApproversInChat,
+    IncidentHistory,
+    PastIncident,
     MessagePosted,
+    MessageRecorded,
+    // operations
     WorkloadState,
     RollbackTarget,
     NoRollbackTarget,

@@ -1,4 +1,4 @@
-//! Findings that the approval and the rollback rest on, and receipts for what was sent.
+//! Findings that the approval and the rollback rest on.
 
 use std::fmt;
 
@@ -6,45 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Digest, ExternalId, Name, Redacted, ServiceName, UserId,
-    figure::listed,
+    Digest, Name, Redacted, ServiceName,
     remediation::{Revision, Workload},
 };
-
-/// The confirmed users on call for one Incident's escalation policy, nearest level first.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct OnCall {
-    pub service: Option<ServiceName>,
-    pub incident: ExternalId,
-    pub escalation_policy: Name,
-    pub users: Vec<UserId>,
-}
-
-impl fmt::Display for OnCall {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "on call for incident {} under policy {}: {}",
-            self.incident,
-            self.escalation_policy,
-            listed(&self.users)
-        )
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct MessagePosted {
-    pub service: Option<ServiceName>,
-    pub channel: Name,
-    pub marker: Name,
-    pub headline: Redacted,
-}
-
-impl fmt::Display for MessagePosted {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "posted to {}: {}", self.channel, self.headline)
-    }
-}
 
 /// A Deployment as it is right now.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -19,7 +19,7 @@ impl PostMortem {
 
         let sections = [
             ("Summary", format!("{}\n\nConfidence: {}.", plain(&self.summary), self.confidence)),
-            ("Timeline", bullets(timeline, "Nothing was recorded.")),
+            ("Timeline", format!("{}\n\n{}", bullets(timeline, "Nothing was recorded."), self.times.describe())),
             ("Blast radius", cited(&self.blast_radius)),
             ("Facts", format!("What the sources showed.\n\n{}", bullets(facts, "Nothing was observed."))),
             (

@@ -2,6 +2,7 @@
 
 mod markdown;
 
+use chrono::TimeDelta;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +11,7 @@ use crate::{
     approval::Principal,
     conclusion::{Cited, Confidence},
     evidence::Source,
+    time::span,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -20,6 +22,8 @@ pub struct PostMortem {
     pub summary: Redacted,
     pub confidence: Confidence,
     pub timeline: Vec<Moment>,
+    #[serde(default)]
+    pub times: Times,
     pub blast_radius: Cited,
     pub facts: Vec<Fact>,
     pub inferences: Vec<Cited>,
@@ -33,6 +37,17 @@ pub struct PostMortem {
     pub long_term_correction: Option<Redacted>,
     pub proposed_action_items: Vec<ProposedActionItem>,
     pub accepted_action_items: Vec<AcceptedActionItem>,
+}
+
+/// Each runs from the onset, or from the alert where metrics showed no onset. `None` is not known, or not yet.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Times {
+    /// To the alert. It is `None` without an onset.
+    pub to_detect_seconds: Option<u32>,
+    /// To the end of the rollout that was then shown to have helped.
+    pub to_mitigate_seconds: Option<u32>,
+    /// To the Incident's resolution in PagerDuty.
+    pub to_resolve_seconds: Option<u32>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -63,6 +78,22 @@ pub struct AcceptedActionItem {
     pub text: Redacted,
     pub owner: Redacted,
     pub accepted_by: Principal,
+}
+
+impl Times {
+    /// A sentence that has all three.
+    pub fn describe(&self) -> String {
+        let show = |seconds: Option<u32>, otherwise: &str| {
+            seconds.map_or(otherwise.to_owned(), |seconds| span(TimeDelta::seconds(seconds.into())))
+        };
+        format!(
+            "From the {}: time to detect {}, time to mitigate {}, time to resolve {}.",
+            if self.to_detect_seconds.is_some() { "first symptom" } else { "alert" },
+            show(self.to_detect_seconds, "not known"),
+            show(self.to_mitigate_seconds, "not measured"),
+            show(self.to_resolve_seconds, "still running"),
+        )
+    }
 }
 
 impl PostMortem {

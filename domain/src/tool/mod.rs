@@ -62,6 +62,9 @@ pub struct ToolCall {
     pub request: ToolRequest,
     /// Why it was made.
     pub reason: Redacted,
+    /// What it waits on.
+    #[serde(default)]
+    pub source: Option<Source>,
 }
 
 /// The audit record of a call that has ended.

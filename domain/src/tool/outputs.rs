@@ -67,5 +67,8 @@ outputs! {
     TrialOutcome { trial: Option<RollbackTrial> }
     RollbackOutcome { receipt: Option<RollbackReceipt> }
     OnCallLookup { on_call: Option<OnCall> }
-    Delivery { posted: Option<MessagePosted> }
+    ChatLookup { found: Option<ApproversInChat> }
+    IncidentLogScan { history: Option<IncidentHistory> }
+    PastIncidentScan { incidents: Vec<PastIncident> }
+    Delivery { posted: Option<MessagePosted>, recorded: Option<MessageRecorded> }
 }

@@ -10,6 +10,7 @@ use sentinel_domain::{
     lifecycle::{Phase, Status, Timer, TimerKind},
     post_mortem::Moment,
     remediation::{RemediationOutcome, RemediationResult},
+    tool::{Outcome, ToolInput, inputs::RequestApproval},
     trigger::{IncidentChange, Kind},
 };
 
@@ -22,10 +23,19 @@ impl State for Investigation {
             self.timeline.push(Moment { at: self.source_time(at), what });
         }
         self.apply_to_lookout(at, event);
-        if let Event::TimerSet(Timer { kind: TimerKind::Lookout, .. })
-        | Event::TimerFired { kind: TimerKind::Lookout } = event
-        {
-            return;
+        self.apply_to_milestones(at, event);
+        self.outbox.apply(event, self.noted_mode);
+        // These timers run beside the plan, and must not disturb it.
+        match event {
+            Event::TimerSet(timer) if timer.kind == TimerKind::Interim => {
+                return self.collection.interim_timer = Some(*timer);
+            }
+            Event::TimerSet(Timer { kind, .. }) | Event::TimerFired { kind }
+                if matches!(kind, TimerKind::Lookout | TimerKind::RetryMessages) =>
+            {
+                return;
+            }
+            _ => {}
         }
         self.apply_to_life(event);
         self.apply_to_collection(event);
@@ -45,6 +55,7 @@ impl Investigation {
     fn apply_to_life(&mut self, event: &Event) {
         match event {
             Event::ClockSet { to } => self.replay_clock = Some(*to),
+            Event::ModeSet { mode } => self.noted_mode = Some(*mode),
             Event::PhaseEntered { phase } => (self.phase, self.timer) = (*phase, None),
             Event::TimerSet(timer) => self.timer = Some(*timer),
             Event::TimerFired { kind } => {
@@ -118,7 +129,9 @@ impl Investigation {
                 Some(Assessment::BlastRadius(_)) | None => {}
             },
             Event::Triaged(triage) => self.collection.triage = Some(triage.clone()),
+            Event::InterimReached(interim) => self.collection.interim = Some(interim.clone()),
             Event::Concluded(conclusion) => {
+                (self.collection.interim, self.collection.interim_timer) = (None, None);
                 self.collection.conclusion = Some(*conclusion.clone());
                 self.earlier = None;
             }
@@ -130,7 +143,10 @@ impl Investigation {
 
     fn apply_to_response(&mut self, at: Time, event: &Event) {
         match event {
-            Event::ApprovalDrafted { request } => self.response = Some(Response::new(*request.clone(), Stage::Drafted)),
+            Event::ApprovalDrafted { request } => {
+                self.chat_approvers.clone_from(&request.chat_approvers);
+                self.response = Some(Response::new(*request.clone(), Stage::Drafted));
+            }
             Event::ApprovalAwaited { request } => {
                 self.response = Some(Response::new(*request.clone(), Stage::Awaiting));
             }
@@ -143,7 +159,15 @@ impl Investigation {
         let Some(response) = &mut self.response else { return };
         let next = match (event, &response.stage) {
             (Event::TimerFired { .. }, _) => return response.waits += 1,
-            (Event::ApprovalRequested { .. }, _) => Stage::Open,
+            (Event::WorkloadLocked { .. }, _) => Stage::Locked,
+            (Event::ToolFinished(result), Stage::Locked) if result.tool.as_str() == RequestApproval::NAME => {
+                return response.was_posted |=
+                    matches!(&result.outcome, Outcome::Succeeded { evidence } if !evidence.is_empty());
+            }
+            (Event::ApprovalRequested { expires_at, .. }, _) => {
+                response.request.expires_at = expires_at.unwrap_or(response.request.expires_at);
+                Stage::Open
+            }
             (Event::ApprovalClosed { closure, by, .. }, _) => {
                 response.decided_by.clone_from(by);
                 response.closure = Some(closure.clone());

@@ -1,26 +1,81 @@
 //! An Approval Request from the workload's lock to its decision.
 
+use std::sync::Arc;
+
 use sentinel_domain::{
-    approval::{ApprovalCommand, ApprovalRequest, Closure, Decision, Principal, Refusal},
+    Redacted,
+    approval::{ApprovalCommand, ApprovalRequest, Closure, Decision, Principal, Refusal, Snapshot},
     command::Release,
     event::Event,
-    lifecycle::Phase,
+    evidence::Source,
+    finding::MessagePosted,
+    lifecycle::{Phase, TimerKind},
     remediation::RemediationResult,
+    text,
+    tool::inputs::RequestApproval,
     trigger::Kind,
 };
 
-use super::{Stage, Turn};
+use super::{Response, Stage, Turn, remediate::backoff};
+use crate::ledger::Answer;
+
+/// With the backoff, Slack has about two minutes to take a card.
+const MOST_REPOSTS: u32 = 10;
 
 impl Turn<'_> {
     pub(super) fn request_in(&self, stage: &Stage) -> Option<ApprovalRequest> {
         self.state.response.as_ref().filter(|it| it.stage == *stage).map(|response| response.request.clone())
     }
 
-    pub(super) fn open_request(&mut self) {
+    pub(super) fn take_lock(&mut self) {
         if let Some(request) = self.request_in(&Stage::Drafted) {
-            self.emit(Event::ApprovalRequested { request_id: request.id });
-            self.post_lookout(request.service, request.snapshot.workload, request.snapshot.current.template_hash);
+            self.emit(Event::WorkloadLocked { request_id: request.id });
         }
+    }
+
+    /// Where there is a chat system, the request opens only once that has confirmed its card.
+    pub(super) fn present(&mut self, response: &Response) -> Option<()> {
+        let request = &response.request;
+        let key = format!("{} {}", request.id, response.waits);
+        let hindrance = self.hindrance(request);
+        // A card that is on its way is waited for even so, or its buttons could never be taken off.
+        let answer = match &hindrance {
+            Some(_) if !self.state.ledger.pending().any(|call| call.request.is::<RequestApproval>()) => Arc::default(),
+            _ => self.post_request(&key, request)?,
+        };
+        let is_confirmed = self.proof::<MessagePosted>(&answer).is_some();
+        let reason = match (hindrance, &answer.failure) {
+            (Some(reason), _) => reason,
+            (_, Some(failure)) if failure.may_pass() && response.waits < MOST_REPOSTS => {
+                self.wait(TimerKind::RetryRequest, backoff(response.waits));
+                return Some(());
+            }
+            (_, Some(failure)) => text!("Slack did not confirm its card ({failure})"),
+            _ if !is_confirmed && !self.findings().lacks(Source::Chat) => "its card has no live receipt".into(),
+            _ => {
+                let expires_at = Some(self.now + self.policy.approval_lifetime);
+                self.emit(Event::ApprovalRequested { request_id: request.id.clone(), expires_at });
+                let Snapshot { workload, current, .. } = request.snapshot.clone();
+                self.post_lookout(request.service.clone(), workload, current.template_hash);
+                return Some(());
+            }
+        };
+        self.close_request(request, Closure::Revoked { reason }, None);
+        Some(())
+    }
+
+    pub(super) fn post_request(&mut self, key: &str, request: &ApprovalRequest) -> Option<Arc<Answer>> {
+        let lifetime_seconds = self.policy.approval_lifetime.num_seconds().try_into().ok();
+        let input = RequestApproval { request: request.clone(), place: self.state.thread(), lifetime_seconds };
+        self.ask_once(key, "nothing changes production without the approval of someone on call", |_| input)
+    }
+
+    /// Why the request may no longer stand, if it may not.
+    fn hindrance(&self, request: &ApprovalRequest) -> Option<Redacted> {
+        if self.state.resolved {
+            return Some("the Incident was resolved".into());
+        }
+        (!self.state.may_roll_back(&request.service, self.policy)).then(|| "the mode changed".into())
     }
 
     pub(super) fn await_request(&mut self, request: Box<ApprovalRequest>) {
@@ -30,14 +85,10 @@ impl Turn<'_> {
     }
 
     pub(super) fn keep_open(&mut self, request: &ApprovalRequest) {
-        if self.state.resolved {
-            self.close_request(request, Closure::Revoked { reason: "the Incident was resolved".into() }, None);
-        } else if !self.state.may_respond(self.policy) {
-            self.close_request(request, Closure::Revoked { reason: "the mode changed".into() }, None);
+        if let Some(reason) = self.hindrance(request) {
+            self.close_request(request, Closure::Revoked { reason }, None);
         } else if self.now >= request.expires_at {
             self.close_request(request, Closure::Expired, None);
-        } else {
-            self.post_request(request);
         }
     }
 
@@ -78,6 +129,9 @@ impl Turn<'_> {
         }
         if let Some(awaited) = self.request_in(&Stage::Awaiting).filter(|request| request.id == command.request_id) {
             return Err(Refusal::AnotherInvestigation { investigation_id: awaited.investigation_id });
+        }
+        if self.request_in(&Stage::Locked).is_some_and(|request| request.id == command.request_id) {
+            return Err(Refusal::NotPresented);
         }
         let request = self.request_in(&Stage::Open).ok_or(Refusal::UnknownRequest)?;
         request.check(command, by, self.now)?;

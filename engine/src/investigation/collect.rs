@@ -72,7 +72,9 @@ impl Turn<'_> {
             return None;
         }
 
-        let affected = analysis::triage::affected(self.state.case());
+        let mut affected = analysis::triage::affected(self.state.case());
+        let priority = |it: &AffectedService| self.policy.catalogue.entry(&it.service)?.priority;
+        affected.sort_by_key(|it| priority(it).map_or(u16::MAX, u16::from));
         let mission = Mission::BlastRadius { affected: affected.clone() };
         let answer =
             self.spawn(mission, onset, "work out how far the harm reaches", |brief| AssessBlastRadius { brief })?;

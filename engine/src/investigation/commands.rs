@@ -14,6 +14,7 @@ use super::Turn;
 impl Turn<'_> {
     pub(super) fn obey(&mut self, command: Command) -> Verdict {
         let (sender, decision) = match &command {
+            Command::Pressed(press) if self.state.finished != Some(Status::Failed) => return self.take_press(press),
             Command::Decide { by, command } => (Some(by.clone()), Some(command.clone())),
             Command::MalformedDecision { by, .. }
             | Command::Promote { by, .. }
@@ -48,8 +49,8 @@ impl Turn<'_> {
             Command::Renew { by } => self.renew(&by)?,
             Command::AcceptActionItem { by, item, owner } => self.accept_action_item(by, item, owner)?,
             Command::WorkloadReleased(release) => self.workload_released(release),
-            Command::Pressed(_) => return Err(Refusal::NoApproverCredential),
-            Command::ModeSwitched => {}
+            // A press was taken above, and every decision looks the mode up for itself.
+            Command::Pressed(_) | Command::ModeSwitched => {}
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 use sentinel_domain::{
     Time,
     event::Event,
-    lifecycle::{Phase, Status, Timer, TimerKind},
+    lifecycle::{Mode, Phase, Status, Timer, TimerKind},
     tool::Scope,
 };
 
@@ -20,10 +20,11 @@ impl Machine for Investigation {
             Input::ToolFinished(_) => 2,
         });
         let mut turn = Turn::new(self, now, policy);
+        turn.note_mode();
         for input in inputs {
             match input {
                 Input::Resumed => turn.write_off_rollback_in_flight(),
-                Input::WorkloadLocked => turn.open_request(),
+                Input::WorkloadLocked => turn.take_lock(),
                 Input::WorkloadHeld(request) => turn.await_request(request),
                 Input::Command(command) => {
                     turn.advance();
@@ -43,11 +44,21 @@ impl Machine for Investigation {
             return Vec::new();
         }
         let scope = match self.stage() {
-            _ if !self.may_respond(policy) => Scope::Observer,
-            Some(Stage::Intended(intent)) => Scope::Responder { intent: Some(Box::new(intent.clone())) },
+            _ if !self.may_speak(policy) => Scope::Observer,
+            _ if self.mode(policy) == Mode::DryRun => Scope::DryRun,
+            Some(Stage::Intended(intent)) if self.may_roll_back(&intent.service, policy) => {
+                Scope::Responder { intent: Some(Box::new(intent.clone())) }
+            }
             _ => Scope::Responder { intent: None },
         };
         let mut effects = self.ledger.effects(&scope, self.source_time(now));
+        for effect in &mut effects {
+            if let Effect::Call { call, scope, .. } = effect
+                && self.outbox.is_rehearsed(&call.call_id)
+            {
+                *scope = Scope::DryRun;
+            }
+        }
         let drafted = self.response.iter().filter(|response| response.stage == Stage::Drafted);
         effects.extend(drafted.map(|response| Effect::LockWorkload(Box::new(response.request.clone()))));
         effects
@@ -62,6 +73,9 @@ impl Turn<'_> {
             self.step();
             if self.decided.events.len() == before {
                 self.keep_lookout();
+            }
+            if self.decided.events.len() == before {
+                self.keep_informed();
             }
             if self.decided.events.len() == before {
                 return;
@@ -102,6 +116,7 @@ impl Turn<'_> {
         let response = self.state.response.clone()?;
         match &response.stage {
             Stage::Drafted => {}
+            Stage::Locked => self.present(&response)?,
             Stage::Open => self.keep_open(&response.request),
             Stage::Awaiting => self.keep_awaiting(&response.request),
             Stage::Approved(approver) => self.check_again(&response, approver)?,

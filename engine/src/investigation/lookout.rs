@@ -164,7 +164,11 @@ impl Turn<'_> {
 
         if let Some(request) = self.request_in(&Stage::Open).filter(|_| answer.failure.is_none()) {
             let misfit = match &seen {
-                Some(state) => request.snapshot.check(self.policy.mode, state).err().map(|refusal| text!("{refusal}")),
+                Some(state) => request
+                    .snapshot
+                    .check(self.state.mode_for(&request.service, self.policy), state)
+                    .err()
+                    .map(|refusal| text!("{refusal}")),
                 None => Some("the workload is gone".into()),
             };
             if let Some(reason) = misfit {

@@ -1,42 +1,92 @@
-//! What the Parent tells the incident channel. A message never holds up the work, and each is sent once.
+//! What the Parent says in the card's thread, on the Incident and on a pull request. Each is said once.
+
+use std::collections::BTreeSet;
 
 use sentinel_domain::{
-    Digest, Name, Redacted,
-    approval::ApprovalRequest,
+    Digest, EvidenceId, Name, Redacted,
+    conclusion::Conclusion,
+    evidence::{GapReason, Source},
+    figure::listed,
+    finding::{DiffSummary, PastIncident, PullRequestMerged, found},
+    lifecycle::{Mode, Status},
+    message::Section,
+    name::ChatUser,
     text,
-    tool::inputs::{PostToSlack, RequestApproval},
+    tool::inputs::{AddIncidentNote, CloseApprovalRequest, CommentOnPullRequest, FindPastIncidents, PostToSlack},
 };
 
-use super::Turn;
+use super::{Investigation, Turn};
+
+const MOST_CITED: usize = 10;
+const MOST_ASIDES: usize = 6;
+const MOST_COMMENTS: usize = 3;
+
+/// A message for the thread.
+#[derive(Default)]
+pub(super) struct Post {
+    pub headline: Redacted,
+    pub lines: Vec<Redacted>,
+    pub sections: Vec<Section>,
+    pub mentions: Vec<ChatUser>,
+}
 
 impl Turn<'_> {
-    pub(super) fn announce(&mut self) {
-        let headline = text!("Investigating: {}", self.state.alert.title);
-        self.post("opened", "let the channel know that the alert is being looked at", headline, Vec::new());
+    /// Keeps people up to date. It runs when the plan has nothing to do, and after the Investigation has finished.
+    pub(super) fn keep_informed(&mut self) {
+        if self.state.finished == Some(Status::Failed) {
+            return;
+        }
+        self.keep_post_mortem();
+        self.keep_interim();
+        self.keep_outbox();
+        self.keep_card();
+        self.take_down_request();
     }
 
-    /// A collection that comes to the same answer as an earlier one posts nothing.
+    pub(super) fn announce(&mut self) {
+        self.keep_card();
+        if let Some(incident) = self.state.incident.clone()
+            && self.state.may_speak(self.policy)
+            && self.policy.background.contains(&Source::Catalogue)
+        {
+            self.ask_once("past", "see whether this has happened before", |_| FindPastIncidents {
+                incident: incident.id,
+            });
+        }
+    }
+
+    /// A collection that comes to the same answer as an earlier one says nothing.
     pub(super) fn post_findings(&mut self) {
-        let collection = &self.state.collection;
-        let Some(conclusion) = &collection.conclusion else { return };
+        let Some(conclusion) = self.state.collection.conclusion.clone() else { return };
         let suspect = conclusion.suspects.first().filter(|_| conclusion.diagnosis.is_some());
         let gist = Digest::of(&(conclusion.confidence, suspect.map(|suspect| (&suspect.subject, suspect.kind))));
+        let topic = format!("findings-{}", gist.short(8));
         let headline = match &conclusion.diagnosis {
             Some(diagnosis) => text!("Diagnosis ({} confidence): {}", conclusion.confidence, diagnosis.summary),
             None => text!("No cause can be named yet for: {}", self.state.alert.title),
         };
-        let recommended = collection.recommendation.iter().flat_map(|it| {
-            let withheld = it.withheld_because.iter().map(|why| text!("SENTINEL will not roll back: {why}."));
-            [text!("Recommended: {}", it.summary)].into_iter().chain(withheld).chain(it.command.clone())
-        });
-        let lines =
-            recommended.chain(conclusion.next_evidence.iter().map(|next| text!("To collect: {next}"))).collect();
-        self.post(&format!("findings-{}", gist.short(8)), "tell the channel what was found", headline, lines);
+        let (lines, sections) = (self.state.advice(), self.state.detail(&conclusion));
+        let post = Post { headline: headline.clone(), lines: lines.clone(), sections, ..Post::default() };
+        self.post(&topic, "tell the channel what was found", post);
+
+        if let Some(incident) = self.state.incident.clone()
+            && self.state.may_speak(self.policy)
+        {
+            let cited = citations(&conclusion);
+            let evidence = self.state.cited_lines(&cited).take(MOST_ASIDES).map(|it| text!("Evidence: {}", it.text));
+            let (marker, lines) = (self.state.marker(&topic), lines.into_iter().chain(evidence).collect());
+            let note = AddIncidentNote { incident: incident.id, marker, headline, lines };
+            self.ask_once(&topic, "put what was found where the person who was paged looks first", |_| note);
+        }
     }
 
-    pub(super) fn post_request(&mut self, request: &ApprovalRequest) {
-        let reason = "nothing changes production without the approval of someone on call";
-        self.ask_once(&request.id, reason, |_| RequestApproval { request: request.clone() });
+    fn take_down_request(&mut self) {
+        let Some(response) = self.state.response.as_ref().filter(|response| response.was_posted) else { return };
+        let (Some(closure), id) = (response.closure.clone(), response.request.id.clone()) else { return };
+        let input = CloseApprovalRequest { request: response.request.clone(), place: self.state.thread(), closure };
+        if self.state.may_speak(self.policy) {
+            self.ask_once(&id, "take the buttons off a request that is no longer open", |_| input);
+        }
     }
 
     pub(super) fn post_closing(&mut self) {
@@ -45,19 +95,82 @@ impl Turn<'_> {
         let lines =
             post_mortem.proposed_action_items.iter().map(|item| text!("Needs an owner: {}", item.text)).collect();
         let topic = format!("closed-{}", self.state.collection.number);
-        self.post(&topic, "tell the channel how it ended, and what needs an owner", headline, lines);
+        let post = Post { headline, lines, ..Post::default() };
+        self.post(&topic, "tell the channel how it ended, and what needs an owner", post);
+        self.tell_authors();
+    }
+
+    /// The next deploy of the main branch would bring the fault back, so those who work there need to know.
+    fn tell_authors(&mut self) -> Option<()> {
+        let request = self.state.response.as_ref().filter(|response| response.applied)?.request.clone();
+        let is_allowed = self.state.mode_for(&request.service, self.policy) >= Mode::Advise;
+        if !is_allowed || !self.policy.background.contains(&Source::Repository) {
+            return None;
+        }
+        let diagnosis = self.state.collection.conclusion.as_ref()?.diagnosis.clone()?;
+        let cited = self.findings().evidence.iter().filter(|evidence| diagnosis.citations.contains(&evidence.id));
+        let shipped =
+            found::<PullRequestMerged>(&self.findings().evidence).filter(|(_, it)| it.service == request.service);
+        let is_cited = |number: &u64| found::<DiffSummary>(cited.clone()).any(|(_, diff)| diff.pull_request == *number);
+        let numbers: BTreeSet<_> = shipped.map(|(_, merged)| merged.number).filter(is_cited).collect();
+        for number in numbers.into_iter().take(MOST_COMMENTS) {
+            let topic = format!("{}-{number}", request.id);
+            let comment = CommentOnPullRequest {
+                service: request.service.clone(),
+                number,
+                marker: self.state.marker(&topic),
+                headline: text!("SENTINEL rolled {}. The next deploy brings this change back.", request.change()),
+                lines: vec![diagnosis.summary.clone(), text!("Long-term: {}", diagnosis.long_term_correction)],
+            };
+            self.ask_once(&topic, "tell the authors that their change was rolled back", |_| comment);
+        }
+        Some(())
     }
 
     /// What a lookout saw, after the Post-Mortem was first drafted.
     pub(super) fn post_news(&mut self, headline: Redacted) {
-        let (topic, lines) = (format!("news-{}", self.state.looks), vec!["The Post-Mortem has been redrafted.".into()]);
-        self.post(&topic, "tell the channel what has become of the workload", headline, lines);
+        let post = Post { headline, lines: vec!["The Post-Mortem has been redrafted.".into()], ..Post::default() };
+        self.post(&format!("news-{}", self.state.looks), "tell the channel what has become of the workload", post);
     }
 
-    fn post(&mut self, topic: &str, reason: &str, headline: Redacted, lines: Vec<Redacted>) {
-        if self.state.may_respond(self.policy) {
-            let marker = Name::new(format!("{}/{topic}", self.state.id));
-            self.ask_once(topic, reason, |_| PostToSlack { marker, headline, lines });
+    pub(super) fn post(&mut self, topic: &str, reason: &str, Post { headline, lines, sections, mentions }: Post) {
+        if self.state.may_speak(self.policy) {
+            let (marker, place) = (self.state.marker(topic), self.state.thread());
+            self.ask_once(topic, reason, |_| PostToSlack { marker, place, headline, lines, sections, mentions });
         }
+    }
+}
+
+impl Investigation {
+    fn marker(&self, topic: &str) -> Name {
+        format!("{}/{topic}", self.id).into()
+    }
+
+    fn detail(&self, conclusion: &Conclusion) -> Vec<Section> {
+        let findings = &self.ledger.findings;
+        let (absent, short): (BTreeSet<_>, BTreeSet<_>) =
+            findings.gaps.iter().partition(|gap| gap.reason == GapReason::NotConfigured);
+        let mut gaps: Vec<_> = short.iter().take(MOST_ASIDES).map(|gap| text!("{gap}")).collect();
+        gaps.extend(
+            (short.len() > MOST_ASIDES).then(|| text!("and {} more, in the status", short.len() - MOST_ASIDES)),
+        );
+        gaps.extend(absent.first().map(|_| text!("not available here: {}", listed(absent.iter().map(|it| it.source)))));
+
+        let sections = [
+            Section::titled("Evidence", self.cited_lines(&citations(conclusion))),
+            Section::titled("In conflict", conclusion.conflicts.iter().take(MOST_ASIDES).map(|it| it.summary.clone())),
+            Section::titled("Ruled out", conclusion.ruled_out.iter().take(MOST_ASIDES).map(|it| it.reason.clone())),
+            Section::titled("What could not be seen", gaps),
+            Section::titled("Earlier Incidents", findings.all::<PastIncident>().map(|it| text!("{it}"))),
+        ];
+        sections.into_iter().filter(|section| !section.lines.is_empty()).collect()
+    }
+}
+
+/// Those of the Diagnosis, or else a few for each of the first suspects.
+fn citations(conclusion: &Conclusion) -> Vec<EvidenceId> {
+    match &conclusion.diagnosis {
+        Some(diagnosis) => diagnosis.citations.iter().take(MOST_CITED).cloned().collect(),
+        None => conclusion.suspects.iter().take(3).flat_map(|it| it.citations.iter().take(2)).cloned().collect(),
     }
 }

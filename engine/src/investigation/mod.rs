@@ -2,15 +2,20 @@
 
 mod apply;
 mod approval;
+mod card;
 mod collect;
 mod commands;
 mod decide;
 mod lookout;
 mod messages;
+mod mode;
+mod outbox;
 mod post_mortem;
+mod presses;
 mod propose;
 mod recommendation;
 mod remediate;
+mod resolution;
 mod response;
 mod spawn;
 mod status;
@@ -21,11 +26,12 @@ use sentinel_analysis::Case;
 use sentinel_domain::{
     ContextId, ExternalId, InvestigationId, RequestId, Time, Window,
     approval::Closure,
-    conclusion::{Conclusion, ServiceReport, Triage},
+    conclusion::{Conclusion, Interim, ServiceReport, Triage},
     context::RollbackReadiness,
     event::{Event, Record},
     evidence::Evidence,
     lifecycle::{Mode, Phase, Status, Summary, Timer, TimerKind},
+    message::ChatApprover,
     post_mortem::{Moment, PostMortem},
     remediation::{OutsideMitigation, Recommendation},
     trigger::{Alert, Incident, Kind, Trigger},
@@ -34,10 +40,11 @@ pub use status::{Audit, RequestState, RequestView, StatusView};
 
 use self::{
     lookout::Lookout,
+    outbox::Outbox,
+    resolution::Milestones,
     response::{Response, Stage},
 };
 use crate::{
-    Policy,
     ledger::{Findings, Ledger},
     turn::State,
 };
@@ -81,6 +88,12 @@ pub struct Investigation {
     closed_requests: Vec<(RequestId, Closure)>,
     timeline: Vec<Moment>,
     post_mortem: Option<PostMortem>,
+    milestones: Milestones,
+    /// As it was at the latest decision.
+    noted_mode: Option<Mode>,
+    outbox: Outbox,
+    /// Those of the latest request. They outlive it, so that a late press is refused for the right reason.
+    chat_approvers: Vec<ChatApprover>,
 }
 
 /// What one collection has come to.
@@ -98,6 +111,9 @@ struct Collection {
     post_mortem_drafted: bool,
     /// Whether someone else's latest change ended the harm.
     outside_helped: bool,
+    /// Both end with the conclusion.
+    interim: Option<Interim>,
+    interim_timer: Option<Timer>,
 }
 
 impl Collection {
@@ -113,6 +129,8 @@ impl Collection {
             no_approver: false,
             post_mortem_drafted: false,
             outside_helped: false,
+            interim: None,
+            interim_timer: None,
         }
     }
 }
@@ -145,6 +163,10 @@ impl Investigation {
             closed_requests: Vec::new(),
             timeline: vec![timeline::alert_fired(&alert)],
             post_mortem: None,
+            milestones: Milestones::default(),
+            noted_mode: None,
+            outbox: Outbox::default(),
+            chat_approvers: Vec::new(),
             alert,
         }
     }
@@ -182,7 +204,9 @@ impl Investigation {
     pub fn timers(&self) -> Vec<Timer> {
         let open = self.response.as_ref().filter(|response| response.stage == Stage::Open && self.finished.is_none());
         let expiry = open.map(|open| Timer { kind: TimerKind::ApprovalExpiry, due: open.request.expires_at });
-        self.timer.into_iter().chain(expiry).chain(self.active_lookout().and_then(|it| it.timer)).collect()
+        let beside = [self.active_lookout().and_then(|it| it.timer), self.outbox.timer, self.collection.interim_timer];
+        let beside = beside.into_iter().flatten().filter(|_| self.finished != Some(Status::Failed));
+        self.timer.into_iter().chain(expiry).chain(beside).collect()
     }
 
     fn external_id(&self) -> &ExternalId {
@@ -196,11 +220,6 @@ impl Investigation {
     /// Oldest first.
     fn responses(&self) -> impl DoubleEndedIterator<Item = &Response> {
         self.earlier_responses.iter().chain(&self.response)
-    }
-
-    /// Whether it may talk to people and ask for approval.
-    fn may_respond(&self, policy: &Policy) -> bool {
-        self.kind == Kind::Incident && policy.mode == Mode::Live
     }
 
     fn source_time(&self, real: Time) -> Time {

@@ -35,6 +35,7 @@ impl Turn<'_> {
             self.redraft();
             self.post_closing();
         }
+        self.keep_informed();
         if self.state.ledger.pending().next().is_none() {
             self.finish();
         }
@@ -92,6 +93,7 @@ impl Investigation {
             summary: diagnosis.map_or("The Evidence does not show the cause.".into(), |it| it.summary.clone()),
             confidence: conclusion.confidence,
             timeline: self.full_timeline(&facts),
+            times: self.times(),
             blast_radius,
             facts,
             inferences,
@@ -118,7 +120,7 @@ impl Investigation {
             .map(|(evidence, change)| Moment { at: change.time, what: text!("{}.", evidence.claim) });
         let onset = self.collection.triage.as_ref().and_then(|triage| triage.onset);
         let onset = onset.map(|at| Moment { at, what: "The first symptom showed in the metrics.".into() });
-        let mut moments: Vec<_> = changes.chain(onset).chain(self.timeline.iter().cloned()).collect();
+        let mut moments: Vec<_> = changes.chain(onset).chain(self.moments_with_people()).collect();
         moments.sort_by_key(|moment| moment.at);
         moments
     }

@@ -1,19 +1,20 @@
 //! Response Proposal: what to recommend, and whether to ask for approval.
 
 use sentinel_domain::{
-    Digest, Redacted, RequestId, UserId,
+    Digest, Redacted, RequestId, ServiceName, UserId,
     approval::{Action, ApprovalRequest, Closure, Snapshot},
     conclusion::{Conclusion, Confidence, Diagnosis, ImplicatedDeploy},
     context::{Mission, Readiness},
     event::Event,
-    evidence::GapReason,
+    evidence::{GapReason, Source},
     figure::listed,
-    finding::{OnCall, RollbackTarget, RollbackTrial, Trial},
+    finding::{ApproversInChat, OnCall, RollbackTarget, RollbackTrial, Trial},
     lifecycle::{Mode, TimerKind},
+    message::ChatApprover,
     remediation::{Recommendation, RemediationOutcome},
     text,
-    tool::inputs::{AssessRollbackReadiness, CheckRollbackPermission, DryRunRollback, GetOnCall},
-    trigger::Kind,
+    tool::inputs::{AssessRollbackReadiness, CheckRollbackPermission, DryRunRollback, FindApproversInSlack, GetOnCall},
+    trigger::{Incident, Kind},
 };
 
 use super::{
@@ -27,6 +28,11 @@ struct Obstacle {
     why: Redacted,
     /// A source did not answer, so a later try may do better.
     may_pass: bool,
+}
+
+struct Approvers {
+    users: Vec<UserId>,
+    in_chat: Vec<ChatApprover>,
 }
 
 impl Turn<'_> {
@@ -48,7 +54,10 @@ impl Turn<'_> {
 
         let findings = self.findings();
         let has_sources = findings.gaps.iter().any(|gap| gap.reason != GapReason::NotConfigured)
-            || findings.evidence.iter().any(|evidence| evidence.source != sentinel_domain::evidence::Source::Chat);
+            || findings
+                .evidence
+                .iter()
+                .any(|evidence| !matches!(evidence.source, Source::Chat | Source::Paging | Source::Catalogue));
         match self.policy.collect_again_after.get(self.state.recollections) {
             Some(pause) if unsettled && has_sources && !self.state.resolved => {
                 self.wait(TimerKind::CollectAgain, *pause)
@@ -65,7 +74,9 @@ impl Turn<'_> {
         diagnosis: &Diagnosis,
         deploy: &ImplicatedDeploy,
     ) -> Option<bool> {
-        let approvers = match self.why_not_ask(conclusion.confidence) {
+        let why_not_ask = self.why_not_ask(conclusion.confidence, &deploy.service);
+        let is_rehearsal = self.state.mode(self.policy) == Mode::DryRun;
+        let approvers = match why_not_ask.clone() {
             Some(why) => Some(Err(Obstacle { why, may_pass: false })),
             None => self.approvers(),
         };
@@ -85,10 +96,23 @@ impl Turn<'_> {
                 return Some(may_pass);
             }
         };
+        // Even a dry run is a PATCH, so a rehearsal leaves out the trials. It takes no lock either.
+        if is_rehearsal && why_not_ask.is_none() {
+            self.recommend(rollback(
+                &plan,
+                Some(in_mode(Mode::DryRun, self.state.alert.service.as_ref().unwrap_or(&deploy.service))),
+            ));
+            self.post_findings();
+            if let Ok(approvers) = approvers {
+                let request = self.draft(diagnosis, deploy, plan, &risks, approvers);
+                self.post_request(&format!("{} rehearsed", request.id), &request);
+            }
+            return Some(false);
+        }
         let approvers = match approvers {
             Ok(approvers) => self.try_out(&plan)?.map(|()| approvers),
             Err(obstacle) => {
-                if self.why_not_ask(conclusion.confidence).is_none() {
+                if why_not_ask.is_none() {
                     self.emit(Event::NoApproverConfirmed);
                 }
                 Err(obstacle)
@@ -150,26 +174,38 @@ impl Turn<'_> {
         self.emit(Event::Recommended { recommendation });
     }
 
-    fn why_not_ask(&self, confidence: Confidence) -> Option<Redacted> {
+    /// An Investigation in `dry_run` mode goes on as if it would ask, so as to record the request.
+    fn why_not_ask(&self, confidence: Confidence, blamed: &ServiceName) -> Option<Redacted> {
+        let (own, theirs) = (self.state.mode(self.policy), self.policy.mode_of(Some(blamed)));
         if self.state.kind == Kind::Watch {
             Some("a Watch cannot ask for approval until it is promoted".into())
-        } else if self.policy.mode == Mode::ReadOnly {
+        } else if own == Mode::ReadOnly {
             Some("this Investigation is read-only".into())
         } else if self.state.resolved {
             Some("the Incident is resolved".into())
+        } else if confidence < Confidence::High {
+            Some(text!("confidence is only {confidence}"))
+        } else if own == Mode::Advise {
+            Some(in_mode(own, self.state.alert.service.as_ref().unwrap_or(blamed)))
         } else {
-            (confidence < Confidence::High).then(|| text!("confidence is only {confidence}"))
+            (own == Mode::Live && theirs != Mode::Live).then(|| in_mode(theirs, blamed))
         }
     }
 
-    fn approvers(&mut self) -> Option<Result<Vec<UserId>, Obstacle>> {
+    fn approvers(&mut self) -> Option<Result<Approvers, Obstacle>> {
         let nobody =
             |may_pass| Obstacle { why: "no one could be confirmed as on call for this Incident".into(), may_pass };
-        let Some(incident) = self.state.incident.clone() else { return Some(Err(nobody(false))) };
-        let answer =
-            self.ask(GetOnCall { incident: incident.id }, "only someone on call for this Incident may approve")?;
+        let Some(Incident { id: incident, .. }) = self.state.incident.clone() else { return Some(Err(nobody(false))) };
+        let on_call = GetOnCall { incident: incident.clone() };
+        let answer = self.ask(on_call, "only someone on call for this Incident may approve")?;
         let users = self.findings().of::<OnCall>(&answer).map(|(_, on_call)| on_call.users.clone());
-        Some(users.filter(|users| !users.is_empty()).ok_or_else(|| nobody(answer.failure.is_some())))
+        let Some(users) = users.filter(|users| !users.is_empty()) else {
+            return Some(Err(nobody(answer.failure.is_some())));
+        };
+        let lookup = FindApproversInSlack { incident, approvers: users.clone() };
+        let answer = self.ask(lookup, "only their presses of a button may count")?;
+        let in_chat = self.findings().of::<ApproversInChat>(&answer).map(|(_, found)| found.approvers.clone());
+        Some(Ok(Approvers { users, in_chat: in_chat.unwrap_or_default() }))
     }
 
     fn draft(
@@ -178,7 +214,7 @@ impl Turn<'_> {
         deploy: &ImplicatedDeploy,
         plan: RollbackTarget,
         risks: &[Redacted],
-        authorized_approvers: Vec<UserId>,
+        approvers: Approvers,
     ) -> ApprovalRequest {
         let RollbackTarget { service, workload, current, target, undoes, difference, .. } = plan;
         let investigation_id = self.state.id.clone();
@@ -194,7 +230,7 @@ impl Turn<'_> {
             listed(&undoes),
             risks.iter().flat_map(|risk| [" ", risk]).collect::<String>()
         );
-        let mode = self.policy.mode;
+        let mode = self.state.mode_for(&service, self.policy);
         let snapshot =
             Snapshot { investigation_id: investigation_id.clone(), mode, proposal_version, workload, current, target };
         ApprovalRequest {
@@ -211,8 +247,13 @@ impl Turn<'_> {
             undoes,
             difference,
             expires_at: self.now + self.policy.approval_lifetime,
-            authorized_approvers,
+            authorized_approvers: approvers.users,
+            chat_approvers: approvers.in_chat,
             snapshot,
         }
     }
+}
+
+fn in_mode(mode: Mode, service: &ServiceName) -> Redacted {
+    text!("it is in {mode} mode for {service}")
 }

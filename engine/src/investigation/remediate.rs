@@ -71,7 +71,7 @@ impl Turn<'_> {
         if self.now >= request.expires_at {
             return Some(Err(Refusal::Expired));
         }
-        if !self.state.may_respond(self.policy) {
+        if !self.state.may_roll_back(&request.service, self.policy) {
             return Some(Err(Refusal::ModeChanged));
         }
 
@@ -90,7 +90,12 @@ impl Turn<'_> {
             "confirm that the workload is still as it was approved",
         )?;
         match self.findings().of::<WorkloadState>(&answer) {
-            Some((_, state)) => Some(request.snapshot.check(self.policy.mode, state).map(|()| state.generation)),
+            Some((_, state)) => Some(
+                request
+                    .snapshot
+                    .check(self.state.mode_for(&request.service, self.policy), state)
+                    .map(|()| state.generation),
+            ),
             None => unconfirmed("the workload"),
         }
     }
@@ -100,11 +105,10 @@ impl Turn<'_> {
 
         let reason = format!("{} approved request {}", intent.approver, intent.request_id);
         let answer = self.ask(RollbackDeployment { intent: intent.clone() }, reason)?;
-        let status = self.findings().of::<RollbackReceipt>(&answer).map(|(_, receipt)| receipt.status);
+        let status = self.proof::<RollbackReceipt>(&answer).map(|receipt| receipt.status);
+        let is_unproved = status.is_none() && !answer.evidence.is_empty();
         // We wait only after a call whose outcome is unknown, so with no wait behind us no copy can be under way.
-        let never_sent = response.waits == 0;
-        let may_have_applied =
-            |failure: &Failure| failure.kind.is_transient() || failure.kind == FailureKind::MalformedOutput;
+        let never_sent = response.waits == 0 && !is_unproved;
 
         let problem = match (status, &answer.failure) {
             (Some(PatchStatus::Applied), _) => {
@@ -115,12 +119,14 @@ impl Turn<'_> {
                 self.emit(Event::IntentVoided);
                 return Some(());
             }
-            (None, Some(failure)) if may_have_applied(failure) && response.waits < MOST_RESENDS => {
+            (None, Some(failure)) if failure.may_pass() && response.waits < MOST_RESENDS => {
                 self.wait(TimerKind::RetryRollback, backoff(response.waits));
                 return Some(());
             }
             (Some(PatchStatus::Superseded), _) => "the workload has changed, and does not carry our key".to_owned(),
             (Some(PatchStatus::TargetGone), _) => "the approved template has left the workload's history".to_owned(),
+            (None, Some(failure)) if failure.kind == FailureKind::PermissionDenied => "the mode changed".to_owned(),
+            (None, None) if is_unproved => "the answer has no live receipt".to_owned(),
             (None, Some(failure)) => format!("the cluster's last answer was {failure}"),
             (None, None) => "the cluster is no longer configured".to_owned(),
         };

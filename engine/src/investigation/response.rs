@@ -15,6 +15,8 @@ pub(super) struct Response {
     pub intents: u32,
     /// How many waits have ended in this stage.
     pub waits: u32,
+    /// Whether a message with its buttons is in the channel.
+    pub was_posted: bool,
     pub closure: Option<Closure>,
     pub decided_by: Option<Principal>,
     /// Whether this Investigation's own patch is known to have applied.
@@ -22,12 +24,14 @@ pub(super) struct Response {
     pub receipt: Option<Box<WorkloadState>>,
 }
 
-/// `Drafted → Open → Approved → Intended → Applied → RolledOut → Ended`, or `Drafted → Awaiting → Ended`.
+/// `Drafted → Locked → Open → Approved → Intended → Applied → RolledOut → Ended`, or `Drafted → Awaiting → Ended`.
 /// Any stage after `Drafted` may end early, and only `Intended` may go back, to `Approved`.
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Stage {
     /// Waits for the workload's lock.
     Drafted,
+    /// Waits for the chat system to confirm its card.
+    Locked,
     Open,
     /// The request is another Investigation's.
     Awaiting,
@@ -45,7 +49,17 @@ pub(super) enum Stage {
 
 impl Response {
     pub fn new(request: ApprovalRequest, stage: Stage) -> Self {
-        Self { request, stage, intents: 0, waits: 0, closure: None, decided_by: None, applied: false, receipt: None }
+        Self {
+            request,
+            stage,
+            intents: 0,
+            waits: 0,
+            was_posted: false,
+            closure: None,
+            decided_by: None,
+            applied: false,
+            receipt: None,
+        }
     }
 
     pub fn enter(&mut self, stage: Stage) {

@@ -35,7 +35,10 @@ impl Investigation {
         let gaps = findings.gaps.iter().filter(about_telemetry);
         let (evidence, gaps, calls_made) = match &mission {
             Mission::BlastRadius { .. } => {
-                let evidence = findings.evidence.iter().filter(|evidence| evidence.source != Source::Chat);
+                let evidence = findings
+                    .evidence
+                    .iter()
+                    .filter(|evidence| !matches!(evidence.source, Source::Chat | Source::Paging));
                 (evidence.cloned().collect(), gaps.cloned().collect(), Vec::new())
             }
             Mission::Service { service } => (

@@ -7,7 +7,7 @@ use sentinel_domain::{
     context::RollbackReadiness,
     event::{Event, Record},
     evidence::{Evidence, EvidenceGap},
-    lifecycle::{Phase, Status, TimerKind},
+    lifecycle::{Mode, Phase, Status, TimerKind},
     post_mortem::PostMortem,
     remediation::{OutsideMitigation, Recommendation, RemediationResult},
     tool::FailedCall,
@@ -25,6 +25,9 @@ pub struct StatusView {
     pub title: Redacted,
     pub status: Status,
     pub phase: Phase,
+    /// That of the alerting service, at the latest decision.
+    #[serde(default)]
+    pub mode: Option<Mode>,
     /// Why the status is `failed`.
     pub failure: Option<Redacted>,
     pub alert: Alert,
@@ -41,6 +44,9 @@ pub struct StatusView {
     pub evidence: Vec<Evidence>,
     pub evidence_gaps: Vec<EvidenceGap>,
     pub failed_tool_calls: Vec<FailedCall>,
+    /// The last failure of each message that has not got through.
+    #[serde(default)]
+    pub undelivered_messages: Vec<FailedCall>,
     pub service_reports: Vec<ServiceReport>,
     pub rollback_readiness: Option<RollbackReadiness>,
     pub recommendation: Option<Recommendation>,
@@ -106,6 +112,7 @@ impl StatusView {
             title: state.alert.title.clone(),
             status: state.status(),
             phase: state.phase,
+            mode: state.noted_mode,
             failure: state.failure.clone(),
             alert: state.alert.clone(),
             incident_resolved: state.resolved,
@@ -129,6 +136,7 @@ impl StatusView {
                 .collect(),
             evidence_gaps,
             failed_tool_calls: findings.failed_calls.clone(),
+            undelivered_messages: state.outbox.undelivered(),
             service_reports: collection.reports.clone(),
             rollback_readiness: collection.readiness.clone(),
             recommendation: collection.recommendation.clone(),

@@ -2,6 +2,7 @@
 
 use sentinel_domain::{
     Redacted,
+    approval::Refusal,
     event::Event,
     figure::listed,
     post_mortem::Moment,
@@ -32,7 +33,7 @@ pub(super) fn describe(state: &Investigation, event: &Event) -> Option<Redacted>
             None => "SENTINEL could not name a cause.".into(),
         },
         Event::NoApproverConfirmed => "No one could be confirmed as on call, so no approval was asked for.".into(),
-        Event::ApprovalRequested { request_id } => {
+        Event::ApprovalRequested { request_id, .. } => {
             let request = request?;
             let (approvers, service) = (listed(&request.authorized_approvers), &request.service);
             text!("SENTINEL asked {approvers} to approve a rollback of {service} (request {request_id}).")
@@ -47,6 +48,9 @@ pub(super) fn describe(state: &Investigation, event: &Event) -> Option<Redacted>
             (None, None) => "SENTINEL stopped waiting for that request.".into(),
         },
         Event::CommandRefused { by, decision: Some(_), refusal } => text!("A decision by {by} was refused: {refusal}."),
+        Event::CommandRefused { by, refusal: refusal @ Refusal::NotAnApprover, .. } => {
+            text!("A press by {by} was refused: {refusal}.")
+        }
         Event::RollbackApplied { .. } => {
             let snapshot = &request?.snapshot;
             text!("SENTINEL rolled {} back to {}.", snapshot.workload, snapshot.target)
@@ -58,14 +62,19 @@ pub(super) fn describe(state: &Investigation, event: &Event) -> Option<Redacted>
         }
         Event::OutsideMitigationVerified { mitigation } => text!("That change ended as {}.", mitigation.outcome),
         Event::RollbackUndone { .. } => "SENTINEL saw that its rollback had been undone.".into(),
-        Event::IncidentChanged { change, .. } => match change {
-            IncidentChange::Acknowledged => "The Incident was acknowledged.".into(),
-            IncidentChange::Escalated => "The Incident was escalated.".into(),
-            IncidentChange::Resolved => "The Incident was resolved in PagerDuty.".into(),
-            IncidentChange::Reopened => "The Incident was reopened in PagerDuty.".into(),
-        },
+        Event::IncidentChanged { change, .. } => changed(*change),
+        Event::ModeSet { mode } if state.noted_mode.is_some() => text!("SENTINEL found its mode switched to {mode}."),
         Event::Promoted { by: Some(by), .. } => text!("{by} promoted the Watch."),
         Event::Promoted { by: None, .. } => "PagerDuty raised an Incident, which promoted the Watch.".into(),
         _ => return None,
     })
+}
+
+pub(super) fn changed(change: IncidentChange) -> Redacted {
+    match change {
+        IncidentChange::Acknowledged => "The Incident was acknowledged.".into(),
+        IncidentChange::Escalated => "The Incident was escalated.".into(),
+        IncidentChange::Resolved => "The Incident was resolved in PagerDuty.".into(),
+        IncidentChange::Reopened => "The Incident was reopened in PagerDuty.".into(),
+    }
 }

@@ -49,7 +49,7 @@ pub(super) enum Judgement {
 impl Turn<'_> {
     pub(super) fn follow_rollout(&mut self, response: &Response, intent: &Intent) -> Option<()> {
         let answer = self.ask(inspection(&intent.service, &intent.workload), "see whether the rollout has finished")?;
-        let state = self.findings().of::<WorkloadState>(&answer).map(|(_, state)| state);
+        let state = self.proof::<WorkloadState>(&answer);
         let (outcome, problem) = match state {
             Some(state) if !runs_target(state, intent) => {
                 (Inconclusive, "someone changed it again before the rollout finished")
@@ -118,14 +118,14 @@ impl Turn<'_> {
         }
         let answers: Vec<_> = answers.into_iter().collect::<Option<_>>()?;
 
-        let (outcome, summary) = match answers.first().and_then(|answer| self.findings().of::<Recovery>(answer)) {
-            Some((_, recovery)) if recovery.recovered => (Mitigated, text!("{done}, and it helped: {recovery}.")),
-            Some((_, recovery)) => (NotMitigated, text!("{done}, but it did not help: {recovery}.")),
+        let (outcome, summary) = match answers.first().and_then(|answer| self.proof::<Recovery>(answer)) {
+            Some(recovery) if recovery.recovered => (Mitigated, text!("{done}, and it helped: {recovery}.")),
+            Some(recovery) => (NotMitigated, text!("{done}, but it did not help: {recovery}.")),
             None if answers.is_empty() => {
                 (Inconclusive, text!("{done}, but no metric showed the fault, so none can show its end."))
             }
             None if remedy.tries < MOST_VERIFICATIONS => return Some(Judgement::NoDataYet),
-            None => (Inconclusive, text!("{done}, but there is no data from after the rollout.")),
+            None => (Inconclusive, text!("{done}, but there is no live data from after the rollout.")),
         };
         let citations = answers.iter().flat_map(|answer| answer.evidence.clone()).collect();
         Some(Judgement::Reached(outcome, Cited { summary, citations }))

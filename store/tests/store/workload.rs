@@ -27,6 +27,7 @@ fn request(id: &str, workload: &str) -> ApprovalRequest {
         difference: vec![],
         expires_at: at(900),
         authorized_approvers: vec![],
+        chat_approvers: vec![],
         snapshot: Snapshot {
             investigation_id: "any".into(),
             mode: Mode::Live,

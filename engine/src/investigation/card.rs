@@ -1,0 +1,216 @@
+//! The card: one message for each Investigation, which always shows where it stands.
+
+use std::collections::BTreeSet;
+
+use chrono::TimeDelta;
+use sentinel_analysis as analysis;
+use sentinel_domain::{
+    EvidenceId, Name, Redacted, ServiceName,
+    conclusion::{Conclusion, Interim, Subject},
+    event::Event,
+    evidence::{Evidence, Source},
+    figure::listed,
+    finding::Finding,
+    lifecycle::{Mode, Phase, Timer, TimerKind},
+    message::{Buttons, Line, Message, Offer, Place, Section},
+    text,
+    time::clock,
+    tool::{ToolCall, ToolRequest, inputs::ShowCard},
+};
+
+use super::{Investigation, Response, Stage, Turn};
+use crate::Policy;
+
+/// How often the card is brought up to date while a collection waits for its sources.
+const INTERIM_EVERY: TimeDelta = TimeDelta::seconds(20);
+const MOST_INTERIM_FINDINGS: usize = 5;
+
+impl Turn<'_> {
+    pub(super) fn keep_card(&mut self) {
+        // One that finished without a card has nothing to keep up to date.
+        let is_wanted = self.state.outbox.cards > 0 || self.state.finished.is_none();
+        if !is_wanted || !self.state.may_speak(self.policy) || self.state.phase == Phase::Received {
+            return;
+        }
+        let input = ShowCard { card: self.state.card(self.policy) };
+        if self.state.outbox.wants_card(&ToolRequest::new(&input).fingerprint()) {
+            let key = format!("card {}", self.state.outbox.cards);
+            self.ask_once(&key, "show the channel where the Investigation stands", |_| input);
+        }
+    }
+
+    /// A replay waits for nothing, so it has no interim.
+    pub(super) fn keep_interim(&mut self) {
+        let is_collecting = (Phase::Triage..Phase::Correlation).contains(&self.state.phase);
+        if !is_collecting || self.state.replay_clock.is_some() || !self.state.may_speak(self.policy) {
+            return;
+        }
+        match self.state.collection.interim_timer {
+            Some(timer) if timer.due > self.now => return,
+            Some(_) => self.emit(Event::InterimReached(self.state.interim())),
+            None => {}
+        }
+        self.emit(Event::TimerSet(Timer { kind: TimerKind::Interim, due: self.now + INTERIM_EVERY }));
+    }
+}
+
+impl Investigation {
+    fn card_marker(&self) -> Name {
+        format!("{}/card", self.id).into()
+    }
+
+    /// The card's thread.
+    pub(super) fn thread(&self) -> Place {
+        Place { service: self.alert.service.clone(), thread: Some(self.card_marker()) }
+    }
+
+    fn interim(&self) -> Interim {
+        let leading = analysis::correlate(self.case()).suspects.into_iter().next();
+        let stands_out = |it: &&Evidence| {
+            matches!(it.finding, Finding::MetricAnomaly(_) | Finding::UnhealthyWorkload(_) | Finding::ChangeMade(_))
+        };
+        let others = self.ledger.findings.evidence.iter().filter(stands_out).map(|evidence| &evidence.id);
+        let mut seen = BTreeSet::new();
+        let citations = leading.iter().flat_map(|it| &it.citations).chain(others).filter(|id| seen.insert(*id));
+        Interim {
+            citations: citations.take(MOST_INTERIM_FINDINGS).cloned().collect(),
+            leading: leading.map(|suspect| suspect.subject),
+            pending: self.ledger.pending().filter_map(awaited).collect::<BTreeSet<_>>().into_iter().collect(),
+        }
+    }
+
+    fn card(&self, policy: &Policy) -> Message {
+        let collection = self.on_show().0;
+        let link = self.incident.as_ref().and_then(|incident| incident.url.clone());
+        let mut standing = vec![Line { text: self.standing(), link }];
+        standing.extend(self.outside_mitigations.last().map(|it| it.summary.clone().into()));
+        standing.extend(self.resolved.then(|| text!("The Incident is resolved.").into()));
+
+        let mut sections = vec![Section::plain(standing)];
+        sections.extend(collection.conclusion.as_ref().map(answer));
+        if let Some(Interim { leading, citations, pending }) = &self.collection.interim {
+            let leading = leading.iter().map(|subject| text!("{subject} stands out most. This may change.").into());
+            sections.push(Section::titled("So far", leading.chain(self.cited_lines(citations)).collect::<Vec<Line>>()));
+            sections.push(Section::titled("Pending", pending.clone()));
+        }
+        if matches!(self.stage(), None | Some(Stage::Ended(None))) {
+            sections.push(Section::titled("What to do", self.advice()));
+        }
+        sections.push(Section::plain(self.footnotes(policy)));
+        sections.retain(|section| !section.lines.is_empty());
+        Message {
+            marker: self.card_marker(),
+            place: Place { thread: None, ..self.thread() },
+            headline: self.alert.title.clone(),
+            sections,
+            mentions: Vec::new(),
+            buttons: self.buttons(),
+        }
+    }
+
+    fn standing(&self) -> Redacted {
+        if let Some(response) = &self.response {
+            return standing_of(response);
+        }
+        let conclusion = self.collection.conclusion.as_ref();
+        let state = match conclusion.map(|it| it.diagnosis.is_some()) {
+            None if self.collection.number > 1 => "Collecting again.",
+            None => "Investigating.",
+            Some(true) => "A cause is named.",
+            Some(false) => "No cause can be named.",
+        };
+        let next = self.timer.filter(|timer| timer.kind == TimerKind::CollectAgain);
+        let next = next.map(|timer| format!(" SENTINEL looks again at {}.", clock(timer.due)));
+        let earlier = self.earlier_responses.last().and_then(Response::result).map(|it| format!(" {}", it.summary));
+        text!("{state}{}{}", next.unwrap_or_default(), earlier.unwrap_or_default())
+    }
+
+    fn buttons(&self) -> Option<Buttons> {
+        let response = self.response.as_ref()?;
+        let offer = match response.stage {
+            Stage::Open => Offer::Decision { question: response.request.question() },
+            _ if response.has_lapsed() && !self.resolved => Offer::Renewal,
+            _ => return None,
+        };
+        Some(Buttons { investigation_id: self.id.clone(), ..response.request.buttons(offer) })
+    }
+
+    /// The recommendation and what to collect, a line each.
+    pub(super) fn advice(&self) -> Vec<Redacted> {
+        let collection = self.on_show().0;
+        let recommended = collection.recommendation.iter().flat_map(|it| {
+            let withheld = it.withheld_because.iter().map(|why| text!("SENTINEL will not roll back: {why}."));
+            [text!("Recommended: {}", it.summary)].into_iter().chain(withheld).chain(it.command.clone())
+        });
+        let next = collection.conclusion.iter().flat_map(|it| &it.next_evidence);
+        recommended.chain(next.map(|next| text!("To collect: {next}"))).collect()
+    }
+
+    /// The claims of this collection's Evidence, each with its link.
+    pub(super) fn cited_lines<'a>(&'a self, ids: &'a [EvidenceId]) -> impl Iterator<Item = Line> {
+        let evidence = ids.iter().filter_map(|id| self.ledger.findings.evidence.iter().find(|it| it.id == *id));
+        evidence.map(|it| Line { text: text!("{} ({})", it.claim, it.source), link: it.provenance.link.clone() })
+    }
+
+    fn footnotes(&self, policy: &Policy) -> Vec<Line> {
+        let conclusion = self.on_show().0.conclusion.as_ref().filter(|it| it.diagnosis.is_some());
+        let suspect = conclusion.and_then(|it| match &it.suspects.first()?.subject {
+            Subject::Service(service) => Some(service),
+            Subject::Node(_) | Subject::Namespace(_) => None,
+        });
+        let services: BTreeSet<&ServiceName> = self.alert.service.iter().chain(suspect).collect();
+        let runbooks = services.into_iter().filter_map(|service| {
+            let runbook = policy.catalogue.entry(service)?.runbook.clone()?;
+            Some(match runbook.starts_with("http") {
+                true => Line { text: text!("The runbook of {service}"), link: Some(runbook) },
+                false => text!("The runbook of {service}: {runbook}").into(),
+            })
+        });
+        let mode = Some(self.mode(policy)).filter(|mode| *mode != Mode::Live).map(|mode| format!(", in {mode} mode"));
+        let origin = text!("Investigation {}{}. Detail is in the thread.", self.id, mode.unwrap_or_default());
+        runbooks.chain([origin.into()]).collect()
+    }
+}
+
+fn answer(conclusion: &Conclusion) -> Section {
+    match &conclusion.diagnosis {
+        Some(it) => {
+            Section::titled(&format!("Diagnosis, with {} confidence", conclusion.confidence), [it.summary.clone()])
+        }
+        None => Section::titled("Look first at", conclusion.suspects.iter().take(3).map(|it| text!("{}", it.subject))),
+    }
+}
+
+fn standing_of(Response { request, stage, closure, .. }: &Response) -> Redacted {
+    let change = request.change();
+    match (stage, closure) {
+        (Stage::Drafted | Stage::Locked, _) => text!("About to ask for approval to roll {change}."),
+        (Stage::Open, _) => text!(
+            "Waiting for approval to roll {change}. {} may decide request {} until {}.",
+            listed(&request.authorized_approvers),
+            request.id,
+            clock(request.expires_at)
+        ),
+        (Stage::Awaiting, _) => {
+            text!("Investigation {} has asked to roll {change}. Decide it on that card.", request.investigation_id)
+        }
+        (Stage::Approved(approver), _) => text!("Approved by {approver}. Rolling {change}."),
+        (Stage::Intended(intent), _) => text!("Approved by {}. Rolling {change}.", intent.approver),
+        (Stage::Applied(_) | Stage::RolledOut { .. }, _) => text!("Rolled {change}. Checking that it helped."),
+        (Stage::Ended(Some(result)), _) => text!("The rollback ended as {}. {}", result.outcome, result.summary),
+        (Stage::Ended(None), Some(closure)) => text!("The request to roll {change} was {closure}."),
+        (Stage::Ended(None), None) => text!("SENTINEL no longer waits for the request to roll {change}."),
+    }
+}
+
+/// What a call for Evidence waits on, in words.
+fn awaited(call: &ToolCall) -> Option<Redacted> {
+    match call.source? {
+        Source::Chat | Source::Paging => None,
+        Source::Investigator => Some(match call.request.input["brief"]["mission"]["service"].as_str() {
+            Some(service) => text!("the close look at {service}"),
+            None => "the blast radius".into(),
+        }),
+        source => Some(text!("{source}")),
+    }
+}
