@@ -122,8 +122,8 @@ fn below_high_it_collects_again_after_two_five_and_fifteen_minutes() {
     assert_eq!((pauses, view.status, view.audit.collections), (vec![2, 5, 15], Status::InsufficientConfidence, 4));
     assert_eq!(
         simulation.calls().filter(|call| call.request.is::<PostToSlack>()).count(),
-        3,
-        "the same answer is posted once"
+        2,
+        "the same answer is posted once, and then the close"
     );
 }
 

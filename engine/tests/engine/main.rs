@@ -2,8 +2,10 @@
 #![cfg(test)]
 
 mod approval;
+mod channel;
 mod collection;
 mod lookout;
+mod modes;
 mod property;
 mod readiness;
 mod recovery;

@@ -10,8 +10,13 @@ use sentinel_domain::{
     approval::{ApprovalCommand, ApprovalRequest, Decision, Principal},
     command::Command,
     event::Event,
+    lifecycle::Mode,
+    message::{Button, Press},
     remediation::RemediationOutcome,
-    tool::inputs::RollbackDeployment,
+    tool::{
+        Outcome, ToolResult,
+        inputs::{RequestApproval, RollbackDeployment},
+    },
     trigger::IncidentChange,
 };
 use sentinel_engine::{Effect, Input};
@@ -45,6 +50,31 @@ impl Run {
         self.simulation.events().filter_map(drafted).collect()
     }
 
+    /// Whether its card has been confirmed, and less than a lifetime ago.
+    fn is_current(&self, id: &RequestId) -> bool {
+        let Simulation { records, now, policy, .. } = &self.simulation;
+        let mut cards = self
+            .simulation
+            .calls()
+            .filter(|call| call.request.is::<RequestApproval>() && call.request.input["request"]["id"] == id.as_str());
+        cards.any(|card| {
+            records.iter().any(|record| match &record.event {
+                Event::ToolFinished(ToolResult { call_id, outcome: Outcome::Succeeded { .. }, .. }) => {
+                    *call_id == card.call_id && *now < record.at + policy.approval_lifetime
+                }
+                _ => false,
+            })
+        })
+    }
+
+    fn is_live(&self) -> bool {
+        self.simulation.policy.switched.installation.is_none()
+    }
+
+    fn revoke(&mut self) {
+        self.decided.extend(self.requests().into_iter().map(|request| request.id));
+    }
+
     fn decision(&mut self) -> Command {
         let requests = self.requests();
         let random = &mut self.random;
@@ -61,6 +91,10 @@ impl Run {
             _ => (person(ON_CALL), ON_CALL),
         };
         let decision = if random.u8(0..6) == 0 { Decision::Reject } else { Decision::Approve };
+        if random.u8(0..3) == 0 {
+            let button = if decision == Decision::Approve { Button::Approve } else { Button::Reject };
+            return Command::Pressed(Press { user: approver.into(), request_id, button });
+        }
         Command::Decide { by, command: ApprovalCommand { request_id, approver_id: approver.into(), decision } }
     }
 
@@ -69,23 +103,21 @@ impl Run {
             Command::IncidentChanged { change, .. } => {
                 self.resolved = *change == IncidentChange::Resolved;
                 if self.resolved {
-                    let asked = |event: &Event| {
-                        if let Event::ApprovalRequested { request_id } = event {
-                            Some(request_id.clone())
-                        } else {
-                            None
-                        }
-                    };
-                    self.decided.extend(self.simulation.events().filter_map(asked).collect::<Vec<_>>());
+                    self.revoke();
                 }
+            }
+            Command::ModeSwitched if !self.is_live() => self.revoke(),
+            Command::Pressed(Press { user, request_id, button }) => {
+                let decision = if *button == Button::Approve { Decision::Approve } else { Decision::Reject };
+                let command =
+                    ApprovalCommand { request_id: request_id.clone(), approver_id: user.as_str().into(), decision };
+                self.note(&Command::Decide { by: person(user), command });
             }
             Command::Decide { by, command } => {
                 let is_on_call =
                     [ON_CALL, "PBOBBY2"].contains(&command.approver_id.as_str()) && *by == person(&command.approver_id);
-                let request = self
-                    .requests()
-                    .into_iter()
-                    .find(|it| it.id == command.request_id && self.simulation.now < it.expires_at);
+                let request =
+                    self.requests().into_iter().find(|it| it.id == command.request_id && self.is_current(&it.id));
                 if let Some(request) = request.filter(|_| is_on_call)
                     && self.decided.insert(request.id)
                     && command.decision == Decision::Approve
@@ -111,8 +143,7 @@ impl Run {
         }
         for event in self.simulation.events().skip(seen) {
             let Event::IntentRecorded(intent) = event else { continue };
-            let is_current =
-                self.requests().iter().any(|it| it.id == intent.request_id && self.simulation.now < it.expires_at);
+            let is_current = self.is_current(&intent.request_id) && self.is_live();
             assert!(
                 self.approved.contains(&intent.idempotency_key) && is_current && !self.resolved,
                 "an intent without a valid approval"
@@ -152,7 +183,11 @@ impl Run {
                 self.in_transit.push(decision.clone());
                 arriving.push(decision);
             }
-            82..88 => return self.pass_time(40),
+            82..87 => return self.pass_time(40),
+            87 => {
+                self.simulation.policy.switched.installation = self.is_live().then_some(Mode::Advise);
+                arriving.push(command(Command::ModeSwitched));
+            }
             88..90 => return self.pass_time(1200),
             90..93 => drop(self.simulation.deploy(if self.random.bool() { GOOD } else { BAD })),
             93..96 => {

@@ -38,6 +38,7 @@ pub struct Simulation {
     pub releases: Vec<Release>,
     /// The request of another Investigation that holds the workload.
     pub holder: Option<ApprovalRequest>,
+    pub has_chat: bool,
     state: Investigation,
     bundle: Arc<Bundle>,
     cluster: Arc<Cluster>,
@@ -85,7 +86,17 @@ impl Simulation {
             event: Event::Opened { trigger, alert },
         }];
         let policy = Policy { watch_for: TimeDelta::zero(), ..Policy::new(Mode::Live, Pace::Replay { start: now }) };
-        Self { policy, now, records, releases: Vec::new(), holder: None, state, bundle, cluster: Arc::default() }
+        Self {
+            policy,
+            now,
+            records,
+            releases: Vec::new(),
+            holder: None,
+            has_chat: true,
+            state,
+            bundle,
+            cluster: Arc::default(),
+        }
     }
 
     /// The golden path at its Approval Request.
@@ -118,7 +129,8 @@ impl Simulation {
     }
 
     fn sources(&self) -> Sources {
-        replay::sources(Arc::clone(&self.bundle), self.cluster.clone(), &|_| Arc::new(Ungated))
+        let sources = replay::sources(Arc::clone(&self.bundle), self.cluster.clone(), &|_| Arc::new(Ungated));
+        Sources { chat: sources.chat.filter(|_| self.has_chat), ..sources }
     }
 
     /// A copy with a cluster of its own.
@@ -129,7 +141,17 @@ impl Simulation {
         }
         let Self { policy, now, records, releases, holder, state, bundle, .. } = self;
         let (policy, records, releases, holder) = (policy.clone(), records.clone(), releases.clone(), holder.clone());
-        Self { policy, now: *now, records, releases, holder, state: state.clone(), bundle: Arc::clone(bundle), cluster }
+        Self {
+            policy,
+            now: *now,
+            records,
+            releases,
+            holder,
+            has_chat: self.has_chat,
+            state: state.clone(),
+            bundle: Arc::clone(bundle),
+            cluster,
+        }
     }
 
     pub fn started(mut self) -> Self {
@@ -265,6 +287,17 @@ impl Simulation {
 
     pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
         self.events().filter_map(|event| if let Event::ToolCalled(call) = event { Some(call) } else { None })
+    }
+
+    /// What each call of one tool was given, oldest first.
+    pub fn inputs<I: ToolInput>(&self) -> Vec<I> {
+        let calls = self.calls().filter(|call| call.request.is::<I>());
+        calls.map(|call| serde_json::from_value(call.request.input.clone()).unwrap()).collect()
+    }
+
+    /// How many messages and patches have reached the outside.
+    pub fn writes(&self) -> usize {
+        self.cluster.written.lock().unwrap().len()
     }
 
     pub fn phases(&self) -> Vec<Phase> {
