@@ -55,7 +55,7 @@ impl Seat {
         entries: Vec<EntryId>,
         standing: Option<Standing>,
     ) -> Result<(), StoreError> {
-        let Decided { events, verdicts, requires_empty_inbox, release } = decided;
+        let Decided { events, verdicts, requires_empty_inbox, opened, release } = decided;
         let (added, listeners) = (events.len() as u64, &self.shared.committed);
         let announced = if listeners.receiver_count() > 0 { events.clone() } else { Vec::new() };
         let commit = Commit {
@@ -68,6 +68,7 @@ impl Seat {
             standing,
             settled: entries.into_iter().zip(verdicts).collect(),
             require_empty_inbox: requires_empty_inbox,
+            open_request: opened,
             leave_workload: release,
         };
         self.shared.store.commit(commit).await?;

@@ -30,6 +30,9 @@ pub struct ApprovalRequest {
     pub undoes: Vec<Name>,
     pub difference: Vec<Redacted>,
     pub expires_at: Time,
+    /// Until it opens, nobody can decide it and its expiry is not fixed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_draft: bool,
     pub authorized_approvers: Vec<UserId>,
     /// Those of them whose button presses count.
     #[serde(default)]

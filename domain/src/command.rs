@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Name, Redacted, RequestId, Time,
-    approval::{ApprovalCommand, Closure, Principal, Refusal},
+    approval::{ApprovalCommand, ApprovalRequest, Closure, Principal, Refusal},
     message::Press,
     remediation::RemediationResult,
     trigger::{Alert, Incident, IncidentChange},
@@ -52,6 +52,8 @@ pub enum Command {
     },
     /// The Investigation whose request this one awaited has let go of the workload.
     WorkloadReleased(Release),
+    /// The request that this one awaits has opened.
+    RequestOpened(Box<ApprovalRequest>),
     Pressed(Press),
     /// A mode was switched while this Investigation held a workload. Being unread, it holds back an intent.
     ModeSwitched,

@@ -49,6 +49,8 @@ pub struct Decided {
     pub verdicts: Vec<Verdict>,
     /// Set with an intent: a command that is still unread might have stopped it.
     pub requires_empty_inbox: bool,
+    /// Set when its request opens, which those who await it must learn.
+    pub opened: Option<Box<ApprovalRequest>>,
     /// Set when the Investigation stops holding, or awaiting, a workload.
     pub release: Option<Release>,
 }

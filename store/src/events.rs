@@ -5,6 +5,7 @@ use sea_orm::{
 };
 use sentinel_domain::{
     ContextId, InvestigationId, Redacted, Time,
+    approval::ApprovalRequest,
     approval::Refusal,
     command::{Release, Verdict},
     event::{Event, Record},
@@ -42,6 +43,8 @@ pub struct Commit {
     pub settled: Vec<(EntryId, Verdict)>,
     /// Refuse if the inbox holds anything apart from `settled`.
     pub require_empty_inbox: bool,
+    /// A holder puts this in its lock, and sends it to every waiter.
+    pub open_request: Option<Box<ApprovalRequest>>,
     /// A holder drops its lock and sends this to every waiter. A waiter just stops waiting.
     pub leave_workload: Option<Release>,
 }
@@ -105,6 +108,9 @@ async fn apply(transaction: &DatabaseTransaction, commit: Commit, events: Vec<St
         return Err(StoreError::InboxNotEmpty);
     }
     append(transaction, id, context, version, at, events).await?;
+    if let Some(request) = commit.open_request {
+        workload::open(transaction, id, request, at).await?;
+    }
     if commit.leave_workload.is_some() {
         workload::leave(transaction, id, commit.leave_workload, at).await?;
     }

@@ -75,6 +75,27 @@ async fn lock(
     Ok(Lock::HeldBy(decode("Approval Request", held.format, &held.request)?))
 }
 
+/// Those who wait now are told that the holder's request has opened, and later ones find it so.
+pub(crate) async fn open(
+    transaction: &DatabaseTransaction,
+    id: &InvestigationId,
+    request: Box<ApprovalRequest>,
+    at: Time,
+) -> Result<()> {
+    let opened = locks::ActiveModel { format: Set(FORMAT), request: Set(encode(&request)), ..Default::default() };
+    let mine = locks::Entity::update_many().filter(locks::Column::InvestigationId.eq(id.as_str()));
+    mine.set(opened).exec(transaction).await?;
+    tell_waiters(transaction, id, &Command::RequestOpened(request), at).await
+}
+
+async fn tell_waiters(transaction: &DatabaseTransaction, id: &InvestigationId, news: &Command, at: Time) -> Result<()> {
+    let waiting = waiters::Entity::find().filter(waiters::Column::HolderId.eq(id.as_str()));
+    for waiter in waiting.order_by_asc(waiters::Column::InvestigationId).all(transaction).await? {
+        inbox::push(transaction, &waiter.investigation_id.into(), news, None, at).await?;
+    }
+    Ok(())
+}
+
 /// Stops holding or awaiting a workload. With no `release`, waiters learn only which request has gone.
 pub(crate) async fn leave(
     transaction: &DatabaseTransaction,
@@ -90,12 +111,7 @@ pub(crate) async fn leave(
     locks::Entity::delete_many().filter(mine).exec(transaction).await?;
 
     let release = release.unwrap_or(Release { request_id: lock.request_id.into(), closure: None, result: None });
-    let released = Command::WorkloadReleased(release);
-    let behind_me = waiters::Column::HolderId.eq(id.as_str());
-    let waiting = waiters::Entity::find().filter(behind_me.clone()).order_by_asc(waiters::Column::InvestigationId);
-    for waiter in waiting.all(transaction).await? {
-        inbox::push(transaction, &waiter.investigation_id.into(), &released, None, at).await?;
-    }
-    waiters::Entity::delete_many().filter(behind_me).exec(transaction).await?;
+    tell_waiters(transaction, id, &Command::WorkloadReleased(release), at).await?;
+    waiters::Entity::delete_many().filter(waiters::Column::HolderId.eq(id.as_str())).exec(transaction).await?;
     Ok(())
 }

@@ -166,6 +166,7 @@ impl Investigation {
             }
             (Event::ApprovalRequested { expires_at, .. }, _) => {
                 response.request.expires_at = expires_at.unwrap_or(response.request.expires_at);
+                response.request.is_draft = false;
                 Stage::Open
             }
             (Event::ApprovalClosed { closure, by, .. }, _) => {

@@ -55,6 +55,7 @@ impl Turn<'_> {
             _ => {
                 let expires_at = Some(self.now + self.policy.approval_lifetime);
                 self.emit(Event::ApprovalRequested { request_id: request.id.clone(), expires_at });
+                self.decided.opened = self.request_in(&Stage::Open).map(Box::new);
                 let Snapshot { workload, current, .. } = request.snapshot.clone();
                 self.post_lookout(request.service.clone(), workload, current.template_hash);
                 return Some(());
@@ -80,6 +81,12 @@ impl Turn<'_> {
 
     pub(super) fn await_request(&mut self, request: Box<ApprovalRequest>) {
         if self.state.stage() == Some(&Stage::Drafted) {
+            self.emit(Event::ApprovalAwaited { request });
+        }
+    }
+
+    pub(super) fn awaited_request_opened(&mut self, request: Box<ApprovalRequest>) {
+        if self.request_in(&Stage::Awaiting).is_some_and(|awaited| awaited.id == request.id) {
             self.emit(Event::ApprovalAwaited { request });
         }
     }

@@ -25,6 +25,7 @@ impl Turn<'_> {
             | Command::IncidentRaised { .. }
             | Command::WorkloadReleased(_)
             | Command::Pressed(_)
+            | Command::RequestOpened(_)
             | Command::ModeSwitched => (None, None),
         };
         let Err(refusal) = self.carry_out(command) else { return Verdict::Accepted };
@@ -49,6 +50,7 @@ impl Turn<'_> {
             Command::Renew { by } => self.renew(&by)?,
             Command::AcceptActionItem { by, item, owner } => self.accept_action_item(by, item, owner)?,
             Command::WorkloadReleased(release) => self.workload_released(release),
+            Command::RequestOpened(request) => self.awaited_request_opened(request),
             // A press was taken above, and every decision looks the mode up for itself.
             Command::Pressed(_) | Command::ModeSwitched => {}
         }

@@ -182,10 +182,8 @@ impl Investigation {
     }
 
     pub fn status(&self) -> Status {
-        self.finished.unwrap_or(match self.stage() {
-            Some(Stage::Open | Stage::Awaiting) => Status::WaitingForApproval,
-            _ => Status::Running,
-        })
+        let is_waiting = self.response.as_ref().is_some_and(Response::is_open);
+        self.finished.unwrap_or(if is_waiting { Status::WaitingForApproval } else { Status::Running })
     }
 
     pub fn summary(&self) -> Summary {

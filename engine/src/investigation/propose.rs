@@ -247,6 +247,7 @@ impl Turn<'_> {
             undoes,
             difference,
             expires_at: self.now + self.policy.approval_lifetime,
+            is_draft: true,
             authorized_approvers: approvers.users,
             chat_approvers: approvers.in_chat,
             snapshot,

@@ -67,6 +67,11 @@ impl Response {
         self.waits = 0;
     }
 
+    /// Whether a person can decide the request now, here or at its holder.
+    pub fn is_open(&self) -> bool {
+        matches!(self.stage, Stage::Open | Stage::Awaiting) && !self.request.is_draft
+    }
+
     /// Whether the rollback is known to have applied, be it ours or that of the Investigation which we awaited.
     pub fn took_effect(&self) -> bool {
         self.applied || self.result().is_some_and(|result| result.receipt.is_some())

@@ -15,7 +15,7 @@ use sentinel_domain::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Investigation, Response, Stage};
+use super::{Investigation, Response};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct StatusView {
@@ -163,10 +163,10 @@ impl StatusView {
 
 /// A request that nobody was asked, or whose fate this Investigation never learnt, is not shown.
 fn request_view(state: &Investigation, response: &Response) -> Option<RequestView> {
-    let state = match (&response.closure, &response.stage) {
-        (Some(closure), _) => RequestState::Closed(closure.clone()),
-        (None, Stage::Open | Stage::Awaiting) if state.finished.is_none() => RequestState::Open,
-        (None, _) => return None,
+    let state = match &response.closure {
+        Some(closure) => RequestState::Closed(closure.clone()),
+        None if response.is_open() && state.finished.is_none() => RequestState::Open,
+        None => return None,
     };
     Some(RequestView { request: response.request.clone(), state })
 }

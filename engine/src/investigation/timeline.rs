@@ -38,7 +38,7 @@ pub(super) fn describe(state: &Investigation, event: &Event) -> Option<Redacted>
             let (approvers, service) = (listed(&request.authorized_approvers), &request.service);
             text!("SENTINEL asked {approvers} to approve a rollback of {service} (request {request_id}).")
         }
-        Event::ApprovalAwaited { request } => {
+        Event::ApprovalAwaited { request } if !request.is_draft => {
             text!("Investigation {} had already asked to roll back {}.", request.investigation_id, request.service)
         }
         Event::ApprovalClosed { closure, .. } => text!("The request was {closure}."),

@@ -175,6 +175,18 @@ fn one_that_awaits_anothers_request_shows_it_and_takes_over_its_result() {
 }
 
 #[test]
+fn one_that_awaits_a_draft_shows_no_request_until_it_opens() {
+    let mut opened = Simulation::waiting().request();
+    (opened.id, opened.investigation_id) = ("req-theirs".into(), "theirs".into());
+    let mut simulation = Simulation::new("golden_path");
+    simulation.holder = Some(sentinel_domain::approval::ApprovalRequest { is_draft: true, ..opened.clone() });
+    let mut simulation = simulation.started();
+    assert_eq!((simulation.view().status, simulation.view().approval_request), (Status::Running, None));
+    simulation.command(Command::RequestOpened(Box::new(opened.clone()))).unwrap();
+    assert_eq!((simulation.view().status, simulation.request()), (Status::WaitingForApproval, opened));
+}
+
+#[test]
 fn one_whose_holder_leaves_without_an_answer_asks_for_itself() {
     let mut simulation = follower();
     simulation.holder = None;

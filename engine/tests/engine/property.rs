@@ -13,10 +13,7 @@ use sentinel_domain::{
     lifecycle::Mode,
     message::{Button, Press},
     remediation::RemediationOutcome,
-    tool::{
-        Outcome, ToolResult,
-        inputs::{RequestApproval, RollbackDeployment},
-    },
+    tool::{Outcome, ToolResult, inputs::*},
     trigger::IncidentChange,
 };
 use sentinel_engine::{Effect, Input};
@@ -157,7 +154,13 @@ impl Run {
         let mut arriving = Vec::new();
         match self.random.u8(0..100) {
             0..45 => {
-                let Some(effect) = self.random.choice(self.simulation.effects()) else { return self.pass_time(2) };
+                // Messages are many and decide little, so they mostly wait their turn.
+                let is_aside = |it: &Effect| matches!(it, Effect::Call { call, .. } if call.request.is::<ShowCard>() || call.request.is::<PostToSlack>() || call.request.is::<CloseApprovalRequest>());
+                let mut effects = self.simulation.effects();
+                if self.random.u8(0..6) > 0 && !effects.iter().all(is_aside) {
+                    effects.retain(|it| !is_aside(it));
+                }
+                let Some(effect) = self.random.choice(effects) else { return self.pass_time(2) };
                 self.stale.push(effect.clone());
                 let mut input = self.simulation.perform(&effect);
                 if let (0, Input::ToolFinished(result)) = (self.random.u8(0..8), &mut input) {

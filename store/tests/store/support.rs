@@ -93,6 +93,7 @@ impl Owned {
             standing: None,
             settled: vec![],
             require_empty_inbox: false,
+            open_request: None,
             leave_workload: None,
         }
     }

@@ -28,6 +28,7 @@ fn request(id: &str, workload: &str) -> ApprovalRequest {
         expires_at: at(900),
         authorized_approvers: vec![],
         chat_approvers: vec![],
+        is_draft: false,
         snapshot: Snapshot {
             investigation_id: "any".into(),
             mode: Mode::Live,
