@@ -45,7 +45,8 @@ fn a_named_credential_is_masked_however_it_is_written() {
         r#"{"name":"DB_PASSWORD","value":"«hunter2»"}"#,
         "ALTER ROLE app WITH PASSWORD '«hunter2»'",
         "CREATE USER app IDENTIFIED BY '«hunter2»'",
-        "UPDATE accounts SET password = '«hunter2»' WHERE id = 7",
+        "UPDATE accounts SET password = '«hunter2»' WHERE id = «7»",
+        "DD-APPLICATION-KEY: «0a1b2c3d4e»",
     ]);
 }
 
@@ -77,13 +78,15 @@ fn a_password_in_a_url_is_masked_and_the_host_is_kept() {
 #[test]
 fn tokens_and_keys_are_masked_by_their_shape() {
     let body = "A1b2C3d4".repeat(5);
-    let prefixes = ["ghp_", "github_pat_", "glpat-", "xoxb-", "sk-", "sk_live_", "AIza", "sentinel_"];
+    let prefixes =
+        ["ghp_", "github_pat_", "glpat-", "xoxb-", "sk-", "sk_live_", "AIza", "sentinel_", "xoxe.xoxb-", "pdus+_"];
     let mut lines = prefixes.map(|prefix| format!("using «{prefix}{body}» now")).to_vec();
     let armour = |edge: &str, kind: &str| format!("-----{edge} {kind}-----");
     for kind in ["PRIVATE KEY", "RSA PRIVATE KEY", "PGP PRIVATE KEY BLOCK"] {
         lines.push(format!("read «{}\n{body}\n{}» from disk", armour("BEGIN", kind), armour("END", kind)));
         lines.push(format!("cut short «{}\n{body}»", armour("BEGIN", kind)));
     }
+    lines.push(format!("using «ghs_12_{0}.{body}.{body}». Then", "eyJh"));
     lines.push(format!("key «AKIA{}» denied", "A1B2".repeat(4)));
     lines.push(format!("jwt «eyJ{body}.eyJ{body}.{body}» expired"));
     lines.push(format!("POST https://hooks.slack.com/services/«T0/B0/{body}» failed"));
@@ -127,6 +130,27 @@ fn ordinary_log_lines_are_left_alone() {
         "sentinel_investigations_started_total rose",
         "Started getty@tty1.service; served logo@2x.png; cloned git@github.com:acme/api.git",
         "at java.base@17.0.2/java.lang.Thread.run(Thread.java:833)",
+    ]);
+}
+
+#[test]
+fn sql_literals_are_masked_wherever_a_statement_is_quoted() {
+    assert_masks_as_marked(&[
+        "slow query: SELECT * FROM people WHERE name = '«Ana O''Neil»' AND age>=«42» LIMIT 10",
+        "failed: insert into notes (a, b, c) values («7», '«call me»', «-1.5»); took 42 ms, which is > 10",
+        "select id from t where code in («1», «2»,«3») and d between '«2026-01-01»' and '«2026-02-01»'",
+        r#"{"sql":"UPDATE t SET city = \"«Oslo»\", n = «3» WHERE k LIKE '«a\'b%»'"}"#,
+        r#"DELETE FROM t WHERE "t"."a" = "u"."a" AND b = "«word»" AND c = E'«x»'"#,
+        "cut short: SELECT a FROM t WHERE b = '«never clos»",
+        "SELECT pgp_sym_decrypt(a, '«key words»') FROM t",
+        "SELECT a FROM t WHERE b = '«Dr. Who; really»' AND c = «5». It isn't slow, and it's at p95 > 1 s",
+        "DETAIL: Key (phone)=(«555 0100») already exists.",
+        "Duplicate entry '«ana»' for key 'people.name'",
+    ]);
+    assert_masks_as_marked(&[
+        "could not select a node from pool 'spot' with weight = 3",
+        "v2 added SELECT a FROM t WHERE b = ? LIMIT ?, and no index serves t.b (18,420,316 rows)",
+        "SELECT a FROM t WHERE b = $1 (pull request #7's), which takes 2.3 s (12 calls)",
     ]);
 }
 

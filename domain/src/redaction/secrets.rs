@@ -1,103 +1,13 @@
-//! The only kind of free text that can be stored, shown or sent on.
+//! Credentials and personal data, by their names and their shapes.
 
 use std::{
     borrow::Cow,
-    fmt,
-    ops::Deref,
     sync::{LazyLock, OnceLock},
 };
 
 use regex::{Regex, RegexSet};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
-/// The most characters in one piece of stored text.
-pub const MAX_TEXT_CHARS: usize = 2000;
-
-/// How far past the limit the input is searched, so that a secret lying across the cut is still recognised.
-const LOOK_AHEAD_CHARS: usize = 4000;
-
-/// Text that is still changing after this many passes is masked whole.
-const MAX_PASSES: usize = 8;
-
-const MASK: &str = "[redacted]";
-
-/// Free text on one line, bounded in length, with credentials and personal data masked.
-///
-/// Every way of making one redacts, deserializing included, and redacting twice changes nothing.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(from = "String")]
-pub struct Redacted(String);
-
-impl Redacted {
-    pub fn new(text: impl AsRef<str>) -> Self {
-        Self::at_most(MAX_TEXT_CHARS, text)
-    }
-
-    /// Redacts, then shortens to `limit` characters.
-    pub fn at_most(limit: usize, text: impl AsRef<str>) -> Self {
-        let limit = limit.clamp(1, MAX_TEXT_CHARS);
-        let mut text = one_line(text.as_ref(), limit + LOOK_AHEAD_CHARS);
-        // A cut or a mask can leave something that looks like a secret, so repeat until nothing changes.
-        for _ in 0..MAX_PASSES {
-            let masked = mask(&text);
-            let next = shorten(&masked, limit);
-            if next == text {
-                return Self(text);
-            }
-            text = next.into_owned();
-        }
-        Self(shorten(MASK, limit).into_owned())
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-/// Builds [`Redacted`] text as `format!` builds a `String`.
-#[macro_export]
-macro_rules! text {
-    ($($argument:tt)*) => { $crate::Redacted::new(format!($($argument)*)) };
-}
-
-/// Control characters, and the invisible ones that reorder text, could disguise a line on a terminal or a card.
-pub(crate) fn is_unprintable(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}')
-        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-fn one_line(text: &str, limit: usize) -> String {
-    static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;]*[A-Za-z]"));
-
-    let text = text.trim_matches(|c: char| c.is_whitespace() || (is_unprintable(c) && c != '\x1b'));
-    let mut text = Cow::Borrowed(text);
-    if let Some(cut) = boundary(&text, limit) {
-        // Half a secret would not be recognised, so a word that the cut splits is dropped, unless it is very long.
-        let word = text[..cut].rfind([' ', '"', ',']).filter(|start| cut - start < LOOK_AHEAD_CHARS / 4);
-        text = format!("{}…", &text[..word.map_or(cut, |start| start + 1)]).into();
-    }
-    // Loggers put colour codes between a name and its value, which would hide the pair from the rules.
-    if text.contains('\x1b') {
-        text = COLOUR.replace_all(&text, "").into_owned().into();
-    }
-    if text.contains(is_unprintable) {
-        return text.replace(is_unprintable, " ").trim().to_owned();
-    }
-    text.trim().to_owned()
-}
-
-/// Where the text goes on after `chars` characters, if it does.
-fn boundary(text: &str, chars: usize) -> Option<usize> {
-    if text.len() <= chars { None } else { text.char_indices().nth(chars).map(|(at, _)| at) }
-}
-
-fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
-    let Some(cut) = boundary(text, limit).and_then(|_| boundary(text, limit - 1)) else { return text.into() };
-    let split_mask = text.match_indices(MASK).map(|(at, _)| at).find(|at| *at < cut && cut < at + MASK.len());
-    format!("{}…", &text[..split_mask.unwrap_or(cut)]).into()
-}
+use super::{MASK, pattern};
 
 /// A candidate secret, with the text on either side.
 struct Found<'a> {
@@ -116,7 +26,7 @@ macro_rules! named {
     ($($rest:literal),*) => {
         concat!(
             r"(?i-u:passw(?:or)?d|pwd|[_-]pass|passphrase|secret|token|credentials?|cookie|signature|[?&]sig|",
-            r"(?:api|app|access|account|private|secret|signing|routing|encryption|master|license)[_-]?key(?:_base)?)",
+            r"(?:api|app|application|integration|access|account|private|secret|signing|routing|encryption|master|license)[_-]?key(?:_base)?)",
             $($rest),*
         )
     };
@@ -150,10 +60,20 @@ const RULES: &[Rule] = &[
     (r"(?i-u:password|identified by) +'([^'…]+)", always),
     // Tokens that vendors mark.
     (r"(?-u:\b)((?:AKIA|ASIA)[A-Z0-9]{16}|AIza[A-Za-z0-9_-]{30,})", always),
-    (r"(?-u:\b)((?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|[sr]k_live_)[A-Za-z0-9_-]{20,})", always),
+    (
+        concat!(
+            r"(?-u:\b)((?:gh[pousr]_|github_pat_|glpat-|(?:xoxe\.)?xox[a-z]-|xapp-|[sr]k_live_|pd(?:us|eu)\+_|dd(?:pat|sat|app)_)",
+            r"(?:[A-Za-z0-9_-]{20,}(?:\.[A-Za-z0-9_-]{8,})*|[A-Za-z0-9_-]+(?:\.[A-Za-z0-9_-]{8,}){2,}))",
+        ),
+        always,
+    ),
     (r"(?-u:\b)((?:sk-|sentinel_)[A-Za-z0-9_-]{20,})", is_not_a_name),
     (r"(?-u:\b)(eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}(?:\.[A-Za-z0-9_-]*)?)", always),
     (r"hooks\.slack\.com/services/([A-Za-z0-9/]+)", always),
+    // The values that a database quotes when it refuses a row.
+    (r"Key \([^()]{1,200}\)=\(([^…]+?)\) (?:already exists|is not present|is still referenced|conflicts)", always),
+    (r"Failing row contains \(([^…]+)\)", always),
+    (r"Duplicate entry '([^…]+?)' for key", always),
     // Personal data. A card is 14 to 16 digits from a real issuer, run together or grouped as it is embossed.
     (r#"(?i-u:cv[vc]2?)\\*["']? *[=:] *\\*["']?([0-9]{3,4})(?-u:\b)"#, always),
     (r"([A-Za-z0-9À-ɏ._%+-]+(?:@|%40)[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*\.[A-Za-z]{2,})(?-u:\b)", is_an_address),
@@ -167,7 +87,7 @@ const RULES: &[Rule] = &[
 ];
 
 /// Clean text, which is nearly all text, costs one scan. A rule is compiled only when some text first needs it.
-fn mask(text: &str) -> Cow<'_, str> {
+pub(super) fn mask(text: &str) -> Cow<'_, str> {
     static ANY: LazyLock<RegexSet> =
         LazyLock::new(|| RegexSet::new(RULES.iter().map(|rule| rule.0)).expect("the redaction patterns are valid"));
     static EACH: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
@@ -201,10 +121,6 @@ fn mask_matches(text: &str, pattern: &Regex, is_secret: fn(&Found<'_>) -> bool) 
         }
     }
     masked + &text[copied..]
-}
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the redaction patterns are valid")
 }
 
 fn always(_: &Found<'_>) -> bool {
@@ -266,36 +182,4 @@ fn is_a_card(found: &Found<'_>) -> bool {
     let digits = found.value.chars().rev().filter_map(|c| c.to_digit(10));
     let sum: u32 = digits.enumerate().map(|(at, d)| if at % 2 == 1 { d * 2 % 10 + d / 5 } else { d }).sum();
     sum.is_multiple_of(10) && !is_fraction
-}
-
-impl From<String> for Redacted {
-    fn from(text: String) -> Self {
-        Self::new(text)
-    }
-}
-
-impl From<&str> for Redacted {
-    fn from(text: &str) -> Self {
-        Self::new(text)
-    }
-}
-
-impl Deref for Redacted {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
-    }
-}
-
-impl fmt::Display for Redacted {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
-    }
-}
-
-impl fmt::Debug for Redacted {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(&self.0, f)
-    }
 }
