@@ -6,7 +6,7 @@ use sentinel_domain::{
     Figure, Name, Time,
     evidence::{GapReason, Shortfall},
     finding::{IndexCheck, LockContention, SlowStatement, Statement, StatementsSteady},
-    observation::{LockWait, Reading, StatementSample, StatementStats, Table},
+    observation::{Listing, LockWait, Reading, StatementSample, StatementStats, Table},
     tool::{
         inputs::{CheckDbIndexes, CheckDbLocks, CheckDbSlowQueries},
         outputs::{IndexScan, LockScan, StatementScan},
@@ -157,7 +157,8 @@ fn usual_by_table(histories: &BTreeMap<Statement, History<'_>>, onset: Time) -> 
     means.into_iter().filter_map(|((table, _), means)| Some((table, median(means)?))).collect()
 }
 
-/// An index serves a filter when its leading column is one of the filter's.
+/// An index serves a filter when its leading column is one of the filter's. Where indexes are not listed, only a plan
+/// that scans the table for those columns shows that none does.
 pub fn check_index(table: Option<&Table>, input: &CheckDbIndexes) -> IndexScan {
     let Some(table) = table else {
         let detail = format!("the database has no table {}", input.filter.table);
@@ -170,6 +171,13 @@ pub fn check_index(table: Option<&Table>, input: &CheckDbIndexes) -> IndexScan {
         .map(|index| (index.columns.iter().take_while(is_filtered).count(), Reverse(&index.name)))
         .max()
         .filter(|(served, _)| *served > 0);
+    if let (None, Listing::FromPlans { scanned_by }) = (best, &table.listing) {
+        let has = |scan: &[Name], column: &Name| scan.iter().any(|it| it.eq_ignore_ascii_case(column));
+        if !scanned_by.iter().any(|scan| input.filter.columns.iter().all(|column| has(scan, column))) {
+            let detail = format!("the source lists no indexes, and no plan shows whether one serves {}", input.filter);
+            return IndexScan { check: None, shortfalls: vec![Shortfall::new(GapReason::Unreadable, detail)] };
+        }
+    }
     let check = IndexCheck {
         service: input.service.clone(),
         filter: input.filter.clone(),

@@ -2,7 +2,7 @@ use sentinel_analysis::database::{check_index, locks, slow_statements};
 use sentinel_domain::{
     evidence::GapReason,
     finding::TableFilter,
-    observation::{Index, LockWait, StatementSample, StatementStats, Table},
+    observation::{Index, Listing, LockWait, StatementSample, StatementStats, Table},
     tool::{
         inputs::{CheckDbIndexes, CheckDbLocks, CheckDbSlowQueries},
         outputs::StatementScan,
@@ -124,11 +124,26 @@ fn an_index_serves_a_filter_only_by_its_leading_column() {
     let input = CheckDbIndexes { service: "api".into(), filter, window: hours(1) };
     let served = |columns: [&str; 2]| {
         let indexes = vec![Index { name: "both".into(), columns: columns.map(Into::into).to_vec() }];
-        let table = Table { name: "items".into(), rows: 9, indexes, sequential_scans: None };
+        let table =
+            Table { name: "items".into(), rows: 9, indexes, listing: Listing::Complete, sequential_scans: None };
         check_index(Some(&table), &input).check.unwrap().index.is_some()
     };
     assert_eq!([served(["OWNER", "made"]), served(["made", "owner"])], [true, false]);
     assert_eq!(check_index(None, &input).check, None, "an unknown table lacks no index");
+}
+
+#[test]
+fn an_index_that_was_not_seen_is_missing_only_if_a_plan_scans_for_its_column() {
+    let filter = TableFilter { table: "items".into(), columns: vec!["owner".into()] };
+    let input = CheckDbIndexes { service: "api".into(), filter, window: hours(1) };
+    let scanned_by = |column: &str| {
+        let listing = Listing::FromPlans { scanned_by: vec![vec![column.into()]] };
+        let table = Table { name: "items".into(), rows: 9, indexes: Vec::new(), listing, sequential_scans: Some(5) };
+        check_index(Some(&table), &input)
+    };
+    assert_eq!(scanned_by("Owner").check.unwrap().index, None);
+    let unknown = scanned_by("made");
+    assert_eq!((unknown.check, reasons(&unknown.shortfalls)), (None, vec![GapReason::Unreadable]));
 }
 
 #[test]

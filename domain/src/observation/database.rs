@@ -25,8 +25,18 @@ pub struct Table {
     pub name: Name,
     pub rows: u64,
     pub indexes: Vec<Index>,
+    pub listing: Listing,
     /// Sequential scans within the window asked about, if the database counts them.
     pub sequential_scans: Option<u64>,
+}
+
+/// How a table's indexes came to be known.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Listing {
+    /// The database listed them, so there are no others.
+    Complete,
+    /// Plans used them, and there may be others. `scanned_by` has the columns by which each sequential scan filtered.
+    FromPlans { scanned_by: Vec<Vec<Name>> },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

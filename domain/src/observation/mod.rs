@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 pub use cluster::{GuardedPatch, IDEMPOTENCY_ANNOTATION, KubeObject, PatchReply, Rollout};
 pub use code::{Commit, FileDiff, PullRequest};
-pub use database::{Index, LockWait, StatementSample, StatementStats, Table};
+pub use database::{Index, Listing, LockWait, StatementSample, StatementStats, Table};
 pub use monitors::{AlertRule, EdgeRequests, Objective, Panel, Queue, RuleState, UptimeCheck, UptimeRun};
 pub use paging::{Deed, IncidentLogEntry, OnCallEntry, OnCallRoster, OtherIncident, PagedService};
 pub use repository::{BuildResult, BuildRun, DependencyChange, ReleaseCommit, ReleaseNotes};

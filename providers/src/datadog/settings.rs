@@ -15,7 +15,7 @@ pub struct Settings {
     /// Takes the place of the site's app, which serves links and database samples. Without it, `url` does.
     pub app_url: Option<BaseUrl>,
     pub quota_percent: Share,
-    /// The APM operations that stand for a request to a service, best first. Without any, the usual ones.
+    /// The APM operations that stand for a request to a service. Without any, the usual ones.
     pub operations: Vec<Name>,
 }
 
@@ -25,6 +25,10 @@ impl Settings {
     }
 
     pub fn app(&self) -> BaseUrl {
-        self.app_url.clone().or_else(|| self.url.clone()).unwrap_or_else(|| self.site.unwrap_or_default().app())
+        self.app_or(Site::app)
+    }
+
+    pub(super) fn app_or(&self, of_site: fn(Site) -> BaseUrl) -> BaseUrl {
+        self.app_url.clone().or_else(|| self.url.clone()).unwrap_or_else(|| of_site(self.site.unwrap_or_default()))
     }
 }

@@ -39,6 +39,11 @@ impl Site {
         let is_regional = self.to_string().matches('.').count() > 1;
         base(&format!("{}{self}", if is_regional { "" } else { "app." }))
     }
+
+    /// The host that serves database samples, which has `app.` before every site.
+    pub(super) fn samples(self) -> BaseUrl {
+        base(&format!("app.{self}"))
+    }
 }
 
 fn base(host: &str) -> BaseUrl {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use sentinel_domain::{
     Name, ServiceName, Window,
-    observation::{LockWait, Reading, StatementStats, Table},
+    observation::{Listing, LockWait, Reading, StatementStats, Table},
 };
 
 use super::{
@@ -42,7 +42,13 @@ impl DatabaseSource for Endpoint {
                 let scans = table.scans.as_ref().map(|scans| within(scans, recorded(world, window), |(time, _)| *time));
                 let sequential_scans =
                     scans.map(|scans| scans.iter().map(|(_, count)| *count).fold(0, u64::saturating_add));
-                Table { name: name.clone(), rows: table.rows, indexes: table.indexes.clone(), sequential_scans }
+                Table {
+                    name: name.clone(),
+                    rows: table.rows,
+                    indexes: table.indexes.clone(),
+                    listing: Listing::Complete,
+                    sequential_scans,
+                }
             }))
         })
         .await
