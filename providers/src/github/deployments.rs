@@ -11,10 +11,11 @@ use sentinel_domain::{
     time::date_and_clock,
 };
 use serde::Deserialize;
-use serde_json::Value;
 
 use super::{
-    GitHub, gap,
+    GitHub,
+    claim::Claim,
+    gap,
     pages::{self, PER_PAGE},
     release::is_moving,
     repository::Repository,
@@ -37,7 +38,7 @@ struct Status {
 #[async_trait]
 impl ChangeSource for GitHub {
     async fn changes(&self, question: &Question) -> Answer<Reading<Change>> {
-        let known = Repository::all(&self.catalogue, self.owner.as_ref(), &self.web);
+        let known = self.repositories();
         let mut changes = match &question.service {
             Some(service) => self.deploys(&self.home_of(service)?, &known, question.window).await?,
             None => self.all_deploys(&known, question.window).await?,
@@ -167,7 +168,7 @@ impl GitHub {
 
     /// A name that leads back to what was deployed: its tag's version, or else its sha.
     async fn version_of(&self, repository: &Repository, deployment: &Deployment) -> Answer<Name> {
-        let tag = tag_of(deployment);
+        let tag = deployment.tag();
         let version = tag.strip_prefix(repository.tag_prefix.as_deref().unwrap_or_default());
         match version.filter(|version| !is_moving(version) && !deployment.sha.starts_with(tag)) {
             Some(version) if self.tagged(repository, tag).await?.as_ref() == Some(&deployment.sha) => {
@@ -178,11 +179,6 @@ impl GitHub {
     }
 }
 
-fn tag_of(deployment: &Deployment) -> &str {
-    let reference = deployment.reference.as_deref().unwrap_or_default();
-    reference.strip_prefix("refs/tags/").unwrap_or(reference)
-}
-
 fn unfinished(repository: &Repository, deployment: &Deployment) -> Shortfall {
     let detail = format!(
         "the deployment of {:.10} from {} at {} has not succeeded, but part of it may run",
@@ -191,35 +187,4 @@ fn unfinished(repository: &Repository, deployment: &Deployment) -> Shortfall {
         date_and_clock(deployment.created_at)
     );
     Shortfall::new(GapReason::Unreadable, detail)
-}
-
-/// Whether a deployment is a service's. GitHub's deployments belong to a repository, which may hold several.
-#[derive(PartialEq, Eq)]
-enum Claim {
-    Ours,
-    Theirs,
-    Unclear,
-}
-
-impl Claim {
-    fn of(deployment: &Deployment, ours: &Repository, known: &[Repository]) -> Self {
-        let sharing = || known.iter().filter(|it| it.name.eq_ignore_ascii_case(&ours.name));
-        let is_whole = ours.folder.is_none();
-        if is_whole && sharing().all(|it| it.service == ours.service) {
-            return Self::Ours;
-        }
-        // A payload is an object, or one written out as a string.
-        let written = deployment.payload.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
-        let in_payload = written.as_ref().unwrap_or(&deployment.payload)["service"].as_str();
-        let in_task = deployment.task.as_deref().and_then(|task| task.strip_prefix("deploy:"));
-        let prefixed = sharing().filter_map(|it| Some((it.tag_prefix.as_deref()?, it.service.as_str())));
-        let by_tag = prefixed.filter(|(prefix, _)| tag_of(deployment).starts_with(prefix));
-        let longest = by_tag.max_by_key(|(prefix, service)| (prefix.len(), *service == ours.service.as_str()));
-        match in_payload.or(longest.map(|(_, service)| service)).or(in_task) {
-            Some(service) if service == ours.service.as_str() => Self::Ours,
-            Some(_) => Self::Theirs,
-            None if is_whole => Self::Ours,
-            None => Self::Unclear,
-        }
-    }
 }

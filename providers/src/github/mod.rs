@@ -4,6 +4,7 @@ mod app;
 mod builds;
 mod cache;
 mod changelog;
+mod claim;
 mod comment;
 mod commits;
 mod dependencies;
@@ -99,6 +100,10 @@ impl GitHub {
 
     fn home_of(&self, service: &ServiceName) -> Answer<Repository> {
         Repository::of(service, &self.catalogue, self.owner.as_ref(), &self.web)
+    }
+
+    fn repositories(&self) -> Vec<Repository> {
+        Repository::all(&self.catalogue, self.owner.as_ref(), &self.web)
     }
 
     /// The service's repository, and the release's commit in it.

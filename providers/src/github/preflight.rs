@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use sentinel_domain::{Failure, FailureKind, Redacted, text};
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{GitHub, permanent, repository::Repository, wire};
+use super::{GitHub, permanent, wire};
 use crate::{
     http::Call,
     source::{Answer, Preflight, Unready},
@@ -28,7 +28,7 @@ impl Preflight for GitHub {
 
 impl GitHub {
     async fn read_something(&self) -> Answer<Redacted> {
-        let known = Repository::all(&self.catalogue, self.owner.as_ref(), &self.web);
+        let known = self.repositories();
         for repository in known.iter().take(MOST_TRIED) {
             if let Some(home) = self.rest.json_unless::<wire::Home>(&[404], repository.get(&[]).fresh()).await? {
                 // Any token may read that much. An empty repository answers 409.

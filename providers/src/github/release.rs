@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use sentinel_domain::{Name, observation::ReleaseCommit};
 use serde::de::IgnoredAny;
 
-use super::{GitHub, pages::PER_PAGE, permanent, repository::Repository, wire};
+use super::{GitHub, claim::Claim, pages::PER_PAGE, permanent, repository::Repository, wire};
 use crate::source::Answer;
 
 /// GitHub answers 422 for a commit that a repository lacks.
@@ -80,7 +80,7 @@ impl GitHub {
         Ok(reply.map(|it| self.commits.keep((repository.name.clone(), it.body.sha.to_string()), it.body.clone())))
     }
 
-    /// A ref counts only if it is no branch, and has always been deployed as the same commit.
+    /// A ref counts only if it is no branch, and has always been deployed for this service as the same commit.
     async fn deployed(&self, repository: &Repository, version: &str) -> Answer<Option<Name>> {
         if !is_ref(version) {
             return Ok(None);
@@ -90,7 +90,9 @@ impl GitHub {
         // Credentials that may not read deployments are still best served by the advice on tags.
         let reply = self.rest.json_unless::<Vec<wire::Deployment>>(&[403], call.query("per_page", PER_PAGE)).await?;
         let listed = reply.iter().flat_map(|reply| &reply.body);
-        let ours = listed.filter(|it| it.is_to(environment) && it.reference.as_deref() == Some(version));
+        let named = listed.filter(|it| it.is_to(environment) && it.reference.as_deref() == Some(version));
+        let known = self.repositories();
+        let ours = named.filter(|deployment| Claim::of(deployment, repository, &known) == Claim::Ours);
         let mut shas: BTreeSet<_> = ours.map(|deployment| deployment.sha.clone()).collect();
         let Some(sha) = shas.pop_first() else { return Ok(None) };
         let branch = repository.get(&["git/ref/heads", version]);

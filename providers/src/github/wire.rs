@@ -132,6 +132,12 @@ pub(super) struct Deployment {
 }
 
 impl Deployment {
+    /// The name of its tag, if its ref is one.
+    pub fn tag(&self) -> &str {
+        let reference = self.reference.as_deref().unwrap_or_default();
+        reference.strip_prefix("refs/tags/").unwrap_or(reference)
+    }
+
     pub fn is_to(&self, environment: &str) -> bool {
         self.environment.as_ref().is_none_or(|it| it.eq_ignore_ascii_case(environment))
     }
