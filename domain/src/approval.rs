@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Digest, EvidenceId, InvestigationId, Name, Redacted, RequestId, ServiceName, Time, UserId,
+    figure::listed,
     finding::{Manager, WorkloadState},
     lifecycle::Mode,
     message::{Buttons, ChatApprover, Offer},
@@ -123,6 +124,26 @@ impl ApprovalRequest {
     pub fn change(&self) -> String {
         let Snapshot { workload, current, target, .. } = &self.snapshot;
         format!("{workload} in cluster {} back from {current} to {target}", self.cluster)
+    }
+
+    /// By name too, where that is known: nobody knows a colleague's id.
+    pub fn approver_in_words(&self, user: &UserId) -> String {
+        match self.chat_approvers.iter().find(|it| it.user == *user).and_then(|it| it.name.as_ref()) {
+            Some(name) => format!("{name} ({user})"),
+            None => user.to_string(),
+        }
+    }
+
+    pub fn approvers_in_words(&self) -> String {
+        listed(self.authorized_approvers.iter().map(|user| self.approver_in_words(user)))
+    }
+
+    pub fn closure_in_words(&self, closure: &Closure) -> String {
+        match closure {
+            Closure::Approved { approver } => format!("approved by {}", self.approver_in_words(approver)),
+            Closure::Rejected { approver } => format!("rejected by {}", self.approver_in_words(approver)),
+            Closure::Expired | Closure::Revoked { .. } => closure.to_string(),
+        }
     }
 
     pub fn question(&self) -> Redacted {

@@ -30,6 +30,10 @@ impl OnCallRoster {
     pub fn email_of(&self, user: &UserId) -> Option<&str> {
         self.entries.iter().filter(|entry| entry.user.as_ref() == Some(user)).find_map(|entry| entry.email.as_deref())
     }
+
+    pub fn name_of(&self, user: &UserId) -> Option<&str> {
+        self.entries.iter().filter(|entry| entry.user.as_ref() == Some(user)).find_map(|entry| entry.name.as_deref())
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -38,6 +42,7 @@ pub struct OnCallEntry {
     pub escalation_level: u32,
     /// `None` where the paging system gave no user id.
     pub user: Option<UserId>,
+    pub name: Option<String>,
     pub email: Option<String>,
 }
 

@@ -9,10 +9,10 @@ use sentinel_domain::{
     conclusion::{Conclusion, Interim, Subject},
     event::Event,
     evidence::{Evidence, Source},
-    figure::listed,
     finding::Finding,
     lifecycle::{Mode, Phase, Timer, TimerKind},
     message::{Buttons, Line, Message, Offer, Place, Section},
+    remediation::Intent,
     text,
     time::clock,
     tool::{ToolCall, ToolRequest, inputs::ShowCard},
@@ -186,19 +186,22 @@ fn standing_of(Response { request, stage, closure, .. }: &Response) -> Redacted 
     match (stage, closure) {
         (Stage::Drafted | Stage::Locked, _) => text!("About to ask for approval to roll {change}."),
         (Stage::Open, _) => text!(
-            "Waiting for approval to roll {change}. {} may decide request {} until {}.",
-            listed(&request.authorized_approvers),
+            "Waiting for approval to roll {change}. Request {} is open until {}, to {}.",
             request.id,
-            clock(request.expires_at)
+            clock(request.expires_at),
+            request.approvers_in_words()
         ),
         (Stage::Awaiting, _) => {
             text!("Investigation {} has asked to roll {change}. Decide it on that card.", request.investigation_id)
         }
-        (Stage::Approved(approver), _) => text!("Approved by {approver}. Rolling {change}."),
-        (Stage::Intended(intent), _) => text!("Approved by {}. Rolling {change}.", intent.approver),
+        (Stage::Approved(approver) | Stage::Intended(Intent { approver, .. }), _) => {
+            text!("Approved by {}. Rolling {change}.", request.approver_in_words(approver))
+        }
         (Stage::Applied(_) | Stage::RolledOut { .. }, _) => text!("Rolled {change}. Checking that it helped."),
         (Stage::Ended(Some(result)), _) => text!("The rollback ended as {}. {}", result.outcome, result.summary),
-        (Stage::Ended(None), Some(closure)) => text!("The request to roll {change} was {closure}."),
+        (Stage::Ended(None), Some(closure)) => {
+            text!("The request to roll {change} was {}.", request.closure_in_words(closure))
+        }
         (Stage::Ended(None), None) => text!("SENTINEL no longer waits for the request to roll {change}."),
     }
 }

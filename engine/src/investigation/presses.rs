@@ -6,7 +6,6 @@ use sentinel_domain::{
     command::Verdict,
     digest::to_json,
     event::Event,
-    figure::listed,
     message::{Button, Press},
     text,
 };
@@ -53,13 +52,7 @@ impl Turn<'_> {
         let response = self.state.response.as_ref();
         let pending = response.filter(|it| it.stage == Stage::Open || (it.has_lapsed() && !self.state.resolved));
         let who = pending.map(|response| {
-            let request = &response.request;
-            let approvers = listed(request.authorized_approvers.iter().map(|user| {
-                match request.chat_approvers.iter().find(|it| it.user == *user).and_then(|it| it.name.as_ref()) {
-                    Some(name) => format!("{name} ({user})"),
-                    None => user.to_string(),
-                }
-            }));
+            let approvers = response.request.approvers_in_words();
             match response.stage {
                 Stage::Open => text!("Who can approve: {approvers}."),
                 _ => text!("Who can request it again, from the card, and then approve: {approvers}."),

@@ -35,13 +35,13 @@ pub(super) fn describe(state: &Investigation, event: &Event) -> Option<Redacted>
         Event::NoApproverConfirmed => "No one could be confirmed as on call, so no approval was asked for.".into(),
         Event::ApprovalRequested { request_id, .. } => {
             let request = request?;
-            let (approvers, service) = (listed(&request.authorized_approvers), &request.service);
+            let (approvers, service) = (request.approvers_in_words(), &request.service);
             text!("SENTINEL asked {approvers} to approve a rollback of {service} (request {request_id}).")
         }
         Event::ApprovalAwaited { request } if !request.is_draft => {
             text!("Investigation {} had already asked to roll back {}.", request.investigation_id, request.service)
         }
-        Event::ApprovalClosed { closure, .. } => text!("The request was {closure}."),
+        Event::ApprovalClosed { closure, .. } => text!("The request was {}.", request?.closure_in_words(closure)),
         Event::AwaitEnded(release) => match (&release.result, &release.closure) {
             (Some(result), _) => text!("That rollback ended as {}.", result.outcome),
             (None, Some(closure)) => text!("That request was {closure}."),

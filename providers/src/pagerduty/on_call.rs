@@ -89,6 +89,7 @@ fn entry(entry: &Value) -> Option<OnCallEntry> {
         escalation_policy: id(&entry["escalation_policy"]["id"])?,
         escalation_level: level.unwrap_or(u32::MAX),
         user: id(&user["id"]).filter(|_| is_a_user && user["deleted_at"].is_null()).map(|id| UserId::new(&*id)),
+        name: label(user).map(str::to_owned),
         email: words(&user["email"]).map(str::to_owned),
     })
 }

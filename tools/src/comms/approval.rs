@@ -4,7 +4,6 @@ use chrono::TimeDelta;
 use sentinel_domain::{
     Redacted,
     approval::{ApprovalRequest, Closure},
-    figure::listed,
     lifecycle::Phase,
     message::{Message, Offer, Place, Section},
     text,
@@ -30,7 +29,7 @@ impl Tool for RequestApproval {
             Some(seconds) => format!("within {} of this message", span(TimeDelta::seconds(seconds.into()))),
             None => format!("by {}", date_and_clock(request.expires_at)),
         };
-        let approvers = listed(&request.authorized_approvers);
+        let approvers = request.approvers_in_words();
         let terms = [
             text!("Nothing changes unless one of {approvers} approves request {id} {deadline}."),
             text!(
@@ -52,7 +51,7 @@ impl Tool for CloseApprovalRequest {
 
     async fn run(self, reach: &Reach) -> Result<Delivery, Halt> {
         let Self { request, place, closure } = self;
-        let headline = text!("The request to roll {} was {closure}.", request.change());
+        let headline = text!("The request to roll {} was {}.", request.change(), request.closure_in_words(&closure));
         let mut message = described(&request, place, headline, Section::plain([text!("Request {}.", request.id)]));
         message.buttons = (closure == Closure::Expired).then(|| request.buttons(Offer::Renewal));
         let channel = configured(&reach.sources.chat)?.show(&message).await?;

@@ -54,7 +54,10 @@ impl Tool for FindApproversInSlack {
         let (mut approvers, mut shortfalls) = (Vec::new(), Vec::new());
         for (user, answer) in users.zip(answers) {
             match answer {
-                Ok(Some(chat_user)) => approvers.push(ChatApprover { user: user.clone(), chat_user, name: None }),
+                Ok(Some(chat_user)) => {
+                    let name = roster.name_of(user).map(|name| Redacted::at_most(80, name));
+                    approvers.push(ChatApprover { user: user.clone(), chat_user, name });
+                }
                 Ok(None) => {
                     let detail = format!("no Slack member has the e-mail address of {user}; add them to [slack.users]");
                     shortfalls.push(Shortfall::new(GapReason::Empty, detail));

@@ -48,6 +48,7 @@ pub(in crate::bundle) fn read(lines: &mut Lines<'_>) -> Result<Paging, Flaw> {
         escalation_policy: on_call.escalation_policy.0,
         escalation_level: on_call.escalation_level.0,
         user: on_call.user,
+        name: None,
         email: None,
     });
     Ok(Paging { roster: OnCallRoster { escalation_policy, entries: entries.collect() }, channel })
