@@ -4,7 +4,9 @@ use clap::{Parser, Subcommand};
 use sentinel_domain::approval::Decision;
 
 use crate::{
-    commands::{decide, demo, eval, investigate, list, mode, post_mortem, renew, serve, status, token, tools},
+    commands::{
+        decide, demo, doctor, eval, investigate, list, mode, post_mortem, renew, serve, status, token, tools, trigger,
+    },
     fault::Fault,
 };
 
@@ -28,6 +30,10 @@ pub enum Command {
     Investigate(investigate::Arguments),
     /// Run the service
     Serve(serve::Arguments),
+    /// Prove that each provider can be read, here or at a deployed receiver
+    Doctor(doctor::Arguments),
+    /// Send a running service a signed PagerDuty webhook, and follow the Investigation
+    Trigger(trigger::Arguments),
     /// List a running service's Investigations, newest first
     List(list::Arguments),
     /// Show an Investigation's report
@@ -54,6 +60,8 @@ impl Command {
     pub async fn run(self) -> Result<(), Fault> {
         match self {
             Self::Serve(arguments) => serve::run(arguments).await,
+            Self::Doctor(arguments) => doctor::run(arguments).await,
+            Self::Trigger(arguments) => trigger::run(arguments).await,
             Self::List(arguments) => list::run(arguments).await,
             Self::Status(arguments) => status::run(arguments).await,
             Self::Approve(arguments) => decide::run(Decision::Approve, arguments).await,

@@ -5,7 +5,7 @@ use std::{error::Error, net::IpAddr, time::Duration};
 
 use reqwest::{
     Method, RequestBuilder, StatusCode, Url,
-    header::{AUTHORIZATION, HeaderValue},
+    header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue},
     redirect,
 };
 use sentinel_domain::{InvestigationId, Name, Redacted};
@@ -39,8 +39,9 @@ pub struct Accepted {
     investigation_id: InvestigationId,
 }
 
-#[derive(Deserialize)]
-struct Problem {
+#[derive(Debug, Deserialize, thiserror::Error)]
+#[error("{error} ({reason})")]
+pub struct Problem {
     error: Redacted,
     reason: Name,
 }
@@ -48,7 +49,36 @@ struct Problem {
 pub struct Client {
     http: reqwest::Client,
     base: Url,
-    authorization: HeaderValue,
+    authorization: Option<HeaderValue>,
+}
+
+/// A whole reply, of any status but a redirect.
+pub struct Reply {
+    pub status: StatusCode,
+    body: Vec<u8>,
+}
+
+impl Reply {
+    /// Only from an object: a struct could also be read from a list of its fields.
+    pub fn json<T: DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_slice(&self.body).ok().filter(|_| self.body.trim_ascii_start().starts_with(b"{"))
+    }
+
+    pub fn problem(&self) -> Option<Problem> {
+        self.json()
+    }
+}
+
+/// Why there is no [`Reply`].
+#[derive(Debug, thiserror::Error)]
+pub enum Lost {
+    #[error("{0}")]
+    Unreachable(String),
+    /// The request may have arrived.
+    #[error("{0}")]
+    Cut(String),
+    #[error("{0}")]
+    Foreign(String),
 }
 
 /// Reads an id that was typed. One that a name would alter, or that a URL takes for a folder, is refused.
@@ -62,6 +92,11 @@ pub fn id<T: From<String>>(text: &str) -> Result<T, &'static str> {
 
 impl Client {
     pub fn new(options: &Options) -> Result<Self, Fault> {
+        let needs = "set SENTINEL_TOKEN to a personal token (see `sentinel token create`), or SENTINEL_API_TOKEN";
+        Some(Self::even_without_token(options)?).filter(Self::has_token).ok_or_else(|| Fault::unusable(needs))
+    }
+
+    pub fn even_without_token(options: &Options) -> Result<Self, Fault> {
         let base = match &options.url {
             Some(url) => base_url("--url", url),
             None => base_url("SENTINEL_URL", config::variable("SENTINEL_URL")?.as_deref().unwrap_or(USUAL_URL)),
@@ -76,6 +111,24 @@ impl Client {
             .or_else(|error| if base.scheme() == "http" { builder().tls_certs_only([]).build() } else { Err(error) })
             .map_err(|error| Fault::failed(format!("cannot set up TLS: {}", cause(&error))))?;
         Ok(Self { http, authorization: authorization()?, base })
+    }
+
+    pub fn has_token(&self) -> bool {
+        self.authorization.is_some()
+    }
+
+    pub fn base(&self) -> &Url {
+        &self.base
+    }
+
+    pub async fn look(&self, path: &[&str]) -> Result<Reply, Lost> {
+        self.exchange(self.request(Method::GET, path)).await
+    }
+
+    /// Posts a webhook once. As from its real sender, it has a signature and no token.
+    pub async fn deliver(&self, sender: &str, signature: Option<(&str, String)>, body: String) -> Result<Reply, Lost> {
+        let request = self.http.post(self.url(&["webhooks", sender])).header(CONTENT_TYPE, "application/json");
+        self.exchange(signature.into_iter().fold(request, |it, (name, value)| it.header(name, value)).body(body)).await
     }
 
     pub async fn status(&self, id: &InvestigationId) -> Result<StatusView, Fault> {
@@ -104,40 +157,53 @@ impl Client {
         self.send(self.request(Method::POST, path).json(body), if_lost).await
     }
 
-    fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
+    fn url(&self, path: &[&str]) -> Url {
         let mut url = self.base.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
             segments.pop_if_empty().extend(path);
         }
-        self.http.request(method, url).header(AUTHORIZATION, self.authorization.clone())
+        url
+    }
+
+    fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
+        let request = self.http.request(method, self.url(path));
+        self.authorization.iter().fold(request, |request, token| request.header(AUTHORIZATION, token))
     }
 
     /// `if_lost` ends the message when the request may have arrived but its reply did not.
     async fn send<T: DeserializeOwned>(&self, request: RequestBuilder, if_lost: &str) -> Result<T, Fault> {
+        let reply = self.exchange(request).await.map_err(|lost| match lost {
+            Lost::Cut(words) => Fault::failed(words + if_lost),
+            other => Fault::failed(other),
+        })?;
+        if reply.status.is_success() {
+            return serde_json::from_slice(&reply.body).map_err(|_| self.foreign(reply.status));
+        }
+        Err(reply.problem().map_or_else(|| self.foreign(reply.status), Fault::failed))
+    }
+
+    async fn exchange(&self, request: RequestBuilder) -> Result<Reply, Lost> {
         let base = &self.base;
         let lost = |error: reqwest::Error| {
-            Fault::failed(if error.is_connect() {
-                format!("cannot reach SENTINEL at {base}: {}; set SENTINEL_URL or --url", cause(&error))
+            let cause = cause(&error);
+            if error.is_connect() {
+                Lost::Unreachable(format!("cannot reach SENTINEL at {base}: {cause}; set SENTINEL_URL or --url"))
             } else {
-                format!("no whole reply came from {base}: {}{if_lost}", cause(&error))
-            })
+                Lost::Cut(format!("no whole reply came from {base}: {cause}"))
+            }
         };
         let mut response = request.send().await.map_err(lost)?;
         let (status, mut body) = (response.status(), Vec::new());
         if status.is_redirection() {
-            return Err(Fault::failed(format!("{base} redirects ({status}), and the token is not sent elsewhere")));
+            return Err(Lost::Foreign(format!("{base} redirects ({status}), and the token is not sent elsewhere")));
         }
         while let Some(chunk) = response.chunk().await.map_err(lost)? {
             if body.len() + chunk.len() > MOST_REPLY_MIB << 20 {
-                return Err(Fault::failed(format!("the reply from {base} is larger than {MOST_REPLY_MIB} MiB")));
+                return Err(Lost::Foreign(format!("the reply from {base} is larger than {MOST_REPLY_MIB} MiB")));
             }
             body.extend_from_slice(&chunk);
         }
-        if status.is_success() {
-            return serde_json::from_slice(&body).map_err(|_| self.foreign(status));
-        }
-        let Problem { error, reason } = serde_json::from_slice(&body).map_err(|_| self.foreign(status))?;
-        Err(Fault::failed(format!("{error} ({reason})")))
+        Ok(Reply { status, body })
     }
 
     fn foreign(&self, status: StatusCode) -> Fault {
@@ -160,15 +226,15 @@ fn is_loopback(url: &Url) -> bool {
     host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.to_canonical().is_loopback())
 }
 
-fn authorization() -> Result<HeaderValue, Fault> {
+fn authorization() -> Result<Option<HeaderValue>, Fault> {
     for name in ["SENTINEL_TOKEN", "SENTINEL_API_TOKEN"] {
         let Some(token) = config::variable(name)? else { continue };
         let mut header = HeaderValue::try_from(format!("Bearer {token}"))
             .map_err(|_| Fault::unusable(format!("{name} has a character that no token has")))?;
         header.set_sensitive(true);
-        return Ok(header);
+        return Ok(Some(header));
     }
-    Err(Fault::unusable("set SENTINEL_TOKEN to a personal token (see `sentinel token create`), or SENTINEL_API_TOKEN"))
+    Ok(None)
 }
 
 /// The innermost error, which is the one that says what happened.

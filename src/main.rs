@@ -10,6 +10,7 @@ mod logging;
 mod modes;
 mod oauth;
 mod oracle;
+mod preflight;
 mod rehearsal;
 mod routes;
 mod scenario;

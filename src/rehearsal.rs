@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sentinel_actors::{Limits, Runtime};
+use sentinel_actors::Runtime;
 use sentinel_domain::{
     InvestigationId,
     approval::{ApprovalCommand, Decision, Principal},
@@ -42,7 +42,7 @@ impl Rehearsal {
             Kind::Incident => Trigger::Incident(Incident { id, url: None }),
             Kind::Watch => Trigger::Watch { id },
         };
-        let runtime = wiring::start(store, Some(bundle), Vec::new(), policy, Limits::default());
+        let runtime = wiring::rehearse(store, bundle, policy);
         let progress = Progress::new(show_progress.then(|| runtime.subscribe()));
         let id = runtime.admit(trigger, alert, None).await?.id;
         Ok(Self { runtime, id, progress, _folder: folder })

@@ -140,6 +140,12 @@ impl Catalogue {
         listed.or_else(same).cloned().or_else(|| Some(as_label(name?)).filter(|label| !label.is_empty()))
     }
 
+    /// The service that a person means, by whichever of its names.
+    pub fn meant(&self, name: &ServiceName) -> ServiceName {
+        let listed = self.entry(name).map(|entry| &entry.name).or_else(|| self.by_datadog.get(&name.to_lowercase()));
+        listed.cloned().or_else(|| self.paged(None, Some(name))).unwrap_or_else(|| name.clone())
+    }
+
     /// Its `service` tag.
     pub fn tag_of<'a>(&'a self, service: &'a ServiceName) -> &'a str {
         self.entry(service).and_then(|entry| entry.datadog.as_deref()).unwrap_or(service)

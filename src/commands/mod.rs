@@ -2,6 +2,7 @@
 
 pub mod decide;
 pub mod demo;
+pub mod doctor;
 pub mod eval;
 pub mod investigate;
 pub mod list;
@@ -12,6 +13,7 @@ pub mod serve;
 pub mod status;
 pub mod token;
 pub mod tools;
+pub mod trigger;
 
 use sentinel_domain::lifecycle::Status;
 use sentinel_engine::StatusView;

@@ -6,18 +6,19 @@ use std::{
 };
 
 use actix_web::{App, HttpServer, web};
-use sentinel_domain::lifecycle::Mode;
+use sentinel_actors::Runtime;
+use sentinel_domain::{figure::listed, lifecycle::Mode};
 use sentinel_engine::{Pace, Policy};
 use sentinel_store::Store;
 
 use crate::{
     config::{self, Config, Environment},
     fault::Fault,
-    oauth::Installs,
+    preflight::Preflights,
     rehearsal::Rehearsal,
     routes::{self, Service},
     scenario::Scenario,
-    wiring,
+    wiring::Installation,
 };
 
 const USUAL_ADDRESS: &str = "127.0.0.1:8080";
@@ -27,7 +28,7 @@ const SHUTDOWN_SECONDS: u64 = 5;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The configuration file
+    /// The configuration file [default: SENTINEL_CONFIG]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// The address to listen on [default: 127.0.0.1:8080]
@@ -41,16 +42,21 @@ pub struct Arguments {
 pub async fn run(arguments: Arguments) -> Result<(), Fault> {
     let (config, environment) = (Config::load(arguments.config.as_deref())?, Environment::read()?);
     let bundle = arguments.scenario.map(|name| Scenario::find(&name)?.load()).transpose()?;
-    let clusters = wiring::clusters(&config.clusters, bundle.is_some()).await?;
     let listener = bind(arguments.listen.as_deref().or(config.listen.as_deref()).unwrap_or(USUAL_ADDRESS))?;
     let address = listener.local_addr().map_err(Fault::failed)?;
     let store = Store::open(&config::database_url()?).await?;
-    warn_of_what_is_missing(&environment, bundle.is_some() || !clusters.is_empty());
 
-    let policy = bundle.as_deref().map_or_else(|| Policy::new(Mode::ReadOnly, Pace::Live), Rehearsal::whole_loop);
+    let policy = bundle.as_deref().map_or_else(|| Policy::new(Mode::DryRun, Pace::Live), Rehearsal::whole_loop);
     let replayed_alert = bundle.as_ref().map(|bundle| bundle.alert.clone());
-    let runtime = wiring::start(store.clone(), bundle, clusters, config.policy(policy), config.limits());
-    let service = web::Data::new(Service { runtime, environment, installs: Installs::default(), replayed_alert });
+    let Installation { sources, adapters, catalogue, installs, preflights } = match bundle {
+        Some(bundle) => Installation::replayed(&config, &environment, &store, bundle).await?,
+        None => Installation::live(&config, &environment, Some(&store)).await?,
+    };
+    warn_of_what_is_missing(&environment, &preflights);
+    let runtime = Runtime::start(store.clone(), sources, adapters, config.policy(policy), config.limits());
+    let filters = config.incidents;
+    let service =
+        web::Data::new(Service { runtime, environment, catalogue, filters, installs, preflights, replayed_alert });
 
     let server = HttpServer::new(move || App::new().app_data(service.clone()).configure(routes::configure));
     let server = server.shutdown_timeout(SHUTDOWN_SECONDS).listen(listener).map_err(Fault::failed)?.run();
@@ -66,7 +72,7 @@ fn bind(address: &str) -> Result<TcpListener, Fault> {
         .map_err(|error| Fault::failed(format!("cannot listen on {address}: {error}")))
 }
 
-fn warn_of_what_is_missing(environment: &Environment, has_sources: bool) {
+fn warn_of_what_is_missing(environment: &Environment, preflights: &Preflights) {
     if environment.operator_token.is_none() {
         tracing::warn!("SENTINEL_API_TOKEN is not set, so only personal tokens are accepted");
     }
@@ -74,7 +80,13 @@ fn warn_of_what_is_missing(environment: &Environment, has_sources: bool) {
         let effect = if environment.is_production { "refused" } else { "accepted unsigned" };
         tracing::warn!("PAGERDUTY_WEBHOOK_SECRET is not set, so PagerDuty webhooks are {effect}");
     }
-    if !has_sources {
-        tracing::warn!("no source is configured, so Investigations will find no Evidence; try --scenario golden_path");
+    for problem in preflights.incomplete() {
+        tracing::warn!("{problem}");
+    }
+    match preflights.in_use().as_slice() {
+        [] => tracing::warn!(
+            "no source is configured, so Investigations will find no Evidence; try --scenario golden_path, or see docs/setup.md"
+        ),
+        names => tracing::info!("using {}", listed(names)),
     }
 }

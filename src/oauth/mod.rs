@@ -36,7 +36,7 @@ struct Setup {
 /// The variables that a vendor's install needs and does not have.
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("the OAuth install needs {} to be set", .0.join(" and "))]
-pub struct NotSetUp(Vec<String>);
+pub struct NotSetUp(pub Vec<String>);
 
 impl Installs {
     /// Reads the environment, and asks no vendor. A value that cannot be used is a fault; one that is absent is not.
@@ -72,6 +72,12 @@ impl Installs {
             installs.0.insert(vendor, Setup { app, credential });
         }
         Ok(installs)
+    }
+
+    /// Whether any vendor's client id is set, so that there may be tokens in the store.
+    pub fn are_wanted() -> Result<bool, Fault> {
+        let ids = [Vendor::Slack, Vendor::GitHub, Vendor::Datadog].map(|vendor| variable(&variables(vendor)[0]));
+        ids.into_iter().try_fold(false, |any, id| Ok(any | id?.is_some()))
     }
 
     /// `Some` if the vendor's client id is set. Until it is installed, the credential fails and says what to do.

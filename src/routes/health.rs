@@ -1,27 +1,40 @@
 //! Whether the service is up, ready and busy.
 
-use actix_web::{HttpResponse, web::Json};
+use actix_web::{HttpResponse, HttpResponseBuilder, web::Json};
 use sentinel_actors::Tree;
+use sentinel_domain::Redacted;
 use serde_json::json;
 
 use super::{Shared, auth::Caller};
+use crate::preflight::{Readiness, Verdict};
 
 pub async fn health() -> HttpResponse {
     HttpResponse::Ok().json(json!({"status": "ok"}))
 }
 
 pub async fn ready(service: Shared) -> HttpResponse {
-    let mut problems: Vec<_> = service.environment.missing().iter().map(|name| format!("{name} is not set")).collect();
-    if let Err(error) = service.runtime.store().ping().await {
-        tracing::warn!(%error, "the store is not ready");
-        problems.push("the store cannot be written".to_owned());
+    let mut problems = service.preflights.problems(service.runtime.store()).await;
+    problems.extend(store_problem(&service).await);
+    let readiness = Readiness::of(problems);
+    respond(readiness.status).json(readiness)
+}
+
+pub async fn connectivity(_: Caller, service: Shared) -> HttpResponse {
+    let connectivity = service.preflights.connectivity().await;
+    respond(connectivity.status).json(connectivity)
+}
+
+async fn store_problem(service: &Shared) -> Option<Redacted> {
+    let error = service.runtime.store().ping().await.err()?;
+    tracing::warn!(%error, "the store is not ready");
+    Some("the store cannot be written".into())
+}
+
+fn respond(verdict: Verdict) -> HttpResponseBuilder {
+    match verdict {
+        Verdict::Ready => HttpResponse::Ok(),
+        Verdict::NotReady => HttpResponse::ServiceUnavailable(),
     }
-    let (mut response, status) = if problems.is_empty() {
-        (HttpResponse::Ok(), "ready")
-    } else {
-        (HttpResponse::ServiceUnavailable(), "not_ready")
-    };
-    response.json(json!({"status": status, "problems": problems}))
 }
 
 pub async fn supervision(_: Caller, service: Shared) -> Json<Tree> {

@@ -9,7 +9,10 @@ mod investigations;
 mod modes;
 mod oauth;
 mod problem;
+mod slack;
 mod triggers;
+
+use std::sync::Arc;
 
 use actix_web::{
     FromRequest, Handler, Resource, Responder,
@@ -17,15 +20,22 @@ use actix_web::{
     web::{self, ServiceConfig},
 };
 use sentinel_actors::Runtime;
-use sentinel_domain::trigger::Alert;
+use sentinel_domain::{catalogue::Catalogue, trigger::Alert};
 
 use self::problem::Problem;
-use crate::{config::Environment, oauth::Installs};
+use crate::{
+    config::{Environment, Filters},
+    oauth::Installs,
+    preflight::Preflights,
+};
 
 pub struct Service {
     pub runtime: Runtime,
     pub environment: Environment,
     pub installs: Installs,
+    pub catalogue: Arc<Catalogue>,
+    pub filters: Filters,
+    pub preflights: Preflights,
     /// With a scenario, every trigger is taken to be about its alert.
     pub replayed_alert: Option<Alert>,
 }
@@ -37,9 +47,11 @@ pub fn configure(routes: &mut ServiceConfig) {
     routes
         .service(route(Method::GET, "/health", health::health))
         .service(route(Method::GET, "/ready", health::ready))
+        .service(route(Method::GET, "/live/connectivity", health::connectivity))
         .service(route(Method::GET, "/supervision", health::supervision))
         .service(route(Method::GET, "/me", auth::me))
         .service(route(Method::POST, "/webhooks/pagerduty", triggers::pagerduty))
+        .service(route(Method::POST, "/webhooks/slack", slack::interaction))
         .service(route(Method::POST, "/watches", triggers::watch))
         .service(route(Method::GET, "/investigations", investigations::list))
         .service(route(Method::GET, "/investigations/{id}", investigations::status))

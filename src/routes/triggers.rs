@@ -4,13 +4,14 @@ use actix_web::{HttpRequest, HttpResponse, http::StatusCode, web::Payload};
 use chrono::Utc;
 use sentinel_domain::{
     Digest, ExternalId, InvestigationId, Metric, Name, Redacted, ServiceName, Time, text,
-    trigger::{Alert, Trigger},
+    trigger::{Alert, IncidentChange, Kind, Trigger},
 };
 use sentinel_providers::pagerduty::webhook::{self, BadSignature, Webhook};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Problem, Service, Shared, auth::Caller, body};
+use crate::config::Page;
 
 pub async fn pagerduty(request: HttpRequest, service: Shared, payload: Payload) -> Result<HttpResponse, Problem> {
     let bytes = body::bytes(payload, webhook::MAX_BODY_BYTES).await?;
@@ -27,11 +28,23 @@ pub async fn pagerduty(request: HttpRequest, service: Shared, payload: Payload) 
     let Webhook::Incident(event) = webhook::parse(&bytes, now).map_err(Problem::malformed)? else {
         return Ok(accepted(None));
     };
+    let (paged_id, paged_name) = (event.service_id.as_deref(), event.alert.service.as_deref());
+    let about = service.catalogue.paged(paged_id, paged_name);
+    let page = Page { service: about.as_ref(), aliases: [paged_id, paged_name], urgency: event.urgency };
+    // A resolve starts nothing, and must be remembered in case the trigger that it overtook is let in.
+    if let Some(reason) = service.filters.objection(&page)
+        && event.change != Some(IncidentChange::Resolved)
+        && service.runtime.store().find(Kind::Incident, &event.incident.id).await?.is_none()
+    {
+        tracing::info!(incident = %event.incident.id, %reason, "an Incident is ignored");
+        return Ok(HttpResponse::Accepted().json(json!({"ignored": true, "reason": reason})));
+    }
+
     let delivery = event.event_id.as_ref().map_or_else(|| Digest::of_bytes(&bytes), Digest::of);
     let news = sentinel_actors::IncidentNews {
         incident: event.incident,
-        service: event.alert.service.clone(),
-        alert: service.alert_for(event.alert),
+        service: about.clone(),
+        alert: service.alert_for(Alert { service: about, ..event.alert }),
         change: event.change,
         at: event.occurred_at.unwrap_or(now),
         delivery,
@@ -58,7 +71,7 @@ pub async fn watch(_: Caller, service: Shared, payload: Payload) -> Result<HttpR
     let id = watch.id.clone().filter(|id| !id.is_empty()).unwrap_or_else(derived);
 
     let Watch { title, service: about, namespace, signal, .. } = watch;
-    let about = about.filter(|name| !name.is_empty());
+    let about = about.filter(|name| !name.is_empty()).map(|name| service.catalogue.meant(&name));
     let title = title.filter(|title| !title.is_empty()).or_else(|| about.as_ref().map(|name| text!("Watch on {name}")));
     let title = title.ok_or_else(|| Problem::malformed("a Watch needs a \"title\" or a \"service\""))?;
     let alert = service.alert_for(Alert { title, at, service: about.clone(), namespace, signal });

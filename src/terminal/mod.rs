@@ -1,6 +1,7 @@
 //! What people see and type. Results go to standard output, and everything else to standard error.
 
 mod page;
+mod preflight;
 mod progress;
 mod report;
 
@@ -10,6 +11,7 @@ use std::{
 };
 
 pub use page::Page;
+pub use preflight::{connectivity, survey};
 pub use progress::Progress;
 pub use report::report;
 use serde::Serialize;

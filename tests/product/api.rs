@@ -10,6 +10,7 @@ fn every_route_but_health_and_webhooks_needs_a_token() {
     let reads = [
         "/me",
         "/supervision",
+        "/live/connectivity",
         "/investigations",
         "/investigations/x",
         "/investigations/x/audit",

@@ -13,3 +13,6 @@ mod eval;
 mod formats;
 mod incident;
 mod modes;
+mod preflight;
+mod receiver;
+mod triggers;

@@ -44,7 +44,7 @@ impl ChangeSource for GitHub {
             None => self.all_deploys(&known, question.window).await?,
         };
         changes.items.sort_by_key(|change| change.time);
-        changes.gaps.push(Shortfall::new(GapReason::Empty, "GitHub keeps no history of configuration or flags"));
+        changes.gaps.push(Shortfall::new(GapReason::Empty, crate::changes::NOT_IN_GITHUB));
         Ok(changes)
     }
 }

@@ -12,7 +12,7 @@ pub(super) struct Hosts {
 
 impl Hosts {
     pub fn of(settings: &Settings) -> Result<Self, NetworkError> {
-        let rest = settings.url.as_ref().map_or_else(|| "https://api.github.com".to_owned(), BaseUrl::to_string);
+        let rest = settings.base().to_string();
         let (graphql, web) = match rest.strip_suffix("/api/v3") {
             Some(server) => (format!("{server}/api"), server.to_owned()),
             None => (rest.clone(), rest.replacen("://api.", "://", 1)),

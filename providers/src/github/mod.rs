@@ -53,6 +53,12 @@ pub struct Settings {
     pub quota_percent: Share,
 }
 
+impl Settings {
+    pub fn base(&self) -> BaseUrl {
+        self.url.clone().unwrap_or_else(|| "https://api.github.com".parse().expect("the URL is valid"))
+    }
+}
+
 pub struct GitHub {
     rest: Api,
     graphql: Api,

@@ -12,6 +12,7 @@ mod logs;
 mod objects;
 mod patch;
 mod path;
+mod preflight;
 mod rollout;
 
 use std::sync::Arc;
@@ -29,6 +30,7 @@ use sentinel_domain::{
 pub use self::{
     cluster::Cluster,
     connection::{Connection, ConnectionError, Credentials},
+    labels::version,
 };
 use crate::source::{Answer, ChangeSource, ClusterSource, LogSource, Provider, Question};
 
@@ -160,8 +162,7 @@ impl ChangeSource for Kubernetes {
         let clusters = self.candidates(question.service.as_ref(), None);
         let mut changes = gather(clusters, |cluster| changes::read(cluster, question)).await?;
         changes.items.sort_by_key(|change| change.time);
-        let unseen = "a cluster records deploys, but neither configuration nor flag changes";
-        changes.gaps.push(Shortfall::new(GapReason::Empty, unseen));
+        changes.gaps.push(Shortfall::new(GapReason::Empty, crate::changes::NOT_IN_A_CLUSTER));
         Ok(changes)
     }
 }

@@ -51,6 +51,12 @@ pub struct Settings {
     pub quota_percent: Share,
 }
 
+impl Settings {
+    pub fn base(&self) -> BaseUrl {
+        self.url.clone().unwrap_or_else(|| "https://slack.com/api".parse().expect("the URL is valid"))
+    }
+}
+
 impl Default for Settings {
     fn default() -> Self {
         // Slack counts each app apart, so there is nobody to leave a part to.
@@ -76,8 +82,7 @@ impl Slack {
         journal: Arc<dyn Journal>,
         gates: Gates<'_>,
     ) -> Result<Self, NetworkError> {
-        let base = settings.url.clone().unwrap_or_else(|| "https://slack.com/api".parse().expect("the URL is valid"));
-        let link = Link { transport: network.to(base)?, credential, share: settings.quota_percent };
+        let link = Link { transport: network.to(settings.base())?, credential, share: settings.quota_percent };
         let channels = Channels::new(settings.channel.as_ref(), &catalogue);
         let web = Web::new(&link, gates, channels.all().len());
         Ok(Self { web, channels, users: settings.users.clone(), journal, turns: Turns::default() })

@@ -5,6 +5,7 @@
 mod bundle_errors;
 mod bundle_forms;
 mod bundle_limits;
+mod changes;
 mod contract;
 mod datadog;
 mod github;

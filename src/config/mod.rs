@@ -1,7 +1,10 @@
 //! The configuration file, and the environment. Secrets come only from the environment.
 
+mod clusters;
+mod environment;
+mod incidents;
+
 use std::{
-    collections::BTreeSet,
     env, fs,
     io::Read,
     num::{NonZeroU16, NonZeroU32, NonZeroUsize},
@@ -9,13 +12,24 @@ use std::{
 };
 
 use chrono::TimeDelta;
-use secrecy::SecretString;
 use sentinel_actors::Limits;
-use sentinel_domain::{Name, ServiceName};
+use sentinel_domain::{
+    Name,
+    catalogue::{Catalogue, Entry},
+};
 use sentinel_engine::Policy;
-use sentinel_providers::kubernetes::Credentials;
+use sentinel_providers::{
+    datadog, github,
+    http::{BaseUrl, Network},
+    pagerduty, slack,
+};
 use serde::Deserialize;
 
+pub use self::{
+    clusters::{ClusterEntry, ambient_credentials},
+    environment::{Environment, database_url, secret, variable},
+    incidents::{Filters, Page},
+};
 use crate::fault::Fault;
 
 const MAX_CONFIG_BYTES: u64 = 1 << 20;
@@ -28,42 +42,43 @@ pub struct Config {
     investigations: Investigations,
     rollback: Rollback,
     pub clusters: Vec<ClusterEntry>,
+    environment: Option<Name>,
+    services: Vec<Entry>,
+    pub incidents: Filters,
+    changes: Changes,
+    network: NetworkTable,
+    // A table that is there says that its provider is meant to be, whatever it holds.
+    pub pagerduty: Option<pagerduty::Settings>,
+    pub datadog: Option<datadog::Settings>,
+    pub github: Option<github::Settings>,
+    pub slack: Option<slack::Settings>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct NetworkTable {
+    proxy: Option<BaseUrl>,
+    ca_file: Option<PathBuf>,
 }
 
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct ClusterEntry {
-    pub name: Name,
-    kubeconfig: Option<PathBuf>,
-    context: Option<String>,
-    #[serde(default)]
-    pub namespaces: BTreeSet<Name>,
-    #[serde(default)]
-    pub services: BTreeSet<ServiceName>,
+#[serde(default, deny_unknown_fields)]
+struct Changes {
+    deploys_from: Vec<DeployRecord>,
 }
 
-impl ClusterEntry {
-    pub fn credentials(&self) -> Result<Credentials, Fault> {
-        let context = self.context.clone();
-        if let Some(file) = &self.kubeconfig {
-            return Ok(Credentials::Kubeconfig { files: vec![file.clone()], context });
-        }
-        match ambient_credentials()? {
-            Some(Credentials::Kubeconfig { files, .. }) => Ok(Credentials::Kubeconfig { files, context }),
-            Some(Credentials::InCluster) if context.is_none() => Ok(Credentials::InCluster),
-            _ => Err(Fault::unusable(format!("cluster {} needs a `kubeconfig`, or KUBECONFIG set", self.name))),
-        }
+impl Default for Changes {
+    fn default() -> Self {
+        Self { deploys_from: vec![DeployRecord::Kubernetes, DeployRecord::Datadog, DeployRecord::GitHub] }
     }
 }
 
-/// The cluster that the environment names. `~/.kube/config` is never taken unasked: it may point anywhere.
-pub fn ambient_credentials() -> Result<Option<Credentials>, Fault> {
-    let list = variable("KUBECONFIG")?.unwrap_or_default();
-    let files: Vec<_> = env::split_paths(&list).filter(|file| !file.as_os_str().is_empty()).collect();
-    if files.is_empty() {
-        return Ok(variable("KUBERNETES_SERVICE_HOST")?.map(|_| Credentials::InCluster));
-    }
-    Ok(Some(Credentials::Kubeconfig { files, context: None }))
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum DeployRecord {
+    Kubernetes,
+    Datadog,
+    GitHub,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -86,8 +101,15 @@ struct Rollback {
 }
 
 impl Config {
+    /// The file that is named, or else the one in `SENTINEL_CONFIG`, or else the defaults.
     pub fn load(path: Option<&Path>) -> Result<Self, Fault> {
-        let Some(path) = path else { return Ok(Self::default()) };
+        match path {
+            Some(path) => Self::read(path),
+            None => variable("SENTINEL_CONFIG")?.map_or_else(|| Ok(Self::default()), |path| Self::read(path.as_ref())),
+        }
+    }
+
+    fn read(path: &Path) -> Result<Self, Fault> {
         let unusable = |cause: String| Fault::unusable(format!("{}{cause}", path.display()));
         let file = fs::File::open(path).map_err(|error| unusable(format!(": {error}")))?;
         let text = read_text(file, MAX_CONFIG_BYTES).map_err(|cause| unusable(format!(": {cause}")))?;
@@ -96,8 +118,9 @@ impl Config {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             unusable(format!(", line {}: {}", before.matches('\n').count() + 1, error.message()))
         })?;
-        config.check_clusters().map_err(|cause| unusable(format!(": {cause}")))?;
-        for file in config.clusters.iter_mut().filter_map(|cluster| cluster.kubeconfig.as_mut()) {
+        config.check().map_err(|cause| unusable(format!(": {cause}")))?;
+        let kubeconfigs = config.clusters.iter_mut().filter_map(|cluster| cluster.kubeconfig.as_mut());
+        for file in kubeconfigs.chain(&mut config.network.ca_file) {
             *file = match file.strip_prefix("~").ok().zip(env::home_dir()) {
                 Some((rest, home)) => home.join(rest),
                 None => path.parent().unwrap_or(path).join(file.as_path()),
@@ -106,21 +129,34 @@ impl Config {
         Ok(config)
     }
 
-    fn check_clusters(&self) -> Result<(), String> {
-        let mut names = BTreeSet::new();
-        for ClusterEntry { name, namespaces, .. } in &self.clusters {
-            if name.is_empty() {
-                return Err("a cluster's name is empty".to_owned());
-            }
-            if !names.insert(name) {
-                return Err(format!("two clusters are named {name}"));
-            }
-            let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
-            if let Some(wrong) = namespaces.iter().find(|it| it.is_empty() || !it.chars().all(is_allowed)) {
-                return Err(format!("cluster {name} lists {wrong:?}, which is not the name of a namespace"));
-            }
+    fn check(&self) -> Result<(), String> {
+        if self.environment.as_ref().is_some_and(|name| name.is_empty()) {
+            return Err("`environment` is empty".to_owned());
         }
-        Ok(())
+        Catalogue::new(Name::new(""), self.services.clone()).map_err(|error| error.to_string())?;
+        clusters::check(&self.clusters)
+    }
+
+    pub fn catalogue(&self) -> Result<Catalogue, Fault> {
+        let environment = match &self.environment {
+            Some(name) => name.clone(),
+            None => variable("DD_ENV")?.map_or_else(|| Catalogue::default().environment().clone(), Name::new),
+        };
+        Catalogue::new(environment, self.services.clone()).map_err(Fault::unusable)
+    }
+
+    pub fn network(&self) -> Network {
+        Network { proxy: self.network.proxy.clone(), ca_file: self.network.ca_file.clone() }
+    }
+
+    /// The providers' names, the most trusted first.
+    pub fn deploys_from(&self) -> Vec<&'static str> {
+        let name = |record: &DeployRecord| match record {
+            DeployRecord::Kubernetes => "kubernetes",
+            DeployRecord::Datadog => "datadog",
+            DeployRecord::GitHub => "github",
+        };
+        self.changes.deploys_from.iter().map(name).collect()
     }
 
     pub fn policy(&self, usual: Policy) -> Policy {
@@ -166,55 +202,11 @@ pub fn read_text(file: impl Read, most_bytes: u64) -> Result<String, String> {
     Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-pub struct Environment {
-    pub is_production: bool,
-    pub operator_token: Option<SecretString>,
-    pub pagerduty_webhook_secret: Option<SecretString>,
-}
-
-impl Environment {
-    pub fn read() -> Result<Self, Fault> {
-        let is_production = match variable("SENTINEL_ENV")?.map(|it| it.to_lowercase()).as_deref() {
-            None | Some("local") => false,
-            Some("production") => true,
-            Some(other) => {
-                return Err(Fault::unusable(format!("SENTINEL_ENV is {other:?}; it must be local or production")));
-            }
-        };
-        Ok(Self {
-            is_production,
-            operator_token: variable("SENTINEL_API_TOKEN")?.map(Into::into),
-            pagerduty_webhook_secret: variable("PAGERDUTY_WEBHOOK_SECRET")?.map(Into::into),
-        })
-    }
-
-    /// The variables that production needs and does not have.
-    pub fn missing(&self) -> Vec<&'static str> {
-        let needed = [
-            ("SENTINEL_API_TOKEN", &self.operator_token),
-            ("PAGERDUTY_WEBHOOK_SECRET", &self.pagerduty_webhook_secret),
-        ];
-        needed.into_iter().filter(|(_, value)| self.is_production && value.is_none()).map(|(name, _)| name).collect()
-    }
-}
-
-pub fn database_url() -> Result<String, Fault> {
-    Ok(variable("DATABASE_URL")?.unwrap_or_else(|| "sqlite://sentinel.db".to_owned()))
-}
-
-/// An empty variable is an absent one, and the newline that a secret file ends in is no part of the value.
-pub fn variable(name: &str) -> Result<Option<String>, Fault> {
-    match env::var(name) {
-        Ok(value) => Ok(Some(value.trim().to_owned()).filter(|value| !value.is_empty())),
-        Err(env::VarError::NotPresent) => Ok(None),
-        Err(env::VarError::NotUnicode(_)) => Err(Fault::unusable(format!("{name} is not valid UTF-8"))),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use sentinel_domain::lifecycle::Mode;
     use sentinel_engine::Pace;
+    use sentinel_providers::kubernetes::Credentials;
 
     use super::*;
 
@@ -227,9 +219,11 @@ mod tests {
     #[test]
     fn the_example_gives_the_defaults() {
         let (example, usual) =
-            (load(include_bytes!("../config/sentinel.example.toml")).unwrap(), Policy::new(Mode::Live, Pace::Live));
+            (load(include_bytes!("../../config/sentinel.example.toml")).unwrap(), Policy::new(Mode::Live, Pace::Live));
         assert_eq!(format!("{:?}", example.policy(usual.clone())), format!("{usual:?}"));
         assert_eq!(example.limits().running, Limits::default().running);
+        assert_eq!(example.deploys_from(), Config::default().deploys_from());
+        assert_eq!(example.incidents, Filters::default());
     }
 
     #[test]
@@ -253,6 +247,12 @@ mod tests {
         let config = load(b"[[clusters]]\nname = 'a'\nkubeconfig = 'a.yaml'\ncontext = 'b'").unwrap();
         let (files, context) = (vec![env::temp_dir().join("a.yaml")], Some("b".to_owned()));
         assert_eq!(config.clusters[0].credentials().unwrap(), Credentials::Kubeconfig { files, context });
+    }
+
+    #[test]
+    fn a_ca_file_is_found_beside_the_file_that_names_it() {
+        let network = load(b"[network]\nca_file = 'ca.pem'").unwrap().network();
+        assert_eq!(network.ca_file, Some(env::temp_dir().join("ca.pem")));
     }
 
     #[test]

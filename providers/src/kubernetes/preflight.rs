@@ -1,0 +1,74 @@
+//! Proves that a cluster answers us, with the smallest read that an Investigation could not do without.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures_util::future::try_join_all;
+use sentinel_domain::{Failure, FailureKind, Name, Redacted, figure::listed, text};
+
+use super::{
+    Cluster, Kubernetes,
+    api::{Response, malformed},
+    path::{DEPLOYMENT, with_query},
+};
+use crate::source::{Answer, Freshness::Fresh, Preflight, Provider, Unready};
+
+struct OneCluster {
+    all: Arc<Kubernetes>,
+    index: usize,
+}
+
+impl Kubernetes {
+    /// One for each cluster, with its name.
+    pub fn preflights(self: &Arc<Self>) -> Vec<(Name, Arc<dyn Preflight>)> {
+        let one = |(index, cluster): (usize, &Cluster)| {
+            (cluster.name.clone(), Arc::new(OneCluster { all: Arc::clone(self), index }) as _)
+        };
+        self.clusters.iter().enumerate().map(one).collect()
+    }
+}
+
+impl Provider for OneCluster {
+    fn name(&self) -> &'static str {
+        self.all.name()
+    }
+}
+
+#[async_trait]
+impl Preflight for OneCluster {
+    async fn prove(&self) -> Result<Redacted, Unready> {
+        list_deployments(&self.all.clusters[self.index])
+            .await
+            .map_err(|failure| Unready { fix: fix(&failure), failure })
+    }
+}
+
+async fn list_deployments(cluster: &Cluster) -> Answer<Redacted> {
+    let scope = cluster.scope(None, Fresh).await?;
+    let list = async |namespace: &Option<Name>| {
+        cluster.get(with_query(&DEPLOYMENT.collection(namespace.as_deref())?, [("limit", "1")]), Fresh, is_list).await
+    };
+    try_join_all(scope.namespaces.iter().map(list)).await?;
+    let named: Vec<_> = scope.namespaces.iter().flatten().collect();
+    Ok(match (named.is_empty(), scope.gap) {
+        (true, _) => "listed Deployments in all namespaces".into(),
+        (false, None) => text!("listed Deployments in {}", listed(named)),
+        (false, Some(_)) => text!("listed Deployments in {}; a list of all namespaces is forbidden", listed(named)),
+    })
+}
+
+fn is_list(response: Response) -> Answer<()> {
+    let is_list = response.json()?.get("items").is_some_and(|items| items.is_array() || items.is_null());
+    if is_list { Ok(()) } else { Err(malformed("the reply is not a list of Deployments")) }
+}
+
+fn fix(failure: &Failure) -> Redacted {
+    Redacted::new(match failure.kind {
+        FailureKind::Authorization => {
+            "renew the kubeconfig's credentials, or grant the Role in deploy/rbac.yaml in each of `namespaces`"
+        }
+        FailureKind::RateLimit => "the API server is shedding load, so try again shortly",
+        FailureKind::Retryable | FailureKind::Timeout => "check that the kubeconfig's server can be reached from here",
+        _ => "check that the kubeconfig's server is a Kubernetes API server",
+    })
+}

@@ -1,0 +1,82 @@
+//! `sentinel doctor`
+
+use std::path::PathBuf;
+
+use sentinel_domain::{ServiceName, figure::listed};
+use sentinel_store::Store;
+use serde::Serialize;
+
+use crate::{
+    client::{self, Client, Options},
+    config::{self, Config, Environment},
+    fault::Fault,
+    oauth::Installs,
+    preflight::{
+        Connectivity, Verdict, receiver,
+        services::{self, MOST_SERVICES, Survey},
+    },
+    terminal::{self, Page},
+    wiring::Installation,
+};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The configuration file [default: SENTINEL_CONFIG]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Also show what is found of each service, or of those that are named
+    #[arg(long, value_name = "NAME", num_args = 0..=MOST_SERVICES, value_parser = client::id::<ServiceName>)]
+    services: Option<Vec<ServiceName>>,
+    /// Check the receiver that is deployed there instead, with SENTINEL_TOKEN or else SENTINEL_API_TOKEN
+    #[arg(long, conflicts_with_all = ["config", "services"])]
+    url: Option<String>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Report {
+    #[serde(flatten)]
+    connectivity: Connectivity,
+    #[serde(flatten)]
+    survey: Option<Survey>,
+}
+
+pub async fn run(Arguments { config, services: named, url, json }: Arguments) -> Result<(), Fault> {
+    if url.is_some() {
+        let findings = receiver::check(&Client::even_without_token(&Options { url, json })?).await;
+        show(&findings, json, |page| terminal::connectivity(&findings.connectivity, page))?;
+        return findings.failure.map_or(Ok(()), |setback| Err(Fault::failed(setback)));
+    }
+    let (config, environment) = (Config::load(config.as_deref())?, Environment::read()?);
+    // Only an OAuth install needs the store, and a check should not leave one behind.
+    let store = if Installs::are_wanted()? { Some(Store::open(&config::database_url()?).await?) } else { None };
+    let installation = Installation::live(&config, &environment, store.as_ref()).await?;
+    let mut report = Report { connectivity: installation.preflights.connectivity().await, survey: None };
+    if let Some(named) = &named {
+        let survey = services::survey(&installation.sources, named).await;
+        // A cluster runs much that never pages, so only a service that was asked for has to be whole.
+        let lacking: Vec<_> = survey.services.iter().filter(|it| !it.is_whole()).map(|it| &it.name).collect();
+        if !named.is_empty() && !lacking.is_empty() {
+            report.connectivity.problems.push(format!("something is missing for {}", listed(lacking)).into());
+            report.connectivity.status = Verdict::NotReady;
+        }
+        report.survey = Some(survey);
+    }
+    show(&report, json, |page| {
+        let services = report.survey.iter().map(|survey| terminal::survey(survey, page));
+        services.chain([terminal::connectivity(&report.connectivity, page)]).collect::<Vec<_>>().join("\n\n")
+    })?;
+    match report.connectivity.status {
+        Verdict::Ready => Ok(()),
+        Verdict::NotReady => Err(Fault::failed("not ready; docs/setup.md has the steps")),
+    }
+}
+
+pub fn show(document: &impl Serialize, json: bool, words: impl FnOnce(&Page) -> String) -> Result<(), Fault> {
+    if json {
+        return terminal::print_json(document);
+    }
+    Some(words(&Page::stdout())).filter(|words| !words.is_empty()).map_or(Ok(()), terminal::print)
+}

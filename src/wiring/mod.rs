@@ -1,0 +1,158 @@
+//! Joins providers and Adapters into the sources of one installation.
+
+mod clusters;
+mod journal;
+mod limits;
+mod vendors;
+
+use std::sync::Arc;
+
+use sentinel_actors::{AdapterLimits, Adapters, Limits, Runtime};
+use sentinel_domain::{Name, Redacted, catalogue::Catalogue};
+use sentinel_engine::Policy;
+use sentinel_providers::{
+    bundle::Bundle,
+    changes::{Beside, Joined, Record},
+    journal::{Journal, MemoryJournal},
+    kubernetes::Kubernetes,
+    replay,
+    source::{ChangeSource, Sources},
+};
+use sentinel_store::Store;
+
+use self::{journal::StoredJournal, vendors::Vendors};
+use crate::{
+    config::{self, Config, Environment},
+    fault::Fault,
+    oauth::Installs,
+    preflight::{Preflights, Standing},
+};
+
+pub struct Installation {
+    pub sources: Sources,
+    pub adapters: Adapters,
+    pub catalogue: Arc<Catalogue>,
+    pub installs: Installs,
+    pub preflights: Preflights,
+}
+
+/// An `Option<Arc<Provider>>` as one kind of source.
+macro_rules! source {
+    ($provider:expr) => {
+        $provider.clone().map(|provider| provider as _)
+    };
+}
+
+impl Installation {
+    /// Every provider that the file or the environment speaks of. None is asked anything yet.
+    /// Without a store there are no OAuth installs, and what is posted is not remembered.
+    pub async fn live(config: &Config, environment: &Environment, store: Option<&Store>) -> Result<Self, Fault> {
+        let (adapters, catalogue) = (Adapters::default(), Arc::new(config.catalogue()?));
+        let ambient = config::ambient_credentials()?;
+        let kubernetes = clusters::connect(&config.clusters, ambient, &catalogue, &adapters).await?;
+        let mut vendors = Vendors::new(config, &catalogue, &adapters, store)?;
+        let pagerduty = vendors.pagerduty()?;
+        let datadog = vendors.datadog()?;
+        let github = vendors.github()?;
+        let journal: Arc<dyn Journal> = match store {
+            Some(store) => Arc::new(StoredJournal(store.clone())),
+            None => Arc::new(MemoryJournal::default()),
+        };
+        let slack = vendors.slack(journal)?;
+
+        let records: [(Option<Arc<dyn ChangeSource>>, _); 3] = [
+            (source!(kubernetes), Beside::Rollbacks),
+            (source!(datadog), Beside::Settings),
+            (source!(github), Beside::Nothing),
+        ];
+        let records = records.into_iter().filter_map(|(source, beside)| Some(Record { source: source?, beside }));
+        let changes = Joined::new(records.collect(), &config.deploys_from()).map(Arc::new);
+        let sources = Sources {
+            metrics: source!(datadog),
+            logs: source!(datadog).or(source!(kubernetes)),
+            traces: source!(datadog),
+            topology: source!(datadog),
+            changes: source!(changes),
+            code: source!(github),
+            database: source!(datadog),
+            cluster: source!(kubernetes),
+            paging: source!(pagerduty),
+            chat: source!(slack),
+            monitors: source!(datadog),
+            repository: source!(github),
+            catalogue: Some(catalogue.clone()),
+        };
+
+        let Vendors { mut standings, installs, .. } = vendors;
+        standings.extend(kubernetes.as_ref().map_or_else(
+            || vec![("kubernetes".into(), Standing::NotUsed("set KUBECONFIG, or add [[clusters]]".into()))],
+            cluster_standings,
+        ));
+        let lacks = [secrets_lacking(environment), sources_lacking(&sources, environment)].concat();
+        let preflights = Preflights::new(standings, lacks, environment.is_production);
+        Ok(Self { sources, adapters, catalogue, installs, preflights })
+    }
+
+    /// The bundle's replay stands in for every provider but the clusters that the file lists.
+    pub async fn replayed(
+        config: &Config,
+        environment: &Environment,
+        store: &Store,
+        bundle: Arc<Bundle>,
+    ) -> Result<Self, Fault> {
+        let (adapters, catalogue) = (Adapters::default(), Arc::new(config.catalogue()?));
+        let kubernetes = match config.clusters.as_slice() {
+            [] => None,
+            entries => clusters::connect(entries, None, &catalogue, &adapters).await?,
+        };
+        let mut standings = vec![("replay".into(), Standing::Replayed)];
+        standings.extend(kubernetes.iter().flat_map(cluster_standings));
+        let preflights = Preflights::new(standings, secrets_lacking(environment), environment.is_production);
+        let sources = replay_of(bundle, kubernetes, store, &adapters);
+        Ok(Self { sources, adapters, catalogue, installs: Installs::default(), preflights })
+    }
+}
+
+/// A tree that has a bundle and nothing else, whatever the environment holds.
+pub fn rehearse(store: Store, bundle: Arc<Bundle>, policy: Policy) -> Runtime {
+    let adapters = Adapters::default();
+    let sources = replay_of(bundle, None, &store, &adapters);
+    Runtime::start(store, sources, adapters, policy, Limits::default())
+}
+
+fn replay_of(bundle: Arc<Bundle>, kubernetes: Option<Arc<Kubernetes>>, store: &Store, adapters: &Adapters) -> Sources {
+    let gates = |source| adapters.start(format!("replay/{source}"), &AdapterLimits::replay());
+    let journal = Arc::new(StoredJournal(store.clone()));
+    match kubernetes {
+        Some(kubernetes) => replay::sources_beside(kubernetes, bundle, journal, &gates),
+        None => replay::sources(bundle, journal, &gates),
+    }
+}
+
+fn cluster_standings(kubernetes: &Arc<Kubernetes>) -> Vec<(Name, Standing)> {
+    let standing = |(name, cluster)| (format!("kubernetes/{name}").into(), Standing::Cluster(cluster));
+    kubernetes.preflights().into_iter().map(standing).collect()
+}
+
+fn secrets_lacking(environment: &Environment) -> Vec<Redacted> {
+    those_that_hold([
+        (environment.operator_token.is_none(), "SENTINEL_API_TOKEN is not set"),
+        (environment.pagerduty_webhook_secret.is_none(), "PAGERDUTY_WEBHOOK_SECRET is not set"),
+    ])
+}
+
+fn sources_lacking(sources: &Sources, environment: &Environment) -> Vec<Redacted> {
+    those_that_hold([
+        (sources.paging.is_none(), "nobody can approve without PagerDuty; set PAGERDUTY_API_KEY"),
+        (sources.metrics.is_none(), "there is no source of metrics; set DD_API_KEY and DD_APP_KEY"),
+        (sources.cluster.is_none(), "there is no Kubernetes cluster; set KUBECONFIG, or add [[clusters]]"),
+        (
+            sources.chat.is_some() && environment.slack_signing_secret.is_none(),
+            "SLACK_SIGNING_SECRET is not set, so Slack's buttons are refused",
+        ),
+    ])
+}
+
+fn those_that_hold<const N: usize>(lacks: [(bool, &str); N]) -> Vec<Redacted> {
+    lacks.into_iter().filter(|(holds, _)| *holds).map(|(_, words)| words.into()).collect()
+}
