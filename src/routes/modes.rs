@@ -17,6 +17,9 @@ use serde::Deserialize;
 use super::{Problem, Shared, auth::Caller, body};
 use crate::modes::{Choice, Overview, ServiceMode};
 
+/// Every turn of every Investigation reads them all.
+const MOST_OWN_MODES: usize = 1000;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Request {
@@ -33,6 +36,13 @@ pub async fn switch(Caller(by): Caller, service: Shared, payload: Payload) -> Re
     let (name, mode) = (request.service.as_deref().map(exact_name).transpose()?, request.mode.mode());
     if name.is_none() && mode.is_none() {
         return Err(Problem::malformed("only a service can follow the installation, so name one"));
+    }
+    if let (Some(name), Some(_)) = (&name, mode) {
+        let own = service.runtime.store().modes().await?.services;
+        if own.len() >= MOST_OWN_MODES && !own.contains_key(name) {
+            let why = format!("{MOST_OWN_MODES} services have a mode of their own; have one follow the installation");
+            return Err(Problem::new(StatusCode::CONFLICT, "too_many_modes", why));
+        }
     }
     let switch = Switch { service: name.clone(), mode, by: by.clone(), at: Utc::now() };
     let (runtime, asked) = (&service.runtime, switch.clone());

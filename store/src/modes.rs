@@ -24,7 +24,7 @@ const SERVICE: &str = "service:";
 impl Store {
     /// Records the switch, and puts [`Command::ModeSwitched`] in the inbox of all who hold or await a workload.
     pub async fn switch_mode(&self, switch: Switch) -> Result<()> {
-        self.switch_mode_if(switch, |_| true).await.map(drop)
+        self.database.write(move |transaction| Box::pin(async move { record(transaction, &switch).await })).await
     }
 
     /// Switches only if `allowed` accepts the modes as they are in the same transaction, and says whether it did.
@@ -39,7 +39,6 @@ impl Store {
                     return Ok(false);
                 }
                 record(transaction, &switch).await?;
-                tell_those_at_a_workload(transaction, &switch).await?;
                 Ok(true)
             })
         });
@@ -80,7 +79,7 @@ async fn record(transaction: &DatabaseTransaction, switch: &Switch) -> Result<()
         let row = modes::ActiveModel { scope: Set(scope), mode: Set(word(mode)) };
         modes::Entity::insert(row).exec_without_returning(transaction).await?;
     }
-    Ok(())
+    tell_those_at_a_workload(transaction, switch).await
 }
 
 async fn tell_those_at_a_workload(transaction: &DatabaseTransaction, switch: &Switch) -> Result<()> {

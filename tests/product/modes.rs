@@ -1,5 +1,10 @@
 //! Showing and switching modes. A scenario starts in `live`.
 
+use sentinel_domain::{
+    approval::Principal,
+    mode::{Mode, Switch},
+};
+use sentinel_store::Store;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -99,4 +104,16 @@ fn the_command_shows_switches_and_warns_of_what_a_switch_has_missed() {
         assert_eq!(mode(&server, OPERATOR, wrong).code, 2, "{wrong:?}");
     }
     assert_eq!(mode(&server, &server.token("PALICE1"), &["LIVE", "--json"]).json()["mode"], "live");
+}
+
+#[tokio::test]
+async fn no_more_than_a_thousand_services_have_a_mode_of_their_own() {
+    let server = Server::replaying("golden_path");
+    let store = Store::open_scratch(&server.folder().join("sentinel.db")).await.unwrap();
+    for number in 1..1000 {
+        let (service, at) = (Some(number.to_string().into()), chrono::Utc::now());
+        store.switch_mode(Switch { service, mode: Some(Mode::Live), by: Principal::Operator, at }).await.unwrap();
+    }
+    let steps = [("advise", "last"), ("advise", "more"), ("dry_run", "last"), ("follow", "1"), ("advise", "more")];
+    assert_eq!(steps.map(|(mode, name)| switch(&server, OPERATOR, mode, Some(name)).status), [200, 409, 200, 200, 200]);
 }
