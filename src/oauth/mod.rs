@@ -17,8 +17,9 @@ use sentinel_providers::{
 };
 use sentinel_store::Store;
 
-pub use self::app::{App, Callback, InstallError};
+pub use self::app::{Callback, InstallError};
 use self::{
+    app::App,
     credential::Installed,
     vault::{KEY_VARIABLE, Vault},
 };

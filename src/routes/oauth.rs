@@ -1,7 +1,5 @@
 //! Installing a vendor's app. Every reply is JSON, so nothing that a callback brings can become markup.
 
-use std::sync::Arc;
-
 use actix_web::{
     HttpRequest, HttpResponse,
     http::{StatusCode, header},
@@ -11,13 +9,16 @@ use chrono::Utc;
 use sentinel_providers::oauth::Vendor;
 
 use super::{Problem, Shared, auth::Caller};
-use crate::oauth::{App, Callback, InstallError};
+use crate::oauth::{Callback, InstallError};
 
 const NO_STORE: (header::HeaderName, &str) = (header::CACHE_CONTROL, "no-store");
 
 pub async fn install(Caller(by): Caller, service: Shared, provider: Path<String>) -> Result<HttpResponse, Problem> {
-    let app = (service.installs.app(vendor(&provider)?))
-        .map_err(|missing| Problem::new(StatusCode::CONFLICT, "not_configured", missing))?;
+    let vendor = vendor(&provider)?;
+    if service.replayed_alert.is_some() {
+        return Err(not_configured("a scenario stands in for every vendor, so there is nothing to install"));
+    }
+    let app = service.installs.app(vendor).map_err(not_configured)?;
     let consent = app.begin(by, Utc::now()).await?;
     Ok(HttpResponse::Found()
         .insert_header((header::LOCATION, consent.url.as_str()))
@@ -27,7 +28,7 @@ pub async fn install(Caller(by): Caller, service: Shared, provider: Path<String>
 
 /// The state stands in for a bearer token. A caller without one is not told how the service is set up.
 pub async fn callback(request: HttpRequest, service: Shared, provider: Path<String>) -> Result<HttpResponse, Problem> {
-    let app: Arc<App> = service.installs.app(vendor(&provider)?).map_err(|_| InstallError::BadState)?;
+    let app = service.installs.app(vendor(&provider)?).map_err(|_| InstallError::BadState)?;
     let Query(callback) = Query::<Callback>::from_query(request.query_string())
         .map_err(|_| Problem::malformed("the query repeats a parameter"))?;
     // The code works once, so the install goes on even if the browser does not wait.
@@ -39,6 +40,10 @@ pub async fn callback(request: HttpRequest, service: Shared, provider: Path<Stri
 fn vendor(provider: &str) -> Result<Vendor, Problem> {
     let unknown = || Problem::new(StatusCode::NOT_FOUND, "not_found", "slack, github and datadog can be installed");
     Vendor::ALL.into_iter().find(|vendor| vendor.key() == provider).ok_or_else(unknown)
+}
+
+fn not_configured(error: impl ToString) -> Problem {
+    Problem::new(StatusCode::CONFLICT, "not_configured", error)
 }
 
 fn failed(error: impl ToString) -> Problem {

@@ -13,6 +13,7 @@ mod eval;
 mod formats;
 mod incident;
 mod modes;
+mod oauth;
 mod preflight;
 mod receiver;
 mod triggers;
