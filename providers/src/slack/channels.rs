@@ -112,16 +112,14 @@ impl Channels {
             Address::Named(name) => name,
         };
         let known = self.ids().get(name).cloned();
-        let id = match known {
-            Some(id) => id,
-            None => self.look_up(web, name).await?,
-        };
-        let channel = inspect(web, &id).await;
-        // The team's remedy may be a new channel of the same name.
-        if channel.as_ref().is_err_and(|failure| failure.kind == FailureKind::Permanent) {
-            self.ids().remove(name);
+        if let Some(id) = known {
+            match inspect(web, &id).await {
+                // The team may have replaced it with a new channel of the same name.
+                Err(failure) if failure.kind == FailureKind::Permanent => self.ids().remove(name),
+                outcome => return outcome,
+            };
         }
-        channel
+        inspect(web, &self.look_up(web, name).await?).await
     }
 
     /// Remembers the other configured names that it passes.
