@@ -19,4 +19,5 @@ mod replay_faults;
 mod replay_reads;
 mod slack;
 mod support;
+mod watched_gate;
 mod webhook;
