@@ -99,7 +99,7 @@ async fn channels(recorded: &Recorded) {
     ] {
         let mut rig = serving(recorded, "conversations.info", name);
         rig.settings.channel = Some(id.into());
-        let said = rig.connect().prove().await.map_or_else(|unready| unready.failure.message, |proof| proof);
+        let said = rig.connect().prove().await.unwrap_or_else(|unready| unready.failure.message);
         assert!(said.contains(words), "{name}: {said}");
     }
     for (name, channel, id) in [

@@ -1,7 +1,5 @@
 //! A message arrives at least once, in its place and in its turn.
 
-use std::sync::Arc;
-
 use futures_util::future::join_all;
 use sentinel_domain::FailureKind;
 use sentinel_providers::{gate::Access, source::Chat};
@@ -109,11 +107,14 @@ async fn an_attempt_that_never_arrived_is_made_again_and_only_an_unknown_one_is_
 
 #[tokio::test]
 async fn a_search_that_is_refused_or_endless_ends_in_a_second_post() {
-    let endless = |cursor: String| json!({"ok": true, "messages": [], "response_metadata": {"next_cursor": cursor}});
-    let pages: [(Arc<dyn Fn(String) -> Value + Send + Sync>, usize); 3] = [
-        (Arc::new(|_| json!({"ok": false, "error": "missing_scope"})), 1),
-        (Arc::new(move |_| endless("same".into())), 2),
-        (Arc::new(move |cursor| endless(cursor + "+")), 5),
+    fn endless(cursor: String) -> Value {
+        json!({"ok": true, "messages": [], "response_metadata": {"next_cursor": cursor}})
+    }
+    type Page = fn(String) -> Value;
+    let pages: [(Page, usize); 3] = [
+        (|_| json!({"ok": false, "error": "missing_scope"}), 1),
+        (|_| endless("same".into()), 2),
+        (|cursor| endless(cursor + "+"), 5),
     ];
     for (page, searches) in pages {
         let rig = Rig::new();
