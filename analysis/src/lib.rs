@@ -3,6 +3,7 @@
 //! Nothing here does I/O or reads a clock, and no result depends on the order of its input.
 
 mod case;
+pub mod catalogue;
 mod correlation;
 mod coverage;
 pub mod database;
@@ -11,6 +12,8 @@ mod facts;
 mod graph;
 pub mod logs;
 pub mod metrics;
+pub mod monitors;
+pub mod repository;
 pub mod rollout;
 mod sql;
 mod stats;
@@ -19,7 +22,7 @@ pub mod triage;
 pub mod workloads;
 
 pub use case::Case;
-pub use correlation::{assess_service, correlate};
+pub use correlation::{assess_service, blamed_deploy, correlate};
 
 fn pattern(source: &str) -> regex::Regex {
     regex::Regex::new(source).expect("the patterns in this crate are valid")

@@ -9,6 +9,7 @@ use crate::{
     CallId, ContextId, Digest, EvidenceId, FailureKind, Name, Redacted, ServiceName, Window,
     finding::Finding,
     receipt::{Reached, Receipt},
+    tool::{ToolInput, inputs::DiffCommit},
 };
 
 /// A kind of source. Which provider stands behind it is an installation's choice.
@@ -41,6 +42,11 @@ impl fmt::Display for Source {
     }
 }
 
+/// A commit's diff comes from a background source, but weighs as a pull request's does.
+fn counts_as(source: Source, tool: &Name) -> Source {
+    if tool.as_str() == DiffCommit::NAME { Source::Code } else { source }
+}
+
 /// One Finding, with where it came from.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Evidence {
@@ -66,6 +72,11 @@ impl Evidence {
             provenance,
             finding,
         }
+    }
+
+    /// The source that rules take it to be from.
+    pub fn counts_as(&self) -> Source {
+        counts_as(self.source, &self.provenance.tool)
     }
 }
 
@@ -102,6 +113,11 @@ pub struct EvidenceGap {
 }
 
 impl EvidenceGap {
+    /// The source that rules take it to be in.
+    pub fn counts_as(&self) -> Source {
+        counts_as(self.source, &self.tool)
+    }
+
     pub fn concerns(&self, service: &ServiceName) -> bool {
         self.service.as_ref().is_none_or(|own| own == service)
     }

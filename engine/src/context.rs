@@ -8,18 +8,21 @@ use sentinel_domain::{
     conclusion::{AffectedService, ImplicatedDeploy},
     context::{Assessment, Brief, Mission, Report},
     event::{Event, Record},
-    finding::{UnhealthyWorkload, VersionComparison},
+    finding::{RollbackTarget, UnhealthyWorkload, VersionComparison, WorkloadState},
     lifecycle::Phase,
     tool::{
         Scope,
-        inputs::{GetRollbackTargets, InspectWorkload, MeasureTraffic},
+        inputs::{
+            CheckRolloutCapacity, CheckRolloutStrategy, GetRollbackTargets, InspectWorkload, MeasureTraffic,
+            ReadDeploymentConfig, ReadRolloutHistory,
+        },
     },
 };
 
 use crate::{
     Decided, Effect, Input, Machine, Policy,
     ledger::{Findings, Ledger},
-    plan::{Inquiry, follow_leads, scan_service},
+    plan::{Inquiry, look_closely},
     turn::{State, Turn},
 };
 
@@ -120,7 +123,7 @@ impl Machine for Context {
 fn investigate(turn: &mut Turn<'_, Context>, brief: &Brief, service: &ServiceName) -> Option<Assessment> {
     let Brief { alert, window, onset, calls_made, .. } = brief;
     let inquiry = Inquiry { service, alert, window: *window, onset: *onset, made_elsewhere: calls_made };
-    let done = scan_service(turn, &inquiry) & follow_leads(turn, &inquiry);
+    let done = look_closely(turn, &inquiry);
     (done && turn.state.ledger.pending().next().is_none())
         .then(|| Assessment::Service(analysis::assess_service(turn.state.case(), service, brief.context_id.clone())))
 }
@@ -155,8 +158,38 @@ fn check_readiness(turn: &mut Turn<'_, Context>, brief: &Brief, deploy: &Implica
     let workload = InspectWorkload { service: service.clone(), namespace: namespace.clone(), workload: None };
     let workload = turn.ask(workload, format!("see whether {service} is in a state to be rolled back"));
     targets.and(workload)?;
+    check_rollout(turn, namespace.as_ref())?;
     let readiness = analysis::rollout::readiness(turn.state.case(), deploy, brief.context_id.clone());
     Some(Assessment::RollbackReadiness(Box::new(readiness)))
+}
+
+/// With a target, sees what the rollback would do to the service. Without one, shows a person what there is to work with.
+fn check_rollout(turn: &mut Turn<'_, Context>, namespace: Option<&Name>) -> Option<()> {
+    let Some(WorkloadState { service, workload, .. }) = turn.findings().all().next().cloned() else { return Some(()) };
+    let target = turn.findings().all::<RollbackTarget>().next().map(|plan| plan.target.template_hash.clone());
+    let answers = match target {
+        Some(target_template) => [
+            turn.ask(
+                CheckRolloutStrategy { service: service.clone(), workload: workload.clone() },
+                "see whether the service stays up while its pods are replaced",
+            ),
+            turn.ask(
+                CheckRolloutCapacity { service, workload, target_template },
+                "see whether the quota has room for the old pods beside the new",
+            ),
+        ],
+        None => [
+            turn.ask(
+                ReadDeploymentConfig { service: service.clone(), namespace: namespace.cloned() },
+                "there is no safe target: show what runs now",
+            ),
+            turn.ask(
+                ReadRolloutHistory { service, workload },
+                "there is no safe target: show which revisions are kept",
+            ),
+        ],
+    };
+    answers.iter().all(Option::is_some).then_some(())
 }
 
 fn unhealthy_versions(findings: &Findings) -> Vec<Name> {

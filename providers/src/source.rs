@@ -173,6 +173,9 @@ pub trait ClusterSource: Provider {
     /// As [`Self::rollout`], for the Deployment of that cluster, namespace and name, whatever its UID is now.
     async fn workload(&self, workload: &Workload) -> Answer<Option<Rollout>>;
 
+    /// The ResourceQuotas of its namespace.
+    async fn quotas(&self, workload: &Workload) -> Answer<Reading<KubeObject>>;
+
     /// Whether our credentials may patch it.
     async fn may_patch(&self, workload: &Workload) -> Answer<bool>;
 

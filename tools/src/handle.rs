@@ -10,7 +10,7 @@ use sentinel_domain::{
     receipt::{Reached, Receipt},
     tool::{
         Outcome, Scope, ToolCall, ToolInput, ToolRequest, ToolResult,
-        inputs::{InspectWorkload, RollbackDeployment},
+        inputs::{CheckRolloutCapacity, CheckRolloutStrategy, InspectWorkload, ReadRolloutHistory, RollbackDeployment},
         outputs::{Delivery, Parts, ToolOutput},
     },
 };
@@ -21,6 +21,10 @@ use crate::{
     registry,
     tool::{Halt, Tool},
 };
+
+/// The `infra.*` tools that the rollback-readiness context may call.
+const READINESS_CHECKS: [&str; 4] =
+    [InspectWorkload::NAME, ReadRolloutHistory::NAME, CheckRolloutStrategy::NAME, CheckRolloutCapacity::NAME];
 
 pub struct Handle {
     pub investigation_id: InvestigationId,
@@ -138,7 +142,7 @@ impl Handle {
             (Scope::Observer, namespace) => namespace != "comms",
             (Scope::ServiceInvestigator(_), namespace) => matches!(namespace, "observe" | "repo"),
             (Scope::BlastRadius, namespace) => namespace == "observe",
-            (Scope::RollbackReadiness(_), namespace) => namespace == "repo" || T::NAME == InspectWorkload::NAME,
+            (Scope::RollbackReadiness(_), namespace) => namespace == "repo" || READINESS_CHECKS.contains(&T::NAME),
         };
         if !in_scope {
             return Err(format!("{} may not call {}", self.scope, T::NAME));

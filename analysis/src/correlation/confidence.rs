@@ -104,10 +104,10 @@ fn is_corroborated(facts: &Facts<'_>, victims: &Victims<'_>, leader: &Ranked<'_>
 /// A gap matters when it is in a source that the hypothesis rests on, about its service, and nothing made up for it.
 pub fn matters(facts: &Facts<'_>, hypothesis: &Hypothesis<'_>, gap: &EvidenceGap) -> bool {
     let is_about = |service: Option<&ServiceName>| service.is_none_or(|it| hypothesis.services.contains(&it));
-    if !hypothesis.rests_on.contains(&gap.source) || !is_about(gap.service.as_ref()) {
+    if !hypothesis.rests_on.contains(&gap.counts_as()) || !is_about(gap.service.as_ref()) {
         return false;
     }
-    let mut from_source = facts.evidence().iter().filter(|it| it.source == gap.source);
+    let mut from_source = facts.evidence().iter().filter(|it| it.counts_as() == gap.counts_as());
     match gap.reason {
         // The proof was reached without it. If it falls short, confidence is lower already.
         GapReason::NotConfigured => false,

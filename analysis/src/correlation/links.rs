@@ -4,7 +4,8 @@ use sentinel_domain::{
     EvidenceId, Name, Time,
     conclusion::ImplicatedDeploy,
     finding::{
-        ChangeMade, DiffSummary, LogPattern, PullRequestMerged, Statement, UnhealthyWorkload, VersionComparison,
+        ChangeMade, CommitShipped, DiffOrigin, DiffSummary, LogPattern, PullRequestMerged, Statement,
+        UnhealthyWorkload, VersionComparison,
     },
     metric::Meaning,
     observation::ChangeKind,
@@ -26,30 +27,40 @@ pub struct Link<'a> {
     pub version: &'a Name,
     /// The one to blame, or the release's only one.
     pub pull_request: Option<Fact<'a, PullRequestMerged>>,
+    /// The one to blame, if no pull request merged it.
+    pub commit: Option<Fact<'a, CommitShipped>>,
     pub reason: String,
     pub citations: Vec<&'a EvidenceId>,
 }
 
 impl<'a> Link<'a> {
-    fn new(profile: &Profile<'a>, deploy: Fact<'a, ChangeMade>, number: Option<u64>) -> Option<Self> {
+    fn new(profile: &Profile<'a>, deploy: Fact<'a, ChangeMade>, blamed: Option<&DiffOrigin>) -> Option<Self> {
         let version = deploy.finding.version.as_ref()?;
         let shipped: Vec<_> = profile.all::<PullRequestMerged>().filter(|it| it.version == *version).collect();
         let only = shipped.first().map(|it| it.number).filter(|only| shipped.iter().all(|it| it.number == *only));
-        let pull_request = shipped.into_iter().find(|it| Some(it.number) == number.or(only));
-        Some(Self { deploy, version, pull_request, reason: String::new(), citations: Vec::new() })
+        let (number, sha) = match blamed {
+            Some(DiffOrigin::PullRequest(number)) => (Some(*number), None),
+            Some(DiffOrigin::Commit(sha)) => (None, Some(sha)),
+            None => (only, None),
+        };
+        let pull_request = shipped.into_iter().find(|it| Some(it.number) == number);
+        let commit = profile.all::<CommitShipped>().find(|it| it.version == *version && Some(&it.sha) == sha);
+        Some(Self { deploy, version, pull_request, commit, reason: String::new(), citations: Vec::new() })
     }
 
     fn because(mut self, reason: String, ids: impl IntoIterator<Item = &'a EvidenceId>) -> Self {
-        self.citations = ids.into_iter().chain([self.deploy.id]).chain(id(self.pull_request)).collect();
+        self.citations =
+            ids.into_iter().chain([self.deploy.id]).chain(id(self.pull_request)).chain(id(self.commit)).collect();
         Self { reason, ..self }
     }
 
     /// `api v2 (pull request #12 by ana)`
     pub fn release(&self) -> String {
         let release = format!("{} {}", self.deploy.service, self.version);
-        match self.pull_request {
-            Some(it) => format!("{release} (pull request #{} by {})", it.number, it.author),
-            None => release,
+        match (self.pull_request, self.commit) {
+            (Some(it), _) => format!("{release} (pull request #{} by {})", it.number, it.author),
+            (None, Some(it)) => format!("{release} (commit {:.10} by {})", it.sha, it.author),
+            (None, None) => release,
         }
     }
 
@@ -87,14 +98,17 @@ fn by_diff<'a>(
     deploys(profile, onset).into_iter().find_map(|deploy| {
         let mut diffs = profile.all::<DiffSummary>().filter(|it| Some(&it.version) == deploy.version.as_ref());
         let (diff, does) = diffs.find_map(|diff| Some((diff, matches(&diff)?)))?;
+        let origin = match &diff.origin {
+            DiffOrigin::PullRequest(number) => format!("Pull request #{number}"),
+            DiffOrigin::Commit(sha) => format!("Commit {sha:.10}"),
+        };
         let reason = format!(
-            "Pull request #{} {does}, and shipped in {} {} at {}, before the symptom began.",
-            diff.pull_request,
+            "{origin} {does}, and shipped in {} {} at {}, before the symptom began.",
             deploy.service,
             diff.version,
             clock(deploy.time)
         );
-        Some(Link::new(profile, deploy, Some(diff.pull_request))?.because(reason, [diff.id, symptom]))
+        Some(Link::new(profile, deploy, Some(&diff.origin))?.because(reason, [diff.id, symptom]))
     })
 }
 

@@ -4,6 +4,7 @@
 //! and [`confidence`] judges the first. Only typed Findings are read: never a claim, and never a report's verdict.
 
 mod confidence;
+mod factors;
 mod hypothesis;
 mod links;
 mod next_evidence;
@@ -17,7 +18,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hypothesis::{Hypothesis, cited, owned};
 use next_evidence::next_evidence;
-pub use report::assess_service;
+pub use report::{assess_service, blamed_deploy};
 pub(crate) use rules::starved;
 use sentinel_domain::{
     EvidenceId, Figure, Redacted, ServiceName,
@@ -78,7 +79,7 @@ pub fn correlate(case: Case<'_>) -> Conclusion {
     Conclusion {
         confidence: verdict.confidence,
         suspects,
-        diagnosis: answer.map(|leader| diagnosis(leader.clone(), &victims)),
+        diagnosis: answer.map(|leader| diagnosis(&facts, leader.clone(), &victims)),
         implicated_deploy: answer.and_then(|leader| Some(leader.link.as_ref()?.implicated())),
         conflicts,
         ruled_out,
@@ -100,7 +101,7 @@ fn citations(hypothesis: &Hypothesis<'_>) -> Vec<EvidenceId> {
     owned(hypothesis.citations.iter().take(MOST_CITATIONS).copied())
 }
 
-fn diagnosis<'a>(mut leader: Hypothesis<'a>, victims: &Victims<'a>) -> Diagnosis {
+fn diagnosis<'a>(facts: &Facts<'a>, mut leader: Hypothesis<'a>, victims: &Victims<'a>) -> Diagnosis {
     let mut blames = Graph::default();
     for (service, victim) in victims {
         victim.of.iter().for_each(|callee| blames.add(service, callee));
@@ -124,6 +125,7 @@ fn diagnosis<'a>(mut leader: Hypothesis<'a>, victims: &Victims<'a>) -> Diagnosis
         );
         leader.story.factors.extend(Some(factor).filter(|it| !it.citations.is_empty()));
     }
+    leader.story.factors.extend(leader.link.iter().flat_map(|link| factors::of_release(facts, link)));
     Diagnosis {
         citations: citations(&leader),
         summary: Redacted::new(leader.story.summary),

@@ -39,9 +39,9 @@ pub fn next_evidence(facts: &Facts<'_>, leader: Option<(&Hypothesis<'_>, &Verdic
     } else {
         gaps.extend(facts.gaps.iter().filter(|gap| gap.reason != GapReason::WindowTooShort));
     }
-    gaps.sort_by_key(|gap| (gap.reason == GapReason::NotConfigured, gap.source));
+    gaps.sort_by_key(|gap| (gap.reason == GapReason::NotConfigured, gap.counts_as()));
     let mut sources = std::collections::BTreeSet::new();
-    gaps.retain(|gap| sources.insert(gap.source));
+    gaps.retain(|gap| sources.insert(gap.counts_as()));
     wanted.extend(gaps.iter().filter_map(|gap| fill(gap, &target, &since)).take(MOST - 2));
 
     match leader {
@@ -69,7 +69,7 @@ pub fn next_evidence(facts: &Facts<'_>, leader: Option<(&Hypothesis<'_>, &Verdic
 }
 
 fn fill(gap: &EvidenceGap, target: &str, since: &str) -> Option<String> {
-    let what = match gap.source {
+    let what = match gap.counts_as() {
         Source::Metrics => format!("Latency, error, CPU and memory metrics of {target} around {since}"),
         Source::Logs => format!("The logs of {target} around {since}"),
         Source::Traces => format!("Traces through {target} from before and after {since}"),

@@ -2,7 +2,7 @@
 
 use sentinel_domain::{
     ContextId, Redacted, ServiceName,
-    conclusion::{Confidence, Role, ServiceReport},
+    conclusion::{Confidence, ImplicatedDeploy, Role, ServiceReport},
     evidence::Source,
     finding::{LogPattern, LogSign, Proof},
     metric::Meaning,
@@ -15,6 +15,14 @@ use super::{
     ranking, victims,
 };
 use crate::{Case, facts::Facts};
+
+/// The deploy that brought the likeliest fault within the service, if one did.
+pub fn blamed_deploy(case: Case<'_>, service: &ServiceName) -> Option<ImplicatedDeploy> {
+    let facts = Facts::new(case);
+    let ranked = ranking::rank(&facts, &victims::find(&facts));
+    let leader = ranked.iter().find(|it| it.hypothesis.service() == Some(service) && !it.is_excused)?;
+    Some(leader.hypothesis.link.as_ref()?.implicated())
+}
 
 /// Says whether the fault lies within the service. It cannot say whether that fault is what the alert is about.
 pub fn assess_service(case: Case<'_>, service: &ServiceName, context_id: ContextId) -> ServiceReport {

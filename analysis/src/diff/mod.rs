@@ -1,4 +1,4 @@
-//! What a pull request adds that a symptom could be matched against, and what it does to a database.
+//! What a diff adds that a symptom could be matched against, and what it does to a database.
 
 mod migration;
 
@@ -6,10 +6,10 @@ use std::{collections::BTreeSet, sync::LazyLock};
 
 use regex::Regex;
 use sentinel_domain::{
-    Name, Redacted,
-    finding::DiffSummary,
+    Name, Redacted, ServiceName,
+    finding::{DiffOrigin, DiffSummary},
     observation::{FileDiff, Reading},
-    tool::{inputs::DiffPullRequest, outputs::DiffScan},
+    tool::outputs::DiffScan,
 };
 
 use crate::{coverage, pattern, sql};
@@ -22,7 +22,7 @@ const MOST_MESSAGE_CHARS: usize = 200;
 
 /// Lists at most 30 files, 10 statements, 10 migrations and 30 messages. A literal that only moved is not added, and
 /// tests are left out, since nothing in them runs in production.
-pub fn summarize(reading: &Reading<FileDiff>, input: &DiffPullRequest) -> DiffScan {
+pub fn summarize(reading: &Reading<FileDiff>, service: ServiceName, version: Name, origin: DiffOrigin) -> DiffScan {
     if reading.items.is_empty() {
         return DiffScan { summary: None, shortfalls: vec![coverage::empty("changed files")] };
     }
@@ -41,9 +41,9 @@ pub fn summarize(reading: &Reading<FileDiff>, input: &DiffPullRequest) -> DiffSc
     migrations.sort_by_cached_key(|it| (it.hazard.is_none(), it.file.clone(), it.hazard.clone()));
     migrations.truncate(MOST_MIGRATIONS);
     let summary = DiffSummary {
-        service: input.service.clone(),
-        version: input.version.clone(),
-        pull_request: input.number,
+        service,
+        version,
+        origin,
         files: files.into_iter().take(MOST_FILES).collect(),
         added_statements: statements(&new).difference(&statements(&old)).take(MOST_STATEMENTS).cloned().collect(),
         migrations,

@@ -5,7 +5,10 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use sentinel_domain::Time;
 
-use super::line::{Level, WILDCARD};
+use super::{
+    frame::Place,
+    line::{Level, WILDCARD},
+};
 use crate::coverage::Split;
 
 /// The share of a line's fixed words that must agree with a template's.
@@ -14,28 +17,31 @@ const SIMILARITY: f64 = 0.7;
 const MOST_PER_LEAF: usize = 32;
 
 #[derive(Debug, Clone, Default)]
-pub struct Tally {
+pub struct Tally<'a> {
     pub lines: Split<u64>,
     /// The first line during the fault.
     pub first_seen: Option<Time>,
+    /// Of those that its errors name during the fault, the first in order.
+    pub place: Option<Place<'a>>,
 }
 
-impl Tally {
+impl Tally<'_> {
     pub fn add(&mut self, other: &Self) {
         self.lines.before += other.lines.before;
         self.lines.during += other.lines.during;
         self.first_seen = self.first_seen.into_iter().chain(other.first_seen).min();
+        self.place = self.place.into_iter().chain(other.place).min();
     }
 }
 
 pub struct Template<'a> {
     pub level: Level,
     pub words: Vec<&'a str>,
-    pub tally: Tally,
+    pub tally: Tally<'a>,
 }
 
 /// Takes each distinct masked line once, the commonest first, so that the order of the input cannot matter.
-pub fn templates(lines: &BTreeMap<(Level, String), Tally>) -> Vec<Template<'_>> {
+pub fn templates<'a>(lines: &'a BTreeMap<(Level, String), Tally<'a>>) -> Vec<Template<'a>> {
     let mut lines: Vec<_> = lines.iter().collect();
     lines.sort_by_key(|(_, tally)| Reverse(tally.lines.before + tally.lines.during));
 

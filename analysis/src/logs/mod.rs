@@ -1,6 +1,7 @@
 //! Findings from logs: templates that are new or surging.
 
 mod drain;
+mod frame;
 mod line;
 
 use std::{
@@ -27,8 +28,8 @@ const MOST_TEMPLATE_CHARS: usize = 300;
 const SURGE: f64 = 5.0;
 
 #[derive(Default)]
-struct ServiceLog {
-    distinct: BTreeMap<(Level, String), Tally>,
+struct ServiceLog<'a> {
+    distinct: BTreeMap<(Level, String), Tally<'a>>,
     lines: Split<u64>,
     /// Rates are per minute in which the service logged, since an export may have holes.
     minutes: Split<BTreeSet<i64>>,
@@ -39,7 +40,7 @@ pub fn scan(reading: &Reading<LogLine>, focus: &Focus) -> LogScan {
     let lines = || reading.iter().filter(|line| focus.service.as_ref().is_none_or(|it| *it == line.service));
     let periods = Periods::new(focus, reading.newest, lines().filter_map(|line| line.time));
 
-    let mut logs: BTreeMap<&ServiceName, ServiceLog> = BTreeMap::new();
+    let mut logs: BTreeMap<&ServiceName, ServiceLog<'_>> = BTreeMap::new();
     let mut units_down = BTreeSet::new();
     for line in lines() {
         if let Some((state, sign)) = line::unit_down(line) {
@@ -52,7 +53,11 @@ pub fn scan(reading: &Reading<LogLine>, focus: &Focus) -> LogScan {
         let log = logs.entry(&line.service).or_default();
         let mut tally = Tally { first_seen: line.time.filter(|_| period == Period::During), ..Tally::default() };
         *tally.lines.side(period) = 1;
-        log.distinct.entry(line::read(&line.message)).or_default().add(&tally);
+        let (level, words) = line::read(&line.message);
+        if (level, period) == (Level::Error, Period::During) {
+            tally.place = frame::find(&line.message);
+        }
+        log.distinct.entry((level, words)).or_default().add(&tally);
         *log.lines.side(period) += 1;
         log.minutes.side(period).extend(line.time.map(|time| time.timestamp().div_euclid(60)));
     }
@@ -67,6 +72,7 @@ pub fn scan(reading: &Reading<LogLine>, focus: &Focus) -> LogScan {
         lines: 1,
         first_seen: None,
         sign: Some(sign),
+        frame: None,
     }));
     for (service, log) in &logs {
         let templates = drain::templates(&log.distinct);
@@ -89,7 +95,7 @@ pub fn scan(reading: &Reading<LogLine>, focus: &Focus) -> LogScan {
     scan
 }
 
-impl ServiceLog {
+impl ServiceLog<'_> {
     fn novelty(&self, template: &Template<'_>) -> Option<Novelty> {
         let Split { before, during } = template.tally.lines;
         let rate = |lines: u64, minutes: &BTreeSet<i64>| lines as f64 / minutes.len().max(1) as f64;
@@ -126,5 +132,6 @@ fn finding(service: &ServiceName, template: &Template<'_>, novelty: Novelty) -> 
         is_error: template.level == Level::Error,
         lines: template.tally.lines.during,
         first_seen: template.tally.first_seen,
+        frame: template.tally.place.and_then(frame::keep),
     }
 }

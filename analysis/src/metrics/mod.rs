@@ -48,14 +48,26 @@ fn lookback(interval: f64) -> f64 {
 
 /// A stretch of one series that lies outside its usual range.
 #[derive(Debug, Clone, Copy)]
-struct Episode {
+pub(crate) struct Episode {
     shape: Shape,
-    usual: f64,
-    during: f64,
-    score: f64,
-    onset: Time,
+    pub usual: f64,
+    pub during: f64,
+    pub score: f64,
+    pub onset: Time,
     ended: Option<Time>,
     samples_before: usize,
+}
+
+/// Whether a series has a past, and goes on until the alert.
+pub(crate) fn can_be_judged(samples: &[Sample], alert_at: Time) -> bool {
+    let is_current = |last: &Sample| elapsed(last.time, alert_at) <= lookback(track::interval(samples));
+    samples.len() > FEWEST_BEFORE && samples.last().is_some_and(is_current)
+}
+
+/// A move around the alert, either way, in a series whose unit is not known.
+pub(crate) fn step_in(samples: &[Sample], alert_at: Time) -> Option<Episode> {
+    let scale = Scale::of(&Metric::new(""));
+    step::find(samples, scale, seconds(alert_at)).filter(|step| scale.matters(step.usual, step.during))
 }
 
 /// Scores every series for a step or a ramp around the alert.

@@ -1,13 +1,16 @@
 //! A Deployment's history: where it stands, where it could go back to, and whether our rollback has applied.
 
+mod capacity;
 mod difference;
 mod manager;
 mod patch;
 mod readiness;
+mod setup;
 mod target;
 
 use std::sync::Arc;
 
+pub use capacity::capacity;
 pub use patch::{NextStep, next_step, trial_patch};
 pub use readiness::readiness;
 use sentinel_domain::{
@@ -16,6 +19,7 @@ use sentinel_domain::{
     observation::{KubeObject, Rollout},
     remediation::{Revision, Workload},
 };
+pub use setup::{config, history, strategy};
 pub use target::{same_release, target};
 
 pub fn state(rollout: &Rollout, service: &ServiceName) -> WorkloadState {
@@ -33,7 +37,7 @@ pub fn state(rollout: &Rollout, service: &ServiceName) -> WorkloadState {
     }
 }
 
-fn workload(Rollout { cluster, deployment, .. }: &Rollout) -> Workload {
+pub(crate) fn workload(Rollout { cluster, deployment, .. }: &Rollout) -> Workload {
     Workload {
         cluster: cluster.clone(),
         namespace: deployment.namespace().unwrap_or("default").into(),

@@ -7,10 +7,14 @@ use sentinel_domain::{
     evidence::{EvidenceGap, GapReason, Source},
     figure::listed,
     finding::{
-        CommitShipped, DiffSummary, FindingType, Manager, Migration, NoRollbackTarget, PullRequestMerged,
-        RollbackTarget, WorkloadState, found,
+        Changelog, CommitShipped, DiffSummary, FindingType, Manager, Migration, NoRollbackTarget, PullRequestMerged,
+        RollbackTarget, RolloutCapacity, RolloutStrategy, WorkloadState, found,
     },
     text,
+    tool::{
+        ToolInput,
+        inputs::{CheckRolloutCapacity, CheckRolloutStrategy},
+    },
 };
 
 use super::target::same_release;
@@ -41,9 +45,9 @@ fn plan<'a>(case: Case<'a>, deploy: &ImplicatedDeploy) -> Result<(&'a RollbackTa
     if let Some((diff, file, hazard)) =
         migrations(case, undone).find_map(|(diff, it)| Some((diff, &it.file, it.hazard.as_ref()?)))
     {
-        let DiffSummary { version, pull_request, .. } = diff;
+        let DiffSummary { version, origin, .. } = diff;
         return Err(text!(
-            "{version} (pull request #{pull_request}) carried the database migration {file}, which {hazard}, and older code may not survive that"
+            "{version} ({origin}) carried the database migration {file}, which {hazard}, and older code may not survive that"
         ));
     }
     if let Some(WorkloadState { workload, paused: true, .. }) = state {
@@ -103,19 +107,47 @@ fn risks(case: Case<'_>, plan: &RollbackTarget, state: &WorkloadState) -> Vec<Re
     let unread: Vec<_> = plan.undoes.iter().filter(|release| !is_read(release)).collect();
     if !unread.is_empty() {
         risks.push(text!("No diff of {} was read, so a database migration cannot be ruled out.", listed(unread)));
-    } else if case.gaps.iter().any(|gap| gap.source == Source::Code) {
+    } else if case.gaps.iter().any(|gap| gap.counts_as() == Source::Code) {
         risks.push("Not every commit's diff was read, so a database migration cannot be ruled out.".into());
     }
+    let notes =
+        all::<Changelog>(case).filter(|it| plan.undoes.iter().any(|release| same_release(release, &it.version)));
+    for Changelog { version, warnings, .. } in notes.filter(|it| !it.warnings.is_empty()) {
+        risks.push(text!(
+            "The notes of {version} warn of {}.",
+            listed(warnings.iter().take(2).map(|it| format!("“{it}”")))
+        ));
+    }
+    risks.extend(rollout_risks(case));
     risks
 }
 
-/// The pull request that is linked to the symptom or, where none is, all that the release shipped.
+/// What may go wrong while pods are replaced. None of it blocks: the approver weighs it against the fault.
+fn rollout_risks(case: Case<'_>) -> Vec<Redacted> {
+    let outages = all::<RolloutStrategy>(case).filter(|it| it.takes_service_down());
+    let mut risks: Vec<_> = outages.map(|outage| text!("{outage}.")).collect();
+    for RolloutCapacity { shortages, .. } in all::<RolloutCapacity>(case).filter(|it| !it.shortages.is_empty()) {
+        risks.push(text!("The rollback may be slow or stall for lack of quota: {}.", listed(shortages)));
+    }
+    let checks =
+        [(CheckRolloutStrategy::NAME, "The rollout strategy"), (CheckRolloutCapacity::NAME, "The namespace's quota")];
+    let unchecked = checks.into_iter().filter(|(tool, _)| case.gaps.iter().any(|gap| gap.tool.as_str() == *tool));
+    risks.extend(unchecked.map(|(_, what)| text!("{what} could not be checked.")));
+    risks
+}
+
+/// The pull request or commit that is linked to the symptom or, where none is, all that the release shipped.
 fn revert(case: Case<'_>, deploy: &ImplicatedDeploy) -> Option<Revert> {
     let mut merged = found::<PullRequestMerged>(case.evidence);
     if let Some((_, blamed)) =
         merged.find(|(evidence, it)| deploy.link.citations.contains(&evidence.id) && !it.commits.is_empty())
     {
         return Some(Revert { repository: blamed.repository.clone(), commits: blamed.commits.clone() });
+    }
+    if let Some((_, blamed)) =
+        found::<CommitShipped>(case.evidence).find(|(it, _)| deploy.link.citations.contains(&it.id))
+    {
+        return Some(Revert { repository: blamed.repository.clone(), commits: vec![blamed.sha.clone()] });
     }
     let shipped: Vec<_> = all::<CommitShipped>(case).filter(|commit| commit.version == deploy.version).collect();
     Some(Revert {

@@ -117,6 +117,6 @@ pub fn same_release(one: &str, other: &str) -> bool {
     one.trim_start_matches('v') == other.trim_start_matches('v')
 }
 
-fn created(object: &KubeObject) -> Option<Time> {
+pub(super) fn created(object: &KubeObject) -> Option<Time> {
     object.text("/metadata/creationTimestamp")?.parse().ok()
 }

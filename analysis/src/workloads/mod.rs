@@ -18,6 +18,7 @@ use std::{
 };
 
 use cluster::{Cluster, app, condition, is_ready, namespace, time};
+pub(crate) use cluster::{entries, items, quantity, text};
 use sentinel_domain::{
     Name, Redacted, ServiceName, Time,
     conclusion::{CauseKind, Subject},

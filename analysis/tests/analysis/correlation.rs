@@ -58,7 +58,7 @@ impl Incident {
         let diff = DiffSummary {
             service: "api".into(),
             version: "v2".into(),
-            pull_request: number,
+            origin: sentinel_domain::finding::DiffOrigin::PullRequest(number),
             files: vec![format!("src/file{number}.go").into()],
             added_statements: statements.iter().map(|sql| Statement((*sql).into())).collect(),
             migrations: Vec::new(),
@@ -102,7 +102,16 @@ impl Incident {
         let (service, template, first_seen) = (service.into(), template.into(), Some(at(-5)));
         self.with(
             Source::Logs,
-            LogPattern { service, template, novelty: Novelty::New, is_error: true, lines: 20, first_seen, sign },
+            LogPattern {
+                service,
+                template,
+                novelty: Novelty::New,
+                is_error: true,
+                lines: 20,
+                first_seen,
+                sign,
+                frame: None,
+            },
         )
     }
 

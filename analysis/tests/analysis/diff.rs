@@ -1,11 +1,15 @@
 use sentinel_analysis::diff::summarize;
-use sentinel_domain::{finding::DiffSummary, observation::FileDiff, tool::inputs::DiffPullRequest};
+use sentinel_domain::{
+    finding::{DiffOrigin, DiffSummary},
+    observation::FileDiff,
+};
 
 /// The statements and then the messages that a patch adds.
 fn added(path: &str, patch: &str) -> Vec<String> {
-    let input = DiffPullRequest { service: "api".into(), version: "v2".into(), number: 7 };
     let file = FileDiff { path: path.into(), patch: patch.into() };
-    let summary = summarize(&[file].into_iter().collect(), &input).summary.expect("a file was changed");
+    let summary = summarize(&[file].into_iter().collect(), "api".into(), "v2".into(), DiffOrigin::PullRequest(7))
+        .summary
+        .expect("a file was changed");
     let statements = summary.added_statements.iter().map(ToString::to_string);
     statements.chain(summary.added_messages.iter().map(ToString::to_string)).collect()
 }
@@ -30,9 +34,10 @@ fn only_what_is_new_and_runs_in_production_is_added() {
 }
 
 fn summary(files: impl IntoIterator<Item = (String, String)>) -> DiffSummary {
-    let input = DiffPullRequest { service: "api".into(), version: "v2".into(), number: 7 };
     let files = files.into_iter().map(|(path, patch)| FileDiff { path, patch });
-    summarize(&files.collect(), &input).summary.expect("a file was changed")
+    summarize(&files.collect(), "api".into(), "v2".into(), DiffOrigin::PullRequest(7))
+        .summary
+        .expect("a file was changed")
 }
 
 fn new_file(path: &str, content: &str) -> (String, String) {

@@ -90,13 +90,31 @@ impl fmt::Display for PullRequestMerged {
     }
 }
 
-/// What a pull request adds, as far as a symptom could be matched against it.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum DiffOrigin {
+    PullRequest(u64),
+    /// One that no pull request merged.
+    Commit(Name),
+}
+
+impl fmt::Display for DiffOrigin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::PullRequest(number) => write!(f, "pull request #{number}"),
+            Self::Commit(sha) => write!(f, "commit {sha:.10}"),
+        }
+    }
+}
+
+/// What a pull request or a commit adds, as far as a symptom could be matched against it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct DiffSummary {
     pub service: ServiceName,
     /// The release that shipped it.
     pub version: Name,
-    pub pull_request: u64,
+    #[serde(flatten)]
+    pub origin: DiffOrigin,
     pub files: Vec<Name>,
     pub added_statements: Vec<Statement>,
     /// Added string literals that could be an error or log message.
@@ -121,7 +139,7 @@ impl fmt::Display for Migration {
 
 impl fmt::Display for DiffSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "pull request #{} changes {}", self.pull_request, listed(&self.files))?;
+        write!(f, "{} changes {}", self.origin, listed(&self.files))?;
         // The first is the worst, and comes before the statements so that a cut in a long claim spares it.
         if let Some((worst, others)) = self.migrations.split_first() {
             write!(f, "; {worst}")?;
@@ -132,7 +150,7 @@ impl fmt::Display for DiffSummary {
         match self.added_statements.as_slice() {
             [] => Ok(()),
             statements if self.migrations.is_empty() => write!(f, ", and adds {}", listed(statements)),
-            statements => write!(f, "; the pull request adds {}", listed(statements)),
+            statements => write!(f, "; it also adds {}", listed(statements)),
         }
     }
 }

@@ -19,6 +19,22 @@ pub struct LogPattern {
     pub first_seen: Option<Time>,
     #[serde(default)]
     pub sign: Option<LogSign>,
+    /// Where an error says that it arose.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub frame: Option<StackFrame>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct StackFrame {
+    pub path: Name,
+    /// Counted from 1.
+    pub line: u32,
+}
+
+impl fmt::Display for StackFrame {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.path, self.line)
+    }
 }
 
 /// What a well-known kind of message says about the fault.

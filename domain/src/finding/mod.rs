@@ -4,10 +4,13 @@
 mod catalogue;
 mod changes;
 mod database;
+mod deployment;
 mod logs;
 mod metrics;
+mod monitors;
 mod operations;
 mod people;
+mod repository;
 mod traces;
 mod workloads;
 
@@ -16,10 +19,13 @@ use std::fmt;
 pub use catalogue::*;
 pub use changes::*;
 pub use database::*;
+pub use deployment::*;
 pub use logs::*;
 pub use metrics::*;
+pub use monitors::*;
 pub use operations::*;
 pub use people::*;
+pub use repository::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use traces::*;
@@ -120,6 +126,26 @@ findings! {
     DiffSummary,
     // catalogue
     ServiceListing,
+    // monitors
+    AlertRules,
+    UptimeHistory,
+    ObjectiveStatus,
+    DashboardSnapshot,
+    EdgeTraffic,
+    QueueDepth,
+    // repository
+    DirectCommit,
+    CommitAuthor,
+    LineBlamed,
+    DependenciesChanged,
+    Changelog,
+    PipelineStatus,
+    TestResults,
+    // deployment
+    DeploymentConfig,
+    RolloutHistory,
+    RolloutStrategy,
+    RolloutCapacity,
     // database
     SlowStatement,
     StatementsSteady,

@@ -58,10 +58,26 @@ outputs! {
     StatementScan { slow: Vec<SlowStatement>, steady: Option<StatementsSteady> }
     IndexScan { check: Option<IndexCheck> }
     LockScan { locks: Vec<LockContention> }
+    RuleScan { rules: Option<AlertRules> }
+    UptimeScan { checks: Vec<UptimeHistory> }
+    ObjectiveScan { objectives: Vec<ObjectiveStatus> }
+    DashboardScan { dashboards: Vec<DashboardSnapshot> }
+    EdgeScan { traffic: Option<EdgeTraffic> }
+    QueueScan { queues: Vec<QueueDepth> }
     ChangeScan { changes: Vec<ChangeMade>, none: Option<NoChanges> }
     CommitScan { commits: Vec<CommitShipped> }
-    PullRequestScan { pull_request: Option<PullRequestMerged> }
+    PullRequestScan { pull_request: Option<PullRequestMerged>, direct: Option<DirectCommit> }
     DiffScan { summary: Option<DiffSummary> }
+    AuthorLookup { author: Option<CommitAuthor> }
+    BlameLookup { line: Option<LineBlamed> }
+    DependencyChangeScan { changed: Option<DependenciesChanged> }
+    ChangelogLookup { changelog: Option<Changelog> }
+    PipelineScan { status: Option<PipelineStatus> }
+    TestScan { results: Option<TestResults> }
+    ConfigLookup { config: Option<DeploymentConfig> }
+    HistoryLookup { history: Option<RolloutHistory> }
+    StrategyCheck { strategy: Option<RolloutStrategy> }
+    CapacityCheck { capacity: Option<RolloutCapacity> }
     TargetScan { target: Option<RollbackTarget>, none: Option<NoRollbackTarget> }
     WorkloadInspection { state: Option<WorkloadState> }
     TrialOutcome { trial: Option<RollbackTrial> }

@@ -16,7 +16,7 @@ use sentinel_domain::{
 };
 
 use super::Turn;
-use crate::plan::{Inquiry, focus, follow_leads, scan_service};
+use crate::plan::{Inquiry, focus, follow_leads, look_closely};
 
 /// How far before the alert the window reaches: at first, and each time that it proves too short.
 const LOOKBACKS: [TimeDelta; 3] = [TimeDelta::hours(1), TimeDelta::hours(6), TimeDelta::hours(24)];
@@ -96,7 +96,7 @@ impl Turn<'_> {
         for AffectedService { service, .. } in &triage.affected {
             let inquiry =
                 Inquiry { service, alert: &alert, window: triage.window, onset: triage.onset, made_elsewhere: &[] };
-            done &= follow_leads(self, &inquiry) & (fans_out || scan_service(self, &inquiry));
+            done &= if fans_out { follow_leads(self, &inquiry) } else { look_closely(self, &inquiry) };
         }
         done.then(|| self.enter(if fans_out { Phase::ServiceInvestigation } else { Phase::Correlation }))
     }

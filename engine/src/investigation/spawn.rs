@@ -55,7 +55,7 @@ impl Investigation {
                     .collect(),
                 gaps.filter(|gap| {
                     gap.reason == GapReason::NotConfigured
-                        || (gap.source == Source::Code && gap.concerns(&deploy.service))
+                        || (gap.counts_as() == Source::Code && gap.concerns(&deploy.service))
                 })
                 .cloned()
                 .collect(),
@@ -77,6 +77,9 @@ fn bears_on(evidence: &Evidence, service: &ServiceName) -> bool {
 }
 
 fn is_about_releases(evidence: &Evidence) -> bool {
-    matches!(evidence.source, Source::Changes | Source::Code)
-        || matches!(evidence.finding, Finding::VersionComparison(_) | Finding::UnhealthyWorkload(_))
+    matches!(evidence.counts_as(), Source::Changes | Source::Code)
+        || matches!(
+            evidence.finding,
+            Finding::VersionComparison(_) | Finding::UnhealthyWorkload(_) | Finding::Changelog(_)
+        )
 }

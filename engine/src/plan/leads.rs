@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use sentinel_domain::{
     finding::{
-        ChangeMade, CommitShipped, ErrorOrigin, PullRequestMerged, SlowOperation, SlowStatement, TracesSteady,
-        WaitsOnCallee,
+        ChangeMade, CommitShipped, DirectCommit, ErrorOrigin, PullRequestMerged, SlowOperation, SlowStatement,
+        TracesSteady, WaitsOnCallee,
     },
     tool::inputs::{
-        CheckDbIndexes, CheckDbLocks, CheckDbSlowQueries, DiffPullRequest, FetchPrMetadata, GetRecentCommits,
+        CheckDbIndexes, CheckDbLocks, CheckDbSlowQueries, DiffCommit, DiffPullRequest, FetchPrMetadata,
+        GetRecentCommits,
     },
 };
 
@@ -29,7 +30,8 @@ pub(crate) fn follow_leads<S: State>(turn: &mut Turn<'_, S>, inquiry: &Inquiry<'
     done
 }
 
-/// The deploy names its commits, a commit its pull request, and the pull request its diff.
+/// The deploy names its commits, a commit its pull request, and the pull request its diff. A commit without one has a
+/// diff of its own.
 fn follow_deploy<S: State>(turn: &mut Turn<'_, S>, inquiry: &Inquiry<'_>, deploy: ChangeMade) -> bool {
     let ChangeMade { service, version: Some(version), previous_version, .. } = deploy else { return true };
     let input = GetRecentCommits { service: service.clone(), version: version.clone(), previous_version };
@@ -47,6 +49,13 @@ fn follow_deploy<S: State>(turn: &mut Turn<'_, S>, inquiry: &Inquiry<'_>, deploy
         let reason = format!("{version} shipped pull request #{number}: see whether its diff holds the symptom");
         done &=
             inquiry.ask(turn, DiffPullRequest { service: service.clone(), version: version.clone(), number }, reason);
+    }
+
+    // Only an installation that can read such a diff has these Findings.
+    let direct = turn.findings().all::<DirectCommit>().filter(|it| it.service == service && it.version == version);
+    for commit in direct.map(|commit| commit.sha.clone()).collect::<BTreeSet<_>>() {
+        let reason = format!("commit {commit:.10} has no pull request: see whether its own diff holds the symptom");
+        done &= inquiry.ask(turn, DiffCommit { service: service.clone(), version: version.clone(), commit }, reason);
     }
     done
 }

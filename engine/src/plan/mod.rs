@@ -1,10 +1,10 @@
 //! What to ask about one service. The Parent and the Service Investigators follow the same plan.
 
+mod background;
 mod leads;
 mod scans;
 
 pub(crate) use leads::follow_leads;
-pub(crate) use scans::scan_service;
 use sentinel_domain::{
     Digest, ServiceName, Time, Window,
     finding::ChangeMade,
@@ -61,6 +61,13 @@ impl Inquiry<'_> {
         deploys.truncate(MOST_DEPLOYS);
         deploys
     }
+}
+
+/// The close look at one service. Gives whether everything has been answered.
+pub(crate) fn look_closely<S: State>(turn: &mut Turn<'_, S>, inquiry: &Inquiry<'_>) -> bool {
+    let is_seen = scans::scan_service(turn, inquiry) & follow_leads(turn, inquiry);
+    // Which release is blamed is settled only once the rest is in.
+    background::read_monitors(turn, inquiry) & (is_seen && background::read_release(turn, inquiry))
 }
 
 /// A look across all services.

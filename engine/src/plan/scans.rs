@@ -17,7 +17,7 @@ use crate::turn::{State, Turn};
 const OLD_VERSION_BASELINE: TimeDelta = TimeDelta::hours(1);
 
 /// Whether every scan has been answered.
-pub(crate) fn scan_service<S: State>(turn: &mut Turn<'_, S>, inquiry: &Inquiry<'_>) -> bool {
+pub(super) fn scan_service<S: State>(turn: &mut Turn<'_, S>, inquiry: &Inquiry<'_>) -> bool {
     let (service, focus) = (inquiry.service, || inquiry.focus());
     let why = |question: &str| format!("{service} is affected: {question}");
     let mut done = inquiry.ask(turn, FetchApmData { focus: focus() }, why("is it slower, or busier?"))

@@ -2,7 +2,7 @@
 
 use sentinel_domain::{
     FailureKind,
-    finding::{DiffSummary, Migration, PullRequestMerged, RollbackTrial, Trial, found},
+    finding::{DiffOrigin, DiffSummary, Migration, PullRequestMerged, RollbackTrial, Trial, found},
     lifecycle::Status,
     remediation::RecommendedAction,
     tool::{ToolCall, ToolResult, inputs::DryRunRollback},
@@ -23,7 +23,7 @@ fn with_migration(hazard: Option<&str>) -> StatusView {
     let migration = Migration { file: "migrations/7.sql".into(), hazard: hazard.map(Into::into) };
     proposal(|_, result| {
         alter::<DiffSummary>(result, |diff| {
-            diff.migrations = Vec::from_iter((diff.pull_request == 844).then(|| migration.clone()))
+            diff.migrations = Vec::from_iter((diff.origin == DiffOrigin::PullRequest(844)).then(|| migration.clone()))
         })
     })
 }

@@ -133,6 +133,10 @@ impl ClusterSource for Kubernetes {
         rollout::of_workload(self.home_of(workload)?, workload).await
     }
 
+    async fn quotas(&self, workload: &Workload) -> Answer<Reading<KubeObject>> {
+        objects::of_kinds(self.home_of(workload)?, &[path::RESOURCE_QUOTA], Some(&workload.namespace)).await
+    }
+
     async fn may_patch(&self, workload: &Workload) -> Answer<bool> {
         patch::is_allowed(self.home_of(workload)?, workload).await
     }

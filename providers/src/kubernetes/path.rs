@@ -21,6 +21,7 @@ pub const DAEMON_SET: Kind = Kind::namespaced("DaemonSet", "apps/v1", "daemonset
 pub const REPLICA_SET: Kind = Kind::namespaced("ReplicaSet", "apps/v1", "replicasets");
 pub const CONTROLLER_REVISION: Kind = Kind::namespaced("ControllerRevision", "apps/v1", "controllerrevisions");
 pub const POD: Kind = Kind::namespaced("Pod", "v1", "pods");
+pub const RESOURCE_QUOTA: Kind = Kind::namespaced("ResourceQuota", "v1", "resourcequotas");
 
 /// Everything that is ever listed. `deploy/rbac.yaml` grants the same.
 pub const KINDS: [Kind; 15] = [
@@ -34,7 +35,7 @@ pub const KINDS: [Kind; 15] = [
     Kind::namespaced("Service", "v1", "services"),
     Kind::namespaced("EndpointSlice", "discovery.k8s.io/v1", "endpointslices"),
     Kind::namespaced("ServiceAccount", "v1", "serviceaccounts"),
-    Kind::namespaced("ResourceQuota", "v1", "resourcequotas"),
+    RESOURCE_QUOTA,
     Kind::namespaced("PersistentVolumeClaim", "v1", "persistentvolumeclaims"),
     Kind::global("Node", "v1", "nodes"),
     Kind::global("PersistentVolume", "v1", "persistentvolumes"),

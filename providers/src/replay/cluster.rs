@@ -49,6 +49,15 @@ impl ClusterSource for Endpoint {
         .await
     }
 
+    async fn quotas(&self, workload: &Workload) -> Answer<Reading<KubeObject>> {
+        let namespace = workload.namespace.clone();
+        self.read(self.shared(("quotas", &namespace)), self.service_run_by(workload), move |world| {
+            let quotas = world.objects.iter().filter(|it| it.kind() == "ResourceQuota" && is_in(it, Some(&namespace)));
+            Ok(reading(quotas.cloned().collect(), None))
+        })
+        .await
+    }
+
     async fn may_patch(&self, workload: &Workload) -> Answer<bool> {
         self.read(Access::FreshRead, self.service_run_by(workload), |_| Ok(true)).await
     }

@@ -1,7 +1,9 @@
 //! `observe.*`: what the running system shows.
 
+mod catalogue;
 mod database;
 mod metrics;
+mod monitors;
 mod telemetry;
 
 use sentinel_domain::tool::inputs::Focus;

@@ -4,7 +4,7 @@ use sentinel_analysis::diff;
 use sentinel_domain::{
     Redacted,
     evidence::{GapReason, Shortfall},
-    finding::{CommitShipped, PullRequestMerged},
+    finding::{CommitShipped, DiffOrigin, DirectCommit, PullRequestMerged},
     lifecycle::Phase,
     observation::Commit,
     tool::{inputs::*, outputs::*},
@@ -55,10 +55,15 @@ impl Tool for FetchPrMetadata {
     async fn run(self, reach: &Reach) -> Result<PullRequestScan, Halt> {
         let Self { service, version, commit } = self;
         let Some(merged) = configured(&reach.sources.code)?.pull_request_of(&service, &commit).await? else {
+            // With a source for it, the commit's own diff is the next thing to read.
+            if reach.sources.repository.is_some() {
+                let direct = DirectCommit { service, version, sha: commit };
+                return Ok(PullRequestScan { direct: Some(direct), ..PullRequestScan::default() });
+            }
             let detail = format!("commit {commit:.10} has no pull request, so its diff was not read");
             return Ok(PullRequestScan {
-                pull_request: None,
                 shortfalls: vec![Shortfall::new(GapReason::Empty, detail)],
+                ..PullRequestScan::default()
             });
         };
         let pull_request = PullRequestMerged {
@@ -72,7 +77,7 @@ impl Tool for FetchPrMetadata {
             url: merged.url.map(Redacted::new),
             commits: merged.commits.into_iter().take(MOST_COMMITS).collect(),
         };
-        Ok(PullRequestScan { pull_request: Some(pull_request), shortfalls: Vec::new() })
+        Ok(PullRequestScan { pull_request: Some(pull_request), ..PullRequestScan::default() })
     }
 }
 
@@ -81,7 +86,10 @@ impl Tool for DiffPullRequest {
 
     async fn run(self, reach: &Reach) -> Result<DiffScan, Halt> {
         let files = configured(&reach.sources.code)?.diff(&self.service, self.number).await?;
-        analyse(files, move |files| diff::summarize(files, &self)).await
+        analyse(files, move |files| {
+            diff::summarize(files, self.service, self.version, DiffOrigin::PullRequest(self.number))
+        })
+        .await
     }
 }
 

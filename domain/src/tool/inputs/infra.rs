@@ -48,4 +48,23 @@ tools! {
     RollbackDeployment = "infra.rollback_deployment", Cluster -> RollbackOutcome {
         intent: Intent,
     } about |it| Some(&it.intent.service);
+
+    /// Lists the revisions that a Deployment keeps.
+    ReadRolloutHistory = "infra.read_rollout_history", Cluster -> HistoryLookup {
+        service: ServiceName,
+        workload: Workload,
+    } about |it| Some(&it.service);
+
+    /// Checks whether a Deployment's strategy would take its service down during a rollback.
+    CheckRolloutStrategy = "infra.check_rollout_strategy", Cluster -> StrategyCheck {
+        service: ServiceName,
+        workload: Workload,
+    } about |it| Some(&it.service);
+
+    /// Checks whether the namespace's ResourceQuotas have room for a rollback.
+    CheckRolloutCapacity = "infra.check_rollout_capacity", Cluster -> CapacityCheck {
+        service: ServiceName,
+        workload: Workload,
+        target_template: Digest,
+    } about |it| Some(&it.service);
 }

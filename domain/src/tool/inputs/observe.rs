@@ -83,4 +83,44 @@ tools! {
         namespace: Option<Name>,
         window: Window,
     } about |it| Some(&it.service), over window;
+
+    /// Lists a service's alert rules that are not OK.
+    FetchAlertingRules = "observe.fetch_alerting_rules", Monitors -> RuleScan {
+        service: ServiceName,
+    } about |it| Some(&it.service);
+
+    /// Counts the failures of the checks that call a service from outside.
+    CheckUptimeHistory = "observe.check_uptime_history", Monitors -> UptimeScan {
+        service: ServiceName,
+        window: Window,
+    } about |it| Some(&it.service), over window;
+
+    /// Sets a service's objectives against what it attained, and gives their burn rates.
+    CheckServiceObjectives = "observe.check_service_objectives", Monitors -> ObjectiveScan {
+        service: ServiceName,
+        window: Window,
+    } about |it| Some(&it.service), over window;
+
+    /// Finds the graphs of a service's dashboards that moved around the alert.
+    ReadDashboardSnapshot = "observe.read_dashboard_snapshot", Monitors -> DashboardScan {
+        service: ServiceName,
+        window: Window,
+        alert_at: Time,
+    } about |it| Some(&it.service), over window;
+
+    /// Compares the errors that a CDN answered with before the fault and since.
+    FetchCdnLogs = "observe.fetch_cdn_logs", Monitors -> EdgeScan {
+        service: ServiceName,
+        window: Window,
+        /// When the fault began or, failing that, the alert.
+        onset: Time,
+    } about |it| Some(&it.service), over window;
+
+    /// Compares the depth of a service's queues with what it was before the fault.
+    ReadQueueDepth = "observe.read_queue_depth", Monitors -> QueueScan {
+        service: ServiceName,
+        window: Window,
+        /// When the fault began or, failing that, the alert.
+        onset: Time,
+    } about |it| Some(&it.service), over window;
 }

@@ -1,0 +1,101 @@
+//! Whether a namespace's ResourceQuotas have room for a rollback.
+
+use sentinel_domain::{
+    evidence::{GapReason, Shortfall},
+    finding::{QuotaShortage, RolloutCapacity, Strategy},
+    observation::{KubeObject, Reading, Rollout},
+    tool::{inputs::CheckRolloutCapacity, outputs::CapacityCheck},
+};
+use serde_json::{Value, json};
+
+use super::{
+    setup::{replicas, strategy_of},
+    workload,
+};
+use crate::workloads::{entries, items, quantity, text};
+
+const MOST_SHORTAGES: usize = 6;
+/// Sums of thousandths of a core are not exact.
+const ROUNDING: f64 = 1e-9;
+
+/// The rollback takes its surge of the target's pods, and whatever more each of those asks for than a present one.
+pub fn capacity(rollout: &Rollout, quotas: &Reading<KubeObject>, input: &CheckRolloutCapacity) -> CapacityCheck {
+    let Some(target) = rollout.replica_sets.iter().find(|set| set.template_hash() == input.target_template) else {
+        let gone = Shortfall::new(GapReason::Empty, "the target is no longer in its Deployment's history");
+        return CapacityCheck { capacity: None, shortfalls: vec![gone] };
+    };
+    let (present, target) = (rollout.deployment.at("/spec/template/spec"), target.at("/spec/template/spec"));
+    let surge = match strategy_of(&rollout.deployment) {
+        Strategy::Recreate => 0,
+        Strategy::Rolling { surge, .. } => surge,
+    };
+    let counting: Vec<_> = quotas.iter().filter(|quota| counts(quota, target)).collect();
+    let mut shortages = Vec::new();
+    for quota in &counting {
+        let hard = quota.0.pointer("/status/hard").unwrap_or(quota.at("/spec/hard"));
+        for (resource, hard) in entries(hard) {
+            let Some(hard) = quantity(hard) else { continue };
+            let free = (hard - quantity(&quota.at("/status/used")[resource]).unwrap_or(0.0)).max(0.0);
+            let (each, freed) =
+                (usage(target, resource), if counts(quota, present) { usage(present, resource) } else { 0.0 });
+            let needed = surge as f64 * each + replicas(&rollout.deployment) as f64 * (each - freed).max(0.0);
+            if needed > free + ROUNDING {
+                let (quota, resource) = (quota.name().into(), resource.into());
+                shortages.push(QuotaShortage { quota, resource, needed: needed.into(), free: free.into() });
+            }
+        }
+    }
+    shortages.sort_by_key(|it| (it.quota.clone(), it.resource.clone()));
+    shortages.truncate(MOST_SHORTAGES);
+    // A part of the quotas can show a shortage, but never that there is room.
+    let is_known = !shortages.is_empty() || (!quotas.truncated && quotas.gaps.is_empty());
+    let (service, quotas) = (input.service.clone(), counting.len() as u64);
+    let capacity = RolloutCapacity { service, workload: workload(rollout), surge, quotas, shortages };
+    CapacityCheck { capacity: is_known.then_some(capacity), shortfalls: Vec::new() }
+}
+
+/// Whether a quota's scopes take in such a pod. A scope that is not known here is taken to.
+fn counts(quota: &KubeObject, pod: &Value) -> bool {
+    let is_best_effort =
+        ["requests.cpu", "requests.memory", "limits.cpu", "limits.memory"].iter().all(|it| usage(pod, it) == 0.0);
+    let class = &pod["priorityClassName"];
+    let holds = |scope: &Value| match (text(&scope["scopeName"]), text(&scope["operator"])) {
+        // A Deployment's pods cannot have a deadline.
+        ("Terminating", _) => false,
+        ("BestEffort", _) => is_best_effort,
+        ("NotBestEffort", _) => !is_best_effort,
+        ("PriorityClass", "In") => items(&scope["values"]).contains(class),
+        ("PriorityClass", "NotIn") => !items(&scope["values"]).contains(class),
+        ("PriorityClass", "DoesNotExist") => text(class).is_empty(),
+        ("PriorityClass", _) => !text(class).is_empty(),
+        _ => true,
+    };
+    quota.list("/spec/scopes").iter().all(|scope| holds(&json!({"scopeName": scope})))
+        && quota.list("/spec/scopeSelector/matchExpressions").iter().all(holds)
+}
+
+/// What one pod counts for under a quota's name for a resource.
+fn usage(pod: &Value, resource: &str) -> f64 {
+    if matches!(resource, "pods" | "count/pods") {
+        return 1.0;
+    }
+    let of = |container: &Value| {
+        let stated = |kind: &str, name: &str| quantity(&container["resources"][kind][name]);
+        let requested = resource.strip_prefix("requests.").unwrap_or(resource);
+        match resource.strip_prefix("limits.") {
+            Some(name) => stated("limits", name),
+            // A request that is left out equals its limit.
+            None => stated("requests", requested).or_else(|| stated("limits", requested)),
+        }
+    };
+    // An init container runs alone, beside the sidecars that came before it.
+    let (mut sidecars, mut starting) = (0.0, 0.0_f64);
+    for init in items(&pod["initContainers"]) {
+        let own = of(init).unwrap_or(0.0);
+        starting = starting.max(sidecars + own);
+        if init["restartPolicy"] == "Always" {
+            sidecars += own;
+        }
+    }
+    starting.max(sidecars + items(&pod["containers"]).iter().filter_map(of).sum::<f64>())
+}

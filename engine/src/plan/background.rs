@@ -1,0 +1,98 @@
+//! Background: what an on-call engineer reads beside the telemetry. Each call spends a vendor's quota, so it is asked
+//! only about the alerting service and about a release that the Evidence blames.
+
+use std::collections::BTreeSet;
+
+use sentinel_analysis::{self as analysis, Case};
+use sentinel_domain::{
+    Name,
+    conclusion::ImplicatedDeploy,
+    evidence::Source,
+    finding::{DiffSummary, DirectCommit, LineBlamed, LogPattern, Novelty, StackFrame},
+    tool::inputs::{
+        BlameFileLine, CheckDependencyChanges, CheckServiceObjectives, CheckUptimeHistory, FetchAlertingRules,
+        FetchCdnLogs, FetchTestResults, GetCommitAuthor, ReadChangelog, ReadCiPipelineStatus, ReadDashboardSnapshot,
+        ReadQueueDepth,
+    },
+};
+
+use super::Inquiry;
+use crate::turn::{State, Turn};
+
+const MOST_FRAMES: usize = 2;
+const MOST_DIRECT_AUTHORS: usize = 2;
+
+/// Whether all that the monitoring system was asked has been answered.
+pub(super) fn read_monitors<S: State>(turn: &mut Turn<'_, S>, inquiry: &Inquiry<'_>) -> bool {
+    if !turn.policy.background.contains(&Source::Monitors) || inquiry.alert.service.as_ref() != Some(inquiry.service) {
+        return true;
+    }
+    let (service, window, onset) =
+        (|| inquiry.service.clone(), inquiry.window, inquiry.start().min(inquiry.window.end));
+    let alert_at = inquiry.focus().alert_at;
+    let why = |question: &str| format!("the alert is about {}: {question}", inquiry.service);
+    inquiry.ask(turn, FetchAlertingRules { service: service() }, why("what else is alerting?"))
+        & inquiry.ask(turn, CheckUptimeHistory { service: service(), window }, why("does it answer from outside?"))
+        & inquiry.ask(turn, CheckServiceObjectives { service: service(), window }, why("is an objective at stake?"))
+        & inquiry.ask(turn, ReadDashboardSnapshot { service: service(), window, alert_at }, why("which graphs moved?"))
+        & inquiry.ask(turn, FetchCdnLogs { service: service(), window, onset }, why("what do users get at the edge?"))
+        & inquiry.ask(turn, ReadQueueDepth { service: service(), window, onset }, why("is work piling up?"))
+}
+
+/// Whether all that was asked about the service's blamed release, if it has one, has been answered.
+pub(super) fn read_release<S: State>(turn: &mut Turn<'_, S>, inquiry: &Inquiry<'_>) -> bool {
+    if !turn.policy.background.contains(&Source::Repository) {
+        return true;
+    }
+    let findings = turn.findings();
+    let case = Case { alert: inquiry.alert, evidence: &findings.evidence, gaps: &findings.gaps, reports: &[] };
+    let Some(ImplicatedDeploy { version, previous_version, .. }) = analysis::blamed_deploy(case, inquiry.service)
+    else {
+        return true;
+    };
+    let (service, release) = (|| inquiry.service.clone(), || version.clone());
+    let why = |question: &str| format!("{} {version} is linked to the symptom: {question}", inquiry.service);
+    let mut done =
+        inquiry.ask(
+            turn,
+            ReadCiPipelineStatus { service: service(), version: release() },
+            why("did it build cleanly?"),
+        ) & inquiry.ask(turn, FetchTestResults { service: service(), version: release() }, why("did its tests pass?"))
+            & inquiry.ask(turn, ReadChangelog { service: service(), version: release() }, why("do its notes warn?"));
+    if let Some(previous_version) = previous_version {
+        let input = CheckDependencyChanges { service: service(), version: release(), previous_version };
+        done &= inquiry.ask(turn, input, why("did it change a dependency?"));
+    }
+    done & follow_frames(turn, inquiry, &version)
+}
+
+/// A new error names a line, and the line a commit. Its authors are the ones to ask, as are those of a commit that
+/// nobody reviewed.
+fn follow_frames<S: State>(turn: &mut Turn<'_, S>, inquiry: &Inquiry<'_>, version: &Name) -> bool {
+    let (service, findings) = (inquiry.service, turn.findings());
+    let diffs = || findings.all::<DiffSummary>().filter(|it| it.service == *service && it.version == *version);
+    let errors = findings.all::<LogPattern>().filter(|it| it.service == *service && it.novelty == Novelty::New);
+    // Frames in files that the release changed come first.
+    let frames: BTreeSet<_> = errors
+        .filter_map(|error| error.frame.as_ref())
+        .map(|frame| match analysis::repository::changed_file(frame, diffs().flat_map(|diff| &diff.files)) {
+            Some(path) => (false, StackFrame { path: path.clone(), line: frame.line }),
+            None => (true, frame.clone()),
+        })
+        .collect();
+    let mut done = true;
+    for (_, frame) in frames.into_iter().take(MOST_FRAMES) {
+        let reason = format!("a new error names {frame}: see who last changed that line");
+        done &= inquiry.ask(turn, BlameFileLine { service: service.clone(), version: version.clone(), frame }, reason);
+    }
+
+    let findings = turn.findings();
+    let direct = findings.all::<DirectCommit>().filter(|it| it.service == *service && it.version == *version);
+    let direct: BTreeSet<_> = direct.map(|it| it.sha.clone()).collect();
+    let blamed = findings.all::<LineBlamed>().filter(|it| it.service == *service).map(|it| it.sha.clone());
+    for commit in direct.into_iter().take(MOST_DIRECT_AUTHORS).chain(blamed).collect::<BTreeSet<_>>() {
+        let reason = format!("find who can explain commit {commit:.10}");
+        done &= inquiry.ask(turn, GetCommitAuthor { service: service.clone(), commit }, reason);
+    }
+    done
+}
