@@ -16,7 +16,7 @@ pub use readiness::readiness;
 use sentinel_domain::{
     Name, ServiceName,
     finding::{Progress, WorkloadState},
-    observation::{KubeObject, Rollout},
+    observation::{KubeObject, Rollout, VERSION_LABELS},
     remediation::{Revision, Workload},
 };
 pub use setup::{config, history, strategy};
@@ -57,7 +57,7 @@ fn revision(object: &KubeObject) -> Revision {
 /// The names by which a template's release may be known, the most deliberate first.
 fn versions(object: &KubeObject) -> impl Iterator<Item = &str> {
     let labels = object.at("/spec/template/metadata/labels");
-    let labelled = ["app.kubernetes.io/version", "version"].into_iter().filter_map(|key| labels[key].as_str());
+    let labelled = VERSION_LABELS.into_iter().filter_map(|key| labels[key].as_str());
     let images =
         object.list("/spec/template/spec/containers").iter().filter_map(|container| container["image"].as_str());
     labelled.chain(images.filter_map(image_tag))

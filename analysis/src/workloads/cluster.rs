@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sentinel_domain::{
     Name, ServiceName, Time,
-    observation::{KubeObject, Reading},
+    observation::{KubeObject, Reading, VERSION_LABELS},
 };
 use serde_json::Value;
 
@@ -92,8 +92,11 @@ impl<'a> Cluster<'a> {
         events.filter(|event| reasons.contains(&text(event.at("/reason")))).map(|event| message(event)).collect()
     }
 
-    /// The workload that an object belongs to, whose name is taken as the service's.
+    /// The workload that an object belongs to, whose name is taken as the service's unless the catalogue gave another.
     pub fn service_of(&self, object: &KubeObject) -> ServiceName {
+        if let Some(service) = object.assigned_service() {
+            return service.into();
+        }
         let (kind, name) = owner(object).unwrap_or((object.kind(), object.name()));
         ServiceName::new(match kind {
             "ReplicaSet" => match self.get(kind, namespace(object), name).and_then(owner) {
@@ -113,7 +116,10 @@ fn owner(object: &KubeObject) -> Option<(&str, &str)> {
 }
 
 pub fn app(object: &KubeObject) -> Option<&str> {
-    object.label("app.kubernetes.io/name").or_else(|| object.label("app"))
+    object
+        .label("app.kubernetes.io/name")
+        .or_else(|| object.label("app"))
+        .or_else(|| object.label("tags.datadoghq.com/service"))
 }
 
 /// The version that a pod runs: its label, or else its first image's tag.
@@ -122,7 +128,7 @@ pub fn version(pod: &KubeObject) -> Option<Name> {
         let image = pod.text("/spec/containers/0/image")?.split('@').next()?;
         Some(image.rsplit('/').next()?.split_once(':')?.1)
     };
-    pod.label("app.kubernetes.io/version").or_else(|| pod.label("version")).or_else(tag).map(Name::new)
+    VERSION_LABELS.into_iter().find_map(|label| pod.label(label)).or_else(tag).map(Name::new)
 }
 
 pub fn condition<'a>(object: &'a KubeObject, kind: &str) -> Option<&'a Value> {

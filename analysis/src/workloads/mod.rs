@@ -81,16 +81,21 @@ impl Fault {
 pub fn scan(reading: &Reading<KubeObject>, focus: &Focus) -> WorkloadScan {
     let cluster = Cluster::new(reading);
     let is_known = |name: &ServiceName| {
-        cluster.all("Deployment").chain(cluster.pods()).any(|object| cluster.service_of(object) == *name)
+        cluster
+            .all("Deployment")
+            .chain(cluster.pods())
+            .any(|object| !object.is_set_aside() && cluster.service_of(object) == *name)
     };
     let by_label = focus.service.as_ref().is_some_and(|service| !is_known(service));
     // The service that an object belongs to, if it is one that was asked about.
     let wanted = |object: &KubeObject| {
         let is_elsewhere = focus.namespace.as_ref().zip(object.namespace()).is_some_and(|(ours, its)| **ours != *its);
         match &focus.service {
-            _ if is_elsewhere => None,
+            _ if is_elsewhere || object.is_set_aside() => None,
             None => Some(cluster.service_of(object)),
-            Some(service) if by_label => (app(object) == Some(service)).then(|| service.clone()),
+            Some(service) if by_label => {
+                (object.assigned_service().or(app(object)) == Some(service)).then(|| service.clone())
+            }
             Some(service) => Some(cluster.service_of(object)).filter(|own| own == service),
         }
     };

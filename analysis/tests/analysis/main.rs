@@ -5,6 +5,7 @@ mod database;
 mod diff;
 mod logs;
 mod metrics;
+mod repository;
 mod support;
 mod traces;
 mod triage;

@@ -9,6 +9,12 @@ use crate::{Digest, Name, Time, remediation::Workload};
 /// The annotation that carries a rollback's idempotency key. It is set on the Deployment, never on its template.
 pub const IDEMPOTENCY_ANNOTATION: &str = "sentinel.dev/rollback-key";
 
+/// The labels that may name a release, best first.
+pub const VERSION_LABELS: [&str; 3] = ["app.kubernetes.io/version", "tags.datadoghq.com/version", "version"];
+
+/// The field in which a provider notes what the catalogue says of an object. No API server's object has it.
+const PLACEMENT: &str = "sentinel";
+
 /// An API object as raw JSON: typed structs would drop the fields that they do not know, and a rollback must not.
 #[derive(Debug, Clone, PartialEq)]
 pub struct KubeObject(pub Value);
@@ -50,6 +56,30 @@ impl KubeObject {
 
     pub fn annotation(&self, key: &str) -> Option<&str> {
         self.0["metadata"]["annotations"][key].as_str()
+    }
+
+    /// A copy that counts as this service's, whatever its own name.
+    pub fn assigned_to(&self, service: &str) -> Self {
+        self.placed(service.into())
+    }
+
+    pub fn assigned_service(&self) -> Option<&str> {
+        self.0[PLACEMENT].as_str()
+    }
+
+    /// A copy that counts as no service's, because it belongs to another environment.
+    pub fn set_aside(&self) -> Self {
+        self.placed(false.into())
+    }
+
+    pub fn is_set_aside(&self) -> bool {
+        self.0[PLACEMENT] == false
+    }
+
+    fn placed(&self, placement: Value) -> Self {
+        let mut fields = self.0.as_object().cloned().unwrap_or_default();
+        fields.insert(PLACEMENT.to_owned(), placement);
+        Self(fields.into())
     }
 
     /// Whether `owner` is among this object's owner references.

@@ -12,7 +12,7 @@ mod telemetry;
 
 use std::sync::Arc;
 
-pub use cluster::{GuardedPatch, IDEMPOTENCY_ANNOTATION, KubeObject, PatchReply, Rollout};
+pub use cluster::{GuardedPatch, IDEMPOTENCY_ANNOTATION, KubeObject, PatchReply, Rollout, VERSION_LABELS};
 pub use code::{Commit, FileDiff, PullRequest};
 pub use database::{Index, Listing, LockWait, StatementSample, StatementStats, Table};
 pub use monitors::{AlertRule, EdgeRequests, Objective, Panel, Queue, RuleState, UptimeCheck, UptimeRun};

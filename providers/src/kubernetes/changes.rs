@@ -12,7 +12,7 @@ use sentinel_domain::{
 use serde_json::Value;
 
 use super::{
-    Cluster, labels, objects,
+    Cluster, Directory, labels, objects,
     patch::FIELD_MANAGER,
     path::{CONTROLLER_REVISION, DAEMON_SET, DEPLOYMENT, Kind, POD, REPLICA_SET, STATEFUL_SET},
 };
@@ -23,12 +23,13 @@ const KINDS: [Kind; 6] = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET, REPLICA_SET, CON
 /// The numbers that a reused ReplicaSet had before its present one.
 const EARLIER_REVISIONS: &str = "deployment.kubernetes.io/revision-history";
 
-pub async fn read(cluster: &Cluster, question: &Question) -> Answer<Reading<Change>> {
-    let objects = objects::of_kinds(cluster, &KINDS, None).await?;
+pub async fn read(cluster: &Cluster, directory: &Directory, question: &Question) -> Answer<Reading<Change>> {
+    let objects = objects::of_kinds(cluster, &KINDS, directory.namespace_of(question.service.as_ref())).await?;
     let owned = Owned::new(&objects);
-    let is_workload = |it: &&KubeObject| [DEPLOYMENT.name, STATEFUL_SET.name, DAEMON_SET.name].contains(&it.kind());
-    let workloads: Vec<_> = objects.iter().filter(is_workload).collect();
-    let deploys = labels::of_service(&workloads, question.service.as_ref())
+    let workloads: Vec<_> = objects.iter().filter(|it| labels::is_workload(it)).collect();
+    let deploys = directory
+        .of(&cluster.name, &objects)
+        .select(&workloads, question.service.as_ref())
         .into_iter()
         .flat_map(|(service, workload)| deploys(&service, workload, &owned));
     let deploys: Vec<_> = deploys.filter(|deploy| deploy.time <= question.window.end).collect();

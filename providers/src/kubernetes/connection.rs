@@ -2,10 +2,12 @@
 
 use std::{
     fs,
+    net::IpAddr,
     path::{Path, PathBuf},
     time::Duration,
 };
 
+use http::Uri;
 use kube::{
     Client, Config,
     config::{KubeConfigOptions, Kubeconfig, KubeconfigError},
@@ -98,8 +100,25 @@ async fn select(kubeconfig: Kubeconfig, context: Option<String>) -> Result<(Conf
     let context = context.or_else(|| kubeconfig.current_context.clone()).filter(|context| !context.is_empty());
     let context = context.ok_or("it has no current-context, and no context is configured")?;
     let name = Name::new(&context);
+    let cluster = kubeconfig.contexts.iter().find(|it| it.name == context).and_then(|it| it.context.as_ref());
+    let cluster = cluster.and_then(|context| kubeconfig.clusters.iter().find(|it| it.name == context.cluster));
+    let names_proxy = cluster.and_then(|it| it.cluster.as_ref()?.proxy_url.as_ref()).is_some_and(|url| !url.is_empty());
     let options = KubeConfigOptions { context: Some(context), ..KubeConfigOptions::default() };
-    Ok((Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(explain)?, name))
+    let mut config = Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(explain)?;
+    config.proxy_url =
+        config.proxy_url.take().filter(|_| names_proxy || !is_loopback(&config.cluster_url)).map(with_scheme);
+    Ok((config, name))
+}
+
+/// A proxy from the environment is meant for other machines.
+fn is_loopback(server: &Uri) -> bool {
+    let host = server.host().unwrap_or_default().trim_matches(['[', ']']);
+    host.eq_ignore_ascii_case("localhost") || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+/// `HOST:PORT` stands for a plain HTTP proxy, as it does for kubectl and curl.
+fn with_scheme(proxy: Uri) -> Uri {
+    if proxy.scheme().is_some() { proxy } else { format!("http://{proxy}").parse().unwrap_or(proxy) }
 }
 
 fn explain(error: KubeconfigError) -> String {
@@ -128,7 +147,7 @@ fn why_no_client(error: &kube::Error) -> &'static str {
     match error {
         kube::Error::Auth(_) => "the user's token, token file or credential plugin cannot be used",
         kube::Error::ProxyProtocolUnsupported { .. } | kube::Error::ProxyProtocolDisabled { .. } => {
-            "a proxy (proxy-url or HTTPS_PROXY) is not supported"
+            "its proxy (proxy-url or HTTPS_PROXY) must start with http:// or https://"
         }
         _ => "its certificates or key cannot be used",
     }

@@ -1,10 +1,18 @@
-//! What an object's names and labels say of its service and its release.
+//! What an object's names and labels say of its service, its environment and its release.
 
-use sentinel_domain::{Name, ServiceName, observation::KubeObject};
+use sentinel_domain::{
+    Name,
+    observation::{KubeObject, VERSION_LABELS},
+};
 use serde_json::Value;
 
+pub const DATADOG_SERVICE: &str = "tags.datadoghq.com/service";
+
 /// The labels that may name a workload's service, best first.
-pub const SERVICE_LABELS: [&str; 2] = ["app.kubernetes.io/name", "app"];
+pub const SERVICE_LABELS: [&str; 3] = ["app.kubernetes.io/name", "app", DATADOG_SERVICE];
+
+/// The first of these that is set names the environment.
+const ENVIRONMENT_LABELS: [&str; 3] = ["tags.datadoghq.com/env", "environment", "env"];
 
 /// The version that a pod template runs: by its labels, or else its first container's image tag.
 pub fn version(template: &Value) -> Option<Name> {
@@ -13,30 +21,28 @@ pub fn version(template: &Value) -> Option<Name> {
         let image = template["spec"]["containers"][0]["image"].as_str()?.split('@').next()?;
         Some(image.rsplit('/').next()?.split_once(':')?.1)
     };
-    labels["app.kubernetes.io/version"].as_str().or(labels["version"].as_str()).or_else(tag).map(Name::new)
+    VERSION_LABELS.into_iter().find_map(|label| labels[label].as_str()).or_else(tag).map(Name::new)
 }
 
-/// Those of `objects` that belong to the service: by their workload's name, and only then by each label in turn.
-/// Without a service it is all of them, each under its workload's name.
-pub fn of_service<'a>(objects: &[&'a KubeObject], service: Option<&ServiceName>) -> Vec<(ServiceName, &'a KubeObject)> {
-    let Some(service) = service else {
-        return objects.iter().map(|object| (ServiceName::new(workload_name(object)), *object)).collect();
-    };
-    let matching = |label: Option<&str>| -> Vec<_> {
-        let belongs = |object: &&&KubeObject| {
-            label.map_or(Some(workload_name(object)), |label| object.label(label)) == Some(service.as_str())
-        };
-        objects.iter().filter(belongs).map(|object| (service.clone(), *object)).collect()
-    };
-    [None].into_iter().chain(SERVICE_LABELS.map(Some)).map(matching).find(|found| !found.is_empty()).unwrap_or_default()
+/// The environment that the labels name, if it is not `ours`. Case does not matter, and `prod` is `production`.
+pub fn other_environment<'a>(labels: &'a Value, ours: &str) -> Option<&'a str> {
+    let is_production = |name: &str| ["prod", "production"].iter().any(|it| it.eq_ignore_ascii_case(name));
+    let named = ENVIRONMENT_LABELS.into_iter().find_map(|label| labels[label].as_str().filter(|it| !it.is_empty()))?;
+    let is_ours = named.eq_ignore_ascii_case(ours) || (is_production(named) && is_production(ours));
+    (!is_ours).then_some(named)
 }
 
-/// A workload's own name, or that of the one that a pod belongs to.
-fn workload_name(object: &KubeObject) -> &str {
+pub fn is_workload(object: &KubeObject) -> bool {
+    matches!(object.kind(), "Deployment" | "StatefulSet" | "DaemonSet")
+}
+
+/// A workload's own name, or that of the one that a pod or a ReplicaSet belongs to.
+pub fn workload_name(object: &KubeObject) -> &str {
     let owner = object.at("/metadata/ownerReferences/0");
     match (object.kind(), owner["kind"].as_str(), owner["name"].as_str()) {
         ("Pod", Some("ReplicaSet"), Some(name)) => name.rsplit_once('-').map_or(name, |(deployment, _)| deployment),
-        ("Pod", Some("StatefulSet" | "DaemonSet" | "Job"), Some(name)) => name,
+        ("Pod", Some("StatefulSet" | "DaemonSet" | "Job"), Some(name))
+        | ("ReplicaSet", Some("Deployment"), Some(name)) => name,
         ("Pod", ..) => SERVICE_LABELS.into_iter().find_map(|label| object.label(label)).unwrap_or(object.name()),
         _ => object.name(),
     }

@@ -11,10 +11,10 @@ use sentinel_domain::{
 use serde_json::Value;
 
 use super::{
-    Cluster,
+    Cluster, Directory,
     api::Response,
-    join, labels, objects,
-    path::{POD, with_query},
+    join, objects,
+    path::{DAEMON_SET, DEPLOYMENT, POD, STATEFUL_SET, with_query},
 };
 use crate::source::{Answer, Freshness, Question};
 
@@ -33,9 +33,13 @@ struct Log<'a> {
     previous: bool,
 }
 
-pub async fn read(cluster: &Cluster, question: &Question) -> Answer<Reading<LogLine>> {
-    let pods = objects::of_kinds(cluster, &[POD], None).await?;
-    let mut logs = by_priority(labels::of_service(&pods.iter().collect::<Vec<_>>(), question.service.as_ref()));
+pub async fn read(cluster: &Cluster, directory: &Directory, question: &Question) -> Answer<Reading<LogLine>> {
+    let service = question.service.as_ref();
+    // A workload's labels may put its pods under another name, or in another environment.
+    let kinds: &[_] = if directory.has_catalogue() { &[POD, DEPLOYMENT, STATEFUL_SET, DAEMON_SET] } else { &[POD] };
+    let objects = objects::of_kinds(cluster, kinds, directory.namespace_of(service)).await?;
+    let pods: Vec<_> = objects.iter().filter(|object| object.kind() == POD.name).collect();
+    let mut logs = by_priority(directory.of(&cluster.name, &objects).select(&pods, service));
     let is_cut = logs.len() > MAX_LOGS;
     logs.truncate(MAX_LOGS);
 
@@ -45,9 +49,9 @@ pub async fn read(cluster: &Cluster, question: &Question) -> Answer<Reading<LogL
         reads.push(async move { (what, log.read(cluster, question.window).await) });
     }
     let mut lines = join(join_all(reads).await)?;
-    lines.truncated |= is_cut || pods.truncated || lines.gaps.len() > MAX_GAPS;
+    lines.truncated |= is_cut || objects.truncated || lines.gaps.len() > MAX_GAPS;
     lines.gaps.truncate(MAX_GAPS);
-    lines.gaps.extend(pods.gaps.iter().cloned());
+    lines.gaps.extend(objects.gaps.iter().cloned());
     Ok(lines)
 }
 

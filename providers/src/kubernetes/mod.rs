@@ -6,6 +6,7 @@ mod api;
 mod changes;
 mod cluster;
 mod connection;
+mod directory;
 pub(crate) mod labels;
 mod list;
 mod logs;
@@ -27,6 +28,7 @@ use sentinel_domain::{
     remediation::Workload,
 };
 
+use self::directory::Directory;
 pub use self::{
     cluster::Cluster,
     connection::{Connection, ConnectionError, Credentials},
@@ -36,28 +38,36 @@ use crate::source::{Answer, ChangeSource, ClusterSource, LogSource, Provider, Qu
 
 pub struct Kubernetes {
     clusters: Vec<Cluster>,
-    catalogue: Option<Arc<Catalogue>>,
+    directory: Directory,
 }
 
 impl Kubernetes {
     /// The clusters' names must differ.
     pub fn new(clusters: Vec<Cluster>) -> Self {
-        Self { clusters, catalogue: None }
+        Self { clusters, directory: Directory::default() }
     }
 
     /// Has the catalogue say where each service's workload is, and which environment is ours.
     pub fn with_catalogue(self, catalogue: Arc<Catalogue>) -> Self {
-        Self { catalogue: Some(catalogue), ..self }
+        Self { directory: Directory::new(catalogue), ..self }
     }
 
     /// Where to look. A service that some cluster lists is looked for only there.
-    fn candidates(&self, service: Option<&ServiceName>, namespace: Option<&Name>) -> Vec<&Cluster> {
+    fn candidates(&self, service: Option<&ServiceName>, namespace: Option<&Name>) -> Answer<Vec<&Cluster>> {
+        if let Some(entry) = service.and_then(|service| self.directory.entry(service))
+            && let Some(named) = &entry.cluster
+            && self.clusters.iter().all(|cluster| cluster.name != *named)
+        {
+            let message =
+                format!("the [[services]] entry of {} names cluster {named}, which is not configured", entry.name);
+            return Err(Failure::new(FailureKind::Permanent, message));
+        }
         let clusters = self.clusters.iter().filter(|cluster| cluster.covers(namespace));
-        clusters.filter(|cluster| service.is_none_or(|service| self.may_run(cluster, service))).collect()
+        Ok(clusters.filter(|cluster| service.is_none_or(|service| self.may_run(cluster, service))).collect())
     }
 
     fn may_run(&self, cluster: &Cluster, service: &ServiceName) -> bool {
-        if let Some(named) = self.catalogue.as_ref().and_then(|it| it.entry(service)?.cluster.as_ref()) {
+        if let Some(named) = self.directory.entry(service).and_then(|entry| entry.cluster.as_ref()) {
             return cluster.name == *named;
         }
         let lists = |cluster: &Cluster| cluster.services.contains(service);
@@ -122,15 +132,20 @@ impl Provider for Kubernetes {
 #[async_trait]
 impl ClusterSource for Kubernetes {
     async fn objects(&self, namespace: Option<&Name>) -> Answer<Reading<KubeObject>> {
-        gather(self.candidates(None, namespace), |cluster| objects::read(cluster, namespace)).await
+        gather(self.candidates(None, namespace)?, |cluster| objects::read(cluster, &self.directory, namespace)).await
     }
 
     async fn rollout(&self, service: &ServiceName, namespace: Option<&Name>) -> Answer<Option<Rollout>> {
-        rollout::of_service(&self.candidates(Some(service), namespace), service, namespace).await
+        let namespace = self.directory.namespace_of(Some(service)).or(namespace);
+        rollout::of_service(&self.candidates(Some(service), namespace)?, &self.directory, service, namespace).await
     }
 
     async fn workload(&self, workload: &Workload) -> Answer<Option<Rollout>> {
-        rollout::of_workload(self.home_of(workload)?, workload).await
+        rollout::of_workload(self.home_of(workload)?, &self.directory, workload).await
+    }
+
+    async fn quotas(&self, workload: &Workload) -> Answer<Reading<KubeObject>> {
+        objects::of_kinds(self.home_of(workload)?, &[path::RESOURCE_QUOTA], Some(&workload.namespace)).await
     }
 
     async fn quotas(&self, workload: &Workload) -> Answer<Reading<KubeObject>> {
@@ -153,8 +168,9 @@ impl ClusterSource for Kubernetes {
 #[async_trait]
 impl LogSource for Kubernetes {
     async fn lines(&self, question: &Question) -> Answer<Reading<LogLine>> {
-        let clusters = self.candidates(question.service.as_ref(), None);
-        let mut lines = gather(clusters, |cluster| logs::read(cluster, question)).await?;
+        let service = question.service.as_ref();
+        let clusters = self.candidates(service, self.directory.namespace_of(service))?;
+        let mut lines = gather(clusters, |cluster| logs::read(cluster, &self.directory, question)).await?;
         lines.items.sort_by_key(|line| line.time);
         Ok(lines)
     }
@@ -163,8 +179,9 @@ impl LogSource for Kubernetes {
 #[async_trait]
 impl ChangeSource for Kubernetes {
     async fn changes(&self, question: &Question) -> Answer<Reading<Change>> {
-        let clusters = self.candidates(question.service.as_ref(), None);
-        let mut changes = gather(clusters, |cluster| changes::read(cluster, question)).await?;
+        let service = question.service.as_ref();
+        let clusters = self.candidates(service, self.directory.namespace_of(service))?;
+        let mut changes = gather(clusters, |cluster| changes::read(cluster, &self.directory, question)).await?;
         changes.items.sort_by_key(|change| change.time);
         changes.gaps.push(Shortfall::new(GapReason::Empty, crate::changes::NOT_IN_A_CLUSTER));
         Ok(changes)

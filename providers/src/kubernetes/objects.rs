@@ -7,14 +7,17 @@ use sentinel_domain::{
 };
 
 use super::{
-    Cluster, join,
+    Cluster, Directory, join,
     list::List,
     path::{KINDS, Kind},
 };
 use crate::source::{Answer, Freshness};
 
-pub async fn read(cluster: &Cluster, namespace: Option<&Name>) -> Answer<Reading<KubeObject>> {
-    of_kinds(cluster, &KINDS, namespace).await
+pub async fn read(cluster: &Cluster, directory: &Directory, namespace: Option<&Name>) -> Answer<Reading<KubeObject>> {
+    let objects = of_kinds(cluster, &KINDS, namespace).await?;
+    let census = directory.of(&cluster.name, &objects);
+    let items = objects.items.iter().map(|object| census.marked(object)).collect();
+    Ok(Reading { items, ..objects })
 }
 
 /// A gap's first word is its kind. By that the workload rules tell a hidden object from an absent one.

@@ -12,7 +12,7 @@ use sentinel_domain::{
 
 use super::{
     Cluster,
-    labels::SERVICE_LABELS,
+    directory::{Directory, Search},
     list::{List, object},
     path::{DEPLOYMENT, REPLICA_SET},
 };
@@ -20,25 +20,18 @@ use crate::source::{Answer, Freshness::Fresh};
 
 const MAX_LABEL_CHARS: usize = 63;
 
-/// Goes by name, and only then by each label in turn. A cluster that does not answer may hold a second match.
+/// Makes each search in turn. A cluster that does not answer may hold a second match.
 pub async fn of_service(
     clusters: &[&Cluster],
+    directory: &Directory,
     service: &ServiceName,
     namespace: Option<&Name>,
 ) -> Answer<Option<Rollout>> {
-    // Nothing has such a name or label, and a selector would read it as syntax.
-    let is_plain = |c: char| c.is_ascii_alphanumeric();
-    let is_name = service.starts_with(is_plain)
-        && service.ends_with(is_plain)
-        && service.chars().all(|c| is_plain(c) || "-_.".contains(c));
-    if !is_name {
+    let selectors: Vec<_> = directory.searches(service).into_iter().filter_map(selector).collect();
+    if selectors.is_empty() {
         return Ok(None);
     }
     let scopes = try_join_all(clusters.iter().map(|cluster| cluster.scope(namespace, Fresh))).await?;
-    let labels = SERVICE_LABELS.into_iter().filter(|_| service.len() <= MAX_LABEL_CHARS);
-    let selectors = labels.map(|label| ("labelSelector", format!("{label}={service}")));
-    let selectors: Vec<_> =
-        [("fieldSelector", format!("metadata.name={service}"))].into_iter().chain(selectors).collect();
     for (parameter, selector) in &selectors {
         let mut searches = Vec::new();
         for (&cluster, scope) in clusters.iter().zip(&scopes) {
@@ -50,7 +43,8 @@ pub async fn of_service(
         }
         let mut found = Vec::new();
         for (cluster, deployments) in try_join_all(searches).await? {
-            found.extend(deployments.into_iter().map(|deployment| (cluster, deployment)));
+            let admitted = deployments.into_iter().filter(|it| directory.admits(service, &cluster.name, it));
+            found.extend(admitted.map(|deployment| (cluster, deployment)));
         }
         match found.as_slice() {
             [] => {}
@@ -61,15 +55,30 @@ pub async fn of_service(
     Ok(None)
 }
 
+/// `None` if nothing can have such a name or label, which a selector would read as syntax.
+fn selector(search: Search<'_>) -> Option<(&'static str, String)> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric();
+    let is_name = |it: &str| {
+        it.starts_with(is_plain) && it.ends_with(is_plain) && it.chars().all(|c| is_plain(c) || "-_.".contains(c))
+    };
+    match search {
+        Search::Named(name) => is_name(name).then(|| ("fieldSelector", format!("metadata.name={name}"))),
+        Search::Labelled(label, value) => {
+            (is_name(value) && value.len() <= MAX_LABEL_CHARS).then(|| ("labelSelector", format!("{label}={value}")))
+        }
+    }
+}
+
 fn ambiguous(service: &ServiceName, found: [&(&Cluster, Arc<KubeObject>); 2]) -> Failure {
     let [(one, first), (other, second)] = found;
-    let advice = if one.name != other.name {
-        "list it under `services` of one [[clusters]] entry"
+    let (or_else, key) = if one.name != other.name {
+        ("list it under `services` of one [[clusters]] entry, or ", "cluster")
     } else if first.namespace() != second.namespace() {
-        "give the alert a namespace, or narrow the cluster's `namespaces`"
+        ("narrow the cluster's `namespaces`, or ", "namespace")
     } else {
-        "name the Deployment in the alert"
+        ("", "deployment")
     };
+    let advice = format!("{or_else}set `{key}` in the [[services]] entry named {service}");
     let [first, second] = found.map(|(cluster, deployment)| {
         format!("{}/{} in {}", deployment.namespace().unwrap_or_default(), deployment.name(), cluster.name)
     });
@@ -77,11 +86,14 @@ fn ambiguous(service: &ServiceName, found: [&(&Cluster, Arc<KubeObject>); 2]) ->
     Failure::new(FailureKind::Permanent, message)
 }
 
-pub async fn of_workload(cluster: &Cluster, workload: &Workload) -> Answer<Option<Rollout>> {
-    match deployment(cluster, workload).await? {
-        Some(deployment) => history(cluster, deployment).await.map(Some),
-        None => Ok(None),
+/// Every patch follows this read. A Deployment's own labels can change without moving anything that a patch tests.
+pub async fn of_workload(cluster: &Cluster, directory: &Directory, workload: &Workload) -> Answer<Option<Rollout>> {
+    let Some(deployment) = deployment(cluster, workload).await? else { return Ok(None) };
+    if let Some(other) = directory.other_environment(&deployment) {
+        let message = format!("Deployment {workload} is labelled as environment {other}, which is not ours");
+        return Err(Failure::new(FailureKind::Permanent, message));
     }
+    history(cluster, deployment).await.map(Some)
 }
 
 /// Only the API server's own 404 means that it is gone. A proxy's says nothing about it.

@@ -80,7 +80,7 @@ impl Gate for NotingGate {
 }
 
 pub struct StandIn {
-    port: u16,
+    pub port: u16,
     requests: Arc<Mutex<Vec<Request>>>,
     gate: Arc<NotingGate>,
 }
