@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod approval;
+mod background;
 mod channel;
 mod collection;
 mod lookout;

@@ -39,6 +39,8 @@ pub struct Simulation {
     /// The request of another Investigation that holds the workload.
     pub holder: Option<ApprovalRequest>,
     pub has_chat: bool,
+    /// Changes the replay's sources, or adds others.
+    pub amend: Arc<dyn Fn(Sources) -> Sources + Send + Sync>,
     state: Investigation,
     bundle: Arc<Bundle>,
     cluster: Arc<Cluster>,
@@ -92,6 +94,7 @@ impl Simulation {
             records,
             releases: Vec::new(),
             holder: None,
+            amend: Arc::new(|sources| sources),
             has_chat: true,
             state,
             bundle,
@@ -129,7 +132,8 @@ impl Simulation {
     }
 
     fn sources(&self) -> Sources {
-        let sources = replay::sources(Arc::clone(&self.bundle), self.cluster.clone(), &|_| Arc::new(Ungated));
+        let sources =
+            (self.amend)(replay::sources(Arc::clone(&self.bundle), self.cluster.clone(), &|_| Arc::new(Ungated)));
         Sources { chat: sources.chat.filter(|_| self.has_chat), ..sources }
     }
 
@@ -148,6 +152,7 @@ impl Simulation {
             releases,
             holder,
             has_chat: self.has_chat,
+            amend: Arc::clone(&self.amend),
             state: state.clone(),
             bundle: Arc::clone(bundle),
             cluster,

@@ -1,5 +1,4 @@
 //! What each kind of handle may and may not call.
-#![cfg(test)]
 
 use std::sync::{
     Arc,
