@@ -290,7 +290,7 @@ fn a_field_of_the_wrong_type_anywhere_is_survived() {
 fn a_workload_goes_by_the_name_that_the_catalogue_gave_and_another_environments_is_left_out() {
     let ready = |place: fn(&KubeObject) -> KubeObject, service: Option<&str>| {
         let objects = healthy().0.into_iter().map(|object| place(&KubeObject(object))).collect();
-        let focus = Focus { service: service.map(Into::into), ..focus(None) };
+        let focus = Focus { service: service.map(Into::into), ..focus() };
         scan(&objects, &focus).healthy.map(|it| it.workloads)
     };
     for service in [None, Some("books")] {

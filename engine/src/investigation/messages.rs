@@ -7,7 +7,7 @@ use sentinel_domain::{
     conclusion::Conclusion,
     evidence::{GapReason, Source},
     figure::listed,
-    finding::{DiffSummary, PastIncident, PullRequestMerged, found},
+    finding::{DiffOrigin, DiffSummary, PastIncident, PullRequestMerged, found},
     lifecycle::{Mode, Status},
     message::Section,
     name::ChatUser,
@@ -111,7 +111,9 @@ impl Turn<'_> {
         let cited = self.findings().evidence.iter().filter(|evidence| diagnosis.citations.contains(&evidence.id));
         let shipped =
             found::<PullRequestMerged>(&self.findings().evidence).filter(|(_, it)| it.service == request.service);
-        let is_cited = |number: &u64| found::<DiffSummary>(cited.clone()).any(|(_, diff)| diff.pull_request == *number);
+        let is_cited = |number: &u64| {
+            found::<DiffSummary>(cited.clone()).any(|(_, diff)| diff.origin == DiffOrigin::PullRequest(*number))
+        };
         let numbers: BTreeSet<_> = shipped.map(|(_, merged)| merged.number).filter(is_cited).collect();
         for number in numbers.into_iter().take(MOST_COMMENTS) {
             let topic = format!("{}-{number}", request.id);

@@ -148,10 +148,6 @@ impl ClusterSource for Kubernetes {
         objects::of_kinds(self.home_of(workload)?, &[path::RESOURCE_QUOTA], Some(&workload.namespace)).await
     }
 
-    async fn quotas(&self, workload: &Workload) -> Answer<Reading<KubeObject>> {
-        objects::of_kinds(self.home_of(workload)?, &[path::RESOURCE_QUOTA], Some(&workload.namespace)).await
-    }
-
     async fn may_patch(&self, workload: &Workload) -> Answer<bool> {
         patch::is_allowed(self.home_of(workload)?, workload).await
     }

@@ -131,7 +131,9 @@ impl Case {
         let scope = Scope::Responder { intent: self.intent.clone() };
         let handle = Handle { investigation_id: "i".into(), context_id: "c".into(), scope, reach };
         let (phase, request) = (self.contract().phases[0], self.request.clone());
-        handle.call(&ToolCall { call_id: "call".into(), phase, request, reason: "a test".into() }, at(0)).await
+        handle
+            .call(&ToolCall { call_id: "call".into(), phase, request, source: None, reason: "a test".into() }, at(0))
+            .await
     }
 
     /// Makes the call, and says how its result differs from what is expected.

@@ -134,6 +134,7 @@ async fn request() -> ApprovalRequest {
         expires_at: at(15),
         authorized_approvers: vec!["PALICE1".into()],
         chat_approvers: Vec::new(),
+        is_draft: true,
         snapshot,
         idempotency_key: Digest::of_bytes("key"),
     }

@@ -19,13 +19,14 @@ use crate::case::*;
 pub async fn cases() -> Vec<Case> {
     let golden = crate::infra::golden_workload().await;
     let history = Case::of(ReadRolloutHistory { service: payment(), workload: golden }).finds(|it: &RolloutHistory| {
-        let revisions: Vec<_> =
-            it.revisions.iter().map(|it| (it.revision.to_string(), it.available_replicas)).collect();
-        let expected = [("v2.15.0 (revision 8)", 2), ("v2.14.0 (revision 7)", 0), ("v2.13.2 (revision 6)", 0)];
-        it.total == 3 && revisions == expected.map(|(revision, pods)| (revision.to_owned(), pods))
+        let revisions = it.revisions.iter().map(|it| it.revision.to_string());
+        it.total == 3 && revisions.eq(["v2.15.0 (revision 8)", "v2.14.0 (revision 7)", "v2.13.2 (revision 6)"])
     });
+    let returned = Case::of(ReadRolloutHistory { service: "web".into(), workload: web() })
+        .on(cluster(&Value::Null, [&asking("1"), &asking("1")], Vec::new()))
+        .claims(&["Deployment shop/web keeps 1 revision; revision 3, returned to since, with 4 pods available"]);
     let gone = Case::of(ReadRolloutHistory { service: "web".into(), workload: web() }).only_gap("no revision");
-    [vec![history, gone], config(), strategy(), capacity()].into_iter().flatten().collect()
+    [vec![history, returned, gone], config(), strategy(), capacity()].into_iter().flatten().collect()
 }
 
 fn web() -> Workload {
@@ -50,6 +51,9 @@ fn cluster(strategy: &Value, [present, target]: [&Value; 2], quotas: Vec<Value>)
     let (mut deployment, mut set) =
         (object(template(present), "Deployment", "web"), object(template(target), "ReplicaSet", "old"));
     (deployment["spec"]["replicas"], deployment["spec"]["strategy"]) = (4.into(), strategy.clone());
+    set["metadata"]["annotations"] =
+        json!({"deployment.kubernetes.io/revision": "3", "deployment.kubernetes.io/revision-history": "1"});
+    set["status"] = json!({"availableReplicas": 4});
     set["metadata"]["ownerReferences"] = json!([{"uid": "web"}]);
     let quotas =
         quotas.into_iter().zip(1..).map(|(quota, number)| object(quota, "ResourceQuota", &format!("q{number}")));
@@ -134,7 +138,7 @@ fn capacity() -> Vec<Case> {
             .claims(&["the quota has room to roll shop/web back, with 1 extra pod"]),
         case(&rolling, &half, vec![quota("pods", "4", "4"), quota("requests.memory", "4608Mi", "4Gi")]).claims(&[
             &no_room(
-                "q1 leaves 0 of pods where it takes 1 and q2 leaves 512 MiB of requests.memory where it takes 1 GiB",
+                "q1 leaves 0 of pods where it takes 1 and q2 leaves 512 MiB of requests.memory where it takes 1024 MiB",
             ),
         ]),
         case(&recreate, &half, vec![quota("pods", "4", "4")])

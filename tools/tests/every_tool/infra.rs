@@ -70,6 +70,8 @@ impl Spawner for Echo {
         let finding = LogsQuiet { service: context_id.as_str().into(), lines: 1 };
         let provenance = Provenance {
             provider: "test".into(),
+            link: None,
+            receipt: None,
             tool: "t".into(),
             call_id: "c".into(),
             context_id: context_id.clone(),

@@ -46,11 +46,13 @@ fn metrics() -> Vec<Case> {
         Case::of(FetchApmData { focus: own() }).finds(is_slow),
         Case::of(GetErrorRateTimeseries { focus: focus("inventory-service") }).finds(is_steady("error_ratio")),
         Case::of(GetMemoryCpuUsage { focus: own() }).finds(is_steady("memory")),
-        Case::of(GetNetworkLatency { focus: focus(CHECKOUT) }).claims(&["?"]),
-        Case::of(MeasureTraffic { service: CHECKOUT.into(), window: Window::new(at(-7), at(0)) }).claims(&["?"]),
+        Case::of(GetNetworkLatency { focus: focus(CHECKOUT) })
+            .claims(&["checkout-service client_latency_p95 rose from 83 ms to 2.6 s, starting at 14:25:00 UTC"]),
+        Case::of(MeasureTraffic { service: CHECKOUT.into(), window: Window::new(at(-7), at(0)) })
+            .claims(&["checkout-service took about 5,826 requests since 14:25:00 UTC, with about 24 failures"]),
         Case::of(CompareVersions { deploy, replaced_at: None, window: hour() })
             .finds(|it: &VersionComparison| it.regression.as_ref().is_some_and(|it| it.new.get() > 5.0 * it.old.get())),
-        Case::of(unmitigated).claims(&["?"]),
+        Case::of(unmitigated).claims(&["checkout-service latency_p95 was 129 ms before, 2.8 s during and 2.9 s after"]),
     ]
 }
 
@@ -59,7 +61,8 @@ fn telemetry() -> Vec<Case> {
     let calls_payment =
         |graph: &CallGraph| graph.dependencies.iter().any(|it| *it.caller == *CHECKOUT && it.callee == payment());
     vec![
-        Case::of(FetchServiceLogs { focus: own() }).claims(&["?"]),
+        Case::of(FetchServiceLogs { focus: own() })
+            .claims(&["payment-service logs a new message (8 lines): WARN pool has <*> connections busy, dsn=<*>"]),
         Case::of(GetDistributedTraces { focus: own() })
             .finds(|it: &SlowOperation| it.statement.as_ref().is_some_and(|sql| sql.0.contains("user_id"))),
         Case::of(GetServiceDependencies { focus: own() }).finds(calls_payment),
@@ -82,7 +85,11 @@ fn database() -> Vec<Case> {
         .finds(move |it: &SlowStatement| it.is_new && it.filters == [filter("user_id")]),
         index("user_id").finds(|it: &IndexCheck| it.index.is_none() && it.rows > 10_000),
         index("id").finds(|it: &IndexCheck| it.index.is_some()),
-        Case::of(CheckDbLocks { service: "dispatch".into(), window }).on(replayed(&locked)).claims(&["?"]),
+        Case::of(CheckDbLocks { service: "dispatch".into(), window }).on(replayed(&locked)).finds(
+            |it: &LockContention| {
+                (&*it.holder, &*it.table, it.waiting_sessions) == ("archive-backfill", "shipments", 26)
+            },
+        ),
     ]
 }
 
