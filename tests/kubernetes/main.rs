@@ -6,6 +6,7 @@
 #[allow(dead_code, reason = "it is shared with the product's tests, which use the rest")]
 mod support;
 
+mod accounts;
 mod lab;
 mod namespace;
 mod proxy;
@@ -14,3 +15,5 @@ mod afterwards;
 mod before_asking;
 mod crashes;
 mod decisions;
+mod gate;
+mod live;
