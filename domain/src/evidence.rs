@@ -137,6 +137,8 @@ impl fmt::Display for EvidenceGap {
 pub enum GapReason {
     /// This installation has no such source.
     NotConfigured,
+    /// The source is there, and lacks this part: the account's plan does not have it, or it is not turned on.
+    NotOffered,
     /// The source answered with nothing.
     Empty,
     /// The source's newest record is older than the alert.

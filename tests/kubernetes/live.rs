@@ -144,6 +144,24 @@ fn with_nobody_confirmed_on_call_the_findings_are_posted_and_nothing_is_asked() 
 
 #[test]
 #[ignore = "needs a real API server"]
+fn a_plan_without_past_incidents_or_a_service_map_still_gets_its_request() {
+    let accounts = Accounts::live(Stage::bare(), "");
+    for (server, part, code) in
+        [(&accounts.pagerduty.server, "past_incidents", 402), (&accounts.datadog.server, "service_dependencies", 404)]
+    {
+        server.intercept(
+            move |request, usual| {
+                if request.path.contains(part) { Response::json(code, &json!({})) } else { usual(request) }
+            },
+        );
+    }
+    let status = accounts.ask();
+    let lacking = items(&status["evidence_gaps"]).iter().filter(|gap| gap["reason"] == "not_offered");
+    assert_eq!(lacking.map(|gap| text(&gap["source"])).collect::<Vec<_>>(), ["topology", "paging"]);
+}
+
+#[test]
+#[ignore = "needs a real API server"]
 fn trust_grows_from_dry_run_through_advise_to_live_and_can_be_taken_back() {
     let accounts = Accounts::open(Stage::bare(), "");
     let recorded = accounts.investigate();

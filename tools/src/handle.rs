@@ -88,9 +88,13 @@ impl Handle {
             return Ended::denied(format!("{} may not read {asked}", self.scope));
         }
 
-        let gap =
-            |reason, detail, service| EvidenceGap { source: T::SOURCE, service, reason, detail, tool: T::NAME.into() };
         let provider = self.reach.sources.provider(T::SOURCE);
+        let gap = |reason, detail, service| {
+            // A plan stops asking a source that is not configured, so that is never said of one which is there.
+            let reason =
+                if reason == GapReason::NotConfigured && provider.is_some() { GapReason::NotOffered } else { reason };
+            EvidenceGap { source: T::SOURCE, service, reason, detail, tool: T::NAME.into() }
+        };
         let is_held_back = self.scope == Scope::DryRun && T::PERMISSION != Permission::ReadOnly;
         let output = match provider {
             _ if !is_held_back => input.run(&self.reach).await.map(take_apart),

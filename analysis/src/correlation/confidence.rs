@@ -110,7 +110,7 @@ pub fn matters(facts: &Facts<'_>, hypothesis: &Hypothesis<'_>, gap: &EvidenceGap
     let mut from_source = facts.evidence().iter().filter(|it| it.counts_as() == gap.counts_as());
     match gap.reason {
         // The proof was reached without it. If it falls short, confidence is lower already.
-        GapReason::NotConfigured => false,
+        GapReason::NotConfigured | GapReason::NotOffered => false,
         GapReason::Empty => !from_source.any(|it| is_about(it.finding.service())),
         GapReason::Failed(_)
         | GapReason::Lagging

@@ -83,6 +83,7 @@ fn fill(gap: &EvidenceGap, target: &str, since: &str) -> Option<String> {
     };
     let why = match gap.reason {
         GapReason::NotConfigured => "no such source is configured".to_owned(),
+        GapReason::NotOffered => gap.detail.to_string(),
         GapReason::Empty => "the source had none".to_owned(),
         GapReason::Lagging => "the source lags, so ask again in a few minutes".to_owned(),
         GapReason::Truncated => "the answer was cut short".to_owned(),

@@ -60,7 +60,9 @@ impl Turn<'_> {
         let Some(conclusion) = self.state.collection.conclusion.clone() else { return };
         let suspect = conclusion.suspects.first().filter(|_| conclusion.diagnosis.is_some());
         let gist = Digest::of(&(conclusion.confidence, suspect.map(|suspect| (&suspect.subject, suspect.kind))));
-        let topic = format!("findings-{}", gist.short(8));
+        // What was only recorded is still news to the channel, should the mode be raised.
+        let rehearsed = if self.state.mode(self.policy) == Mode::DryRun { "-rehearsed" } else { "" };
+        let topic = format!("findings-{}{rehearsed}", gist.short(8));
         let headline = match &conclusion.diagnosis {
             Some(diagnosis) => text!("Diagnosis ({} confidence): {}", conclusion.confidence, diagnosis.summary),
             None => text!("No cause can be named yet for: {}", self.state.alert.title),

@@ -97,7 +97,7 @@ fn note(note: &Value) -> Option<Record> {
 pub(super) async fn past_incidents(api: &Api, incident: &ExternalId) -> Answer<Reading<OtherIncident>> {
     let call = Call::get(["incidents", incident, "past_incidents"]);
     let Some(reply) = api.json_unless::<Value>(&[402, 403], call).await? else {
-        let gap = Shortfall::new(GapReason::NotConfigured, "this PagerDuty plan or key does not give past incidents");
+        let gap = Shortfall::new(GapReason::NotOffered, "this PagerDuty plan or key does not give past incidents");
         return Ok(Reading { gaps: vec![gap], ..Reading::from_iter([]) });
     };
     let mut past: Vec<_> = list(&reply.body, "past_incidents")?.iter().collect();

@@ -92,7 +92,7 @@ async fn every_published_reply_reads_as_it_should() {
         );
     }
     rig.answer("", recorded.response("error_402.assembled"));
-    assert_eq!(rig.connect().past_incidents(incident).await.unwrap().gaps[0].reason, GapReason::NotConfigured);
+    assert_eq!(rig.connect().past_incidents(incident).await.unwrap().gaps[0].reason, GapReason::NotOffered);
 
     let (not_called, changes) = ("the route is not called", "changes come from the systems that make them");
     let (by_hand, expanded) = ("the operator makes the subscription", "users are expanded within /oncalls");

@@ -130,6 +130,6 @@ async fn a_plan_without_past_incidents_is_a_gap_that_trips_nothing() {
         let rig = Rig::new();
         rig.answer("/past_incidents", Response::json(status, &json!({"error": {"message": "No", "code": 2014}})));
         let past = rig.connect().past_incidents(&INCIDENT.into()).await.unwrap();
-        assert_eq!((past.items.len(), past.gaps[0].reason, rig.gate.failures()), (0, GapReason::NotConfigured, 0));
+        assert_eq!((past.items.len(), past.gaps[0].reason, rig.gate.failures()), (0, GapReason::NotOffered, 0));
     }
 }
