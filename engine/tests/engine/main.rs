@@ -5,6 +5,7 @@ mod approval;
 mod background;
 mod channel;
 mod collection;
+mod datadog;
 mod lookout;
 mod modes;
 mod property;

@@ -22,6 +22,7 @@ use sentinel_domain::{
 use sentinel_engine::{Context, Effect, Input, Investigation, Machine, Pace, Policy, StatusView};
 use sentinel_providers::{
     bundle::{Bundle, Directory},
+    datadog::Datadog,
     gate::Ungated,
     replay::{self, Journal, MemoryJournal},
     source::Sources,
@@ -44,6 +45,8 @@ pub struct Simulation {
     state: Investigation,
     bundle: Arc<Bundle>,
     cluster: Arc<Cluster>,
+    /// Takes the place of the replayed telemetry.
+    datadog: Option<Arc<Datadog>>,
 }
 
 /// The replayed cluster's memory, which also counts the patches that took effect.
@@ -70,12 +73,22 @@ static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| tokio::runt
 
 impl Simulation {
     pub fn new(scenario: &str) -> Self {
+        Self::of(scenario, None)
+    }
+
+    /// With the telemetry of a Datadog in which the alert fired at that time.
+    pub fn on_datadog(scenario: &str, datadog: Datadog, alert_at: Time) -> Self {
+        Self { datadog: Some(Arc::new(datadog)), ..Self::of(scenario, Some(alert_at)) }
+    }
+
+    fn of(scenario: &str, alert_at: Option<Time>) -> Self {
         static BUNDLES: LazyLock<Mutex<HashMap<String, Arc<Bundle>>>> = LazyLock::new(Mutex::default);
         let folder = Directory(format!("{}/../scenarios/{scenario}", env!("CARGO_MANIFEST_DIR")).into());
         let load = || Arc::new(Bundle::load(&folder).unwrap());
         let bundle = Arc::clone(BUNDLES.lock().unwrap().entry(scenario.to_owned()).or_insert_with(load));
 
-        let (alert, now) = (bundle.alert.clone(), bundle.alert.at);
+        let (mut alert, now) = (bundle.alert.clone(), alert_at.unwrap_or(bundle.alert.at));
+        alert.at = now;
         let trigger = match bundle.kind {
             Kind::Incident => Trigger::Incident(incident()),
             Kind::Watch => Trigger::Watch { id: "W1".into() },
@@ -99,6 +112,7 @@ impl Simulation {
             state,
             bundle,
             cluster: Arc::default(),
+            datadog: None,
         }
     }
 
@@ -134,7 +148,17 @@ impl Simulation {
     fn sources(&self) -> Sources {
         let sources =
             (self.amend)(replay::sources(Arc::clone(&self.bundle), self.cluster.clone(), &|_| Arc::new(Ungated)));
-        Sources { chat: sources.chat.filter(|_| self.has_chat), ..sources }
+        let sources = Sources { chat: sources.chat.filter(|_| self.has_chat), ..sources };
+        let Some(datadog) = &self.datadog else { return sources };
+        Sources {
+            metrics: Some(datadog.clone()),
+            logs: Some(datadog.clone()),
+            traces: Some(datadog.clone()),
+            topology: Some(datadog.clone()),
+            changes: Some(datadog.clone()),
+            database: Some(datadog.clone()),
+            ..sources
+        }
     }
 
     /// A copy with a cluster of its own.
@@ -156,6 +180,7 @@ impl Simulation {
             state: state.clone(),
             bundle: Arc::clone(bundle),
             cluster,
+            datadog: self.datadog.clone(),
         }
     }
 

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use super::{
     Datadog,
     dialect::gap,
-    search::{self, PAGE, Page, iso, note},
+    search::{self, PAGE, Page, iso, moved, note},
     tags::{Scope, Tags},
 };
 use crate::{
@@ -57,7 +57,7 @@ impl ChangeSource for Datadog {
         let mut newest = changes.last().map(|change| change.time);
         if changes.is_empty() {
             // No change is a finding only where changes are recorded at all.
-            let any = events(&scope.search_all(), Window::new(window.end - MEMORY, window.end), 1);
+            let any = events(&scope.search_all(), Window::new(moved(window.end, -MEMORY), window.end), 1);
             match self.events.json::<Page<Event>>(any).await {
                 Ok(page) => newest = page.body.records().filter(|it| it.kind().is_some()).find_map(|it| it.timestamp),
                 Err(failure) => note(&mut gaps, gap("earlier changes", &failure)),

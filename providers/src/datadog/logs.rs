@@ -158,7 +158,7 @@ fn into_minute(time: Time) -> i64 {
 /// The part of a minute that lies in the window.
 fn slice(minute: i64, window: Window) -> Option<Window> {
     let start = DateTime::from_timestamp_millis(minute.checked_mul(MINUTE_MS)?)?;
-    let (start, end) = (start.max(window.start), window.end.min(start + TimeDelta::minutes(1)));
+    let (start, end) = (start.max(window.start), window.end.min(search::moved(start, TimeDelta::minutes(1))));
     (start < end).then_some(Window { start, end })
 }
 

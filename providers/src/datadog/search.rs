@@ -89,7 +89,7 @@ pub fn note(gaps: &mut Vec<Shortfall>, gap: Shortfall) {
 
 /// Times are absolute, since `now` would move between requests. Datadog refuses a window of no length.
 pub fn filter(query: &str, window: Window) -> Value {
-    let end = window.end.max(window.start + TimeDelta::milliseconds(1));
+    let end = window.end.max(moved(window.start, TimeDelta::milliseconds(1)));
     json!({"query": query, "from": iso(window.start), "to": iso(end)})
 }
 
@@ -99,6 +99,11 @@ pub fn body(query: &str, window: Window, order: Order) -> Value {
         Order::NewestFirst => "-timestamp",
     };
     json!({"filter": filter(query, window), "page": {"limit": PAGE}, "sort": sort})
+}
+
+/// At either end of the calendar it stays where it is.
+pub fn moved(time: Time, by: TimeDelta) -> Time {
+    time.checked_add_signed(by).unwrap_or(time)
 }
 
 pub fn iso(time: Time) -> String {

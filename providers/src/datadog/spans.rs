@@ -22,7 +22,7 @@ use tokio::join;
 use super::{
     Datadog,
     dialect::gap,
-    search::{self, Order, Page, note, text_of},
+    search::{self, Order, Page, moved, note, text_of},
     tags::{Scope, Tags, Word, any_of},
 };
 use crate::{
@@ -101,7 +101,7 @@ impl TraceSource for Datadog {
         };
         let early = &early - &late;
 
-        let wide = Window::new(window.start - OVERHANG, window.end + OVERHANG);
+        let wide = Window::new(moved(window.start, -OVERHANG), moved(window.end, OVERHANG));
         let chosen = [early, late].into_iter().filter(|ids| !ids.is_empty());
         let queries: Vec<_> =
             chosen.map(|ids| format!("{} {}", scope.search_all(), any_of("trace_id", &ids))).collect();

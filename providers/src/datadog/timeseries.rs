@@ -117,8 +117,10 @@ impl Datadog {
         let asked = step(window);
         let query = |(name, query): &(String, String)| json!({"data_source": "metrics", "name": name, "query": query});
         let mut attributes = json!({
-            "from": window.start.timestamp_millis(),
-            "to": window.end.timestamp_millis().max(window.start.timestamp_millis() + 1),
+            // The first sample is of the bucket that the window starts in. Without it a series would seem younger than
+            // the window, and the window would not be widened.
+            "from": window.start.timestamp_millis() - asked.num_milliseconds(),
+            "to": window.end.timestamp_millis(),
             "interval": asked.num_milliseconds(),
             "queries": queries.iter().map(query).collect::<Value>(),
         });

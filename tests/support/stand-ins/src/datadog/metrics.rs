@@ -94,8 +94,9 @@ fn translated(values: &BTreeMap<&str, f64>, operation: &str) -> Vec<(String, f64
 }
 
 impl Track {
+    /// The length of a bucket. Points that are further apart than a minute have empty buckets between them.
     pub fn spacing(&self) -> i64 {
-        self.points.keys().zip(self.points.keys().skip(1)).map(|(a, b)| b - a).min().unwrap_or(MINUTE_MS)
+        self.points.keys().zip(self.points.keys().skip(1)).map(|(a, b)| b - a).fold(MINUTE_MS, i64::min)
     }
 
     /// Start, length and value. The bucket that holds `now` has only the hits and errors that have come so far.
