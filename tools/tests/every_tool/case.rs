@@ -115,8 +115,9 @@ impl Case {
         &self.request.tool
     }
 
-    pub fn contract(&self) -> Contract {
-        contracts().into_iter().find(|tool| tool.name == self.tool()).expect("the tool is registered")
+    pub fn contract(&self) -> &'static Contract {
+        static CONTRACTS: LazyLock<Vec<Contract>> = LazyLock::new(contracts);
+        CONTRACTS.iter().find(|tool| tool.name == self.tool()).expect("the tool is registered")
     }
 
     pub fn expects_a_finding(&self) -> bool {
