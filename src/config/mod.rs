@@ -227,6 +227,14 @@ mod tests {
     }
 
     #[test]
+    fn every_key_that_the_example_leaves_as_a_comment_is_real() {
+        let setting = regex::Regex::new(r"(?m)^# ([a-z_]+ = |\[)").unwrap();
+        let text = setting.replace_all(include_str!("../../config/sentinel.example.toml"), "$1");
+        let all = load(text.as_bytes()).unwrap();
+        assert_eq!((all.services.len(), all.clusters.len(), all.slack.unwrap().users.len()), (1, 1, 1));
+    }
+
+    #[test]
     fn a_file_saved_on_windows_reads_the_same() {
         let text = "\u{feff}[rollback]\r\napproval_lifetime_seconds = 60\r\n";
         for bytes in [text.as_bytes().to_vec(), text.encode_utf16().flat_map(u16::to_le_bytes).collect()] {

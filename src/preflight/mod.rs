@@ -129,7 +129,7 @@ async fn prove(provider: &dyn Preflight, deadline: Duration) -> Result<Redacted,
     timeout(deadline, provider.prove()).await.unwrap_or_else(|_| {
         Err(Unready {
             failure: Failure::new(FailureKind::Timeout, format!("no answer within {deadline:?}")),
-            fix: "check that it can be reached from here".into(),
+            fix: "Check that it can be reached from here.".into(),
         })
     })
 }

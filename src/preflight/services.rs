@@ -7,6 +7,7 @@ use futures_util::{StreamExt, future::join_all, stream};
 use sentinel_domain::{
     Failure, Name, Redacted, ServiceName, UserId, Window,
     catalogue::Catalogue,
+    evidence::GapReason,
     figure::{count, listed},
     observation::{KubeObject, OnCallRoster, Reading, Rollout},
     text,
@@ -156,7 +157,7 @@ async fn release(sources: &Sources, service: &ServiceName) -> [Aspect; 3] {
         Some(cluster) => match cluster.rollout(service, None).await {
             Ok(Some(rollout)) => (found(describe(&rollout)), Some(rollout)),
             Ok(None) => {
-                let fix = "give its [[services]] entry a `deployment`, or label one with app.kubernetes.io/name";
+                let fix = "Give its [[services]] entry a `deployment`, or label one with app.kubernetes.io/name.";
                 (missing("no Deployment has its name or label", fix), None)
             }
             Err(failure) => (failure.into(), None),
@@ -171,7 +172,7 @@ async fn release(sources: &Sources, service: &ServiceName) -> [Aspect; 3] {
     };
     let commit = match rollout.as_ref().map(version) {
         None => not_checked("it needs the workload"),
-        Some(None) => missing("its pods name no version", "tag the image, or add the label app.kubernetes.io/version"),
+        Some(None) => missing("its pods name no version", "Tag the image, or add the label app.kubernetes.io/version."),
         Some(Some(version)) => host.release_commit(service, &version).await.map_or_else(Into::into, |commit| {
             let short: String = commit.sha.chars().take(12).collect();
             found(format!("{version} is {short}, by {}", commit.found_by))
@@ -194,16 +195,17 @@ async fn signals(sources: &Sources, catalogue: &Catalogue, service: &ServiceName
     let now = Utc::now();
     let question = Question { service: Some(service.clone()), window: Window::new(now - SIGNALS_WITHIN, now) };
     let tags = format!("service:{} and env:{}", catalogue.tag_of(service), catalogue.environment());
-    let fix = format!("tag them {tags}, or set `environment`, or `datadog` in its [[services]] entry");
+    let fix = format!("Tag them {tags}, or set `environment`, or `datadog` in its [[services]] entry.");
+    let or_operation = format!("{fix} If it has APM, name its span in `operation`.");
     let metrics = async {
         let Some(source) = &sources.metrics else { return not_checked("no source of metrics is used") };
-        signal(source.series(&question, &Metrics::All, Freshness::Shared).await, &fix, |series| {
+        signal(source.series(&question, &Metrics::All, Freshness::Shared).await, &or_operation, |series| {
             count(series.iter().map(|it| &it.metric).collect::<BTreeSet<_>>().len(), "metric")
         })
     };
     let logs = async {
         let Some(source) = &sources.logs else { return not_checked("no source of logs is used") };
-        let fix = if source.name() == "kubernetes" { "have its pods log to standard output" } else { &fix };
+        let fix = if source.name() == "kubernetes" { "Have its pods log to standard output." } else { &fix };
         signal(source.lines(&question).await, fix, |lines| count(lines.items.len(), "line"))
     };
     let traces = async {
@@ -221,7 +223,8 @@ fn signal<T>(answer: Answer<Reading<T>>, fix: &str, amount: impl Fn(&Reading<T>)
     match answer {
         Err(failure) => failure.into(),
         Ok(reading) if reading.items.is_empty() => {
-            let why = reading.gaps.first().map(|gap| format!(" ({})", gap.detail)).unwrap_or_default();
+            let why = reading.gaps.iter().find(|gap| gap.reason != GapReason::Empty);
+            let why = why.map(|gap| format!(" ({})", gap.detail)).unwrap_or_default();
             missing(format!("none {within}{why}"), fix)
         }
         Ok(reading) => found(format!("{}{} {within}", if reading.truncated { "over " } else { "" }, amount(&reading))),
@@ -234,14 +237,14 @@ async fn people(sources: &Sources, service: &ServiceName) -> [Aspect; 2] {
     let roster = match paging.on_call_for(service).await {
         Ok(Some(roster)) => roster,
         Ok(None) => {
-            let fix = "give its [[services]] entry `pagerduty`: the id of the service that pages for it";
+            let fix = "Give its [[services]] entry `pagerduty`: the id of the service that pages for it.";
             return unknown(missing("PagerDuty has no such service", fix));
         }
         Err(failure) => return unknown(failure.into()),
     };
     let users = roster.confirmed_users();
     if users.is_empty() {
-        return unknown(missing("nobody is on call", "put someone on call in its escalation policy"));
+        return unknown(missing("nobody is on call", "Put someone on call in its escalation policy."));
     }
     [found(users.iter().map(UserId::as_str).collect::<Vec<_>>().join(", ")), in_chat(sources, &roster, &users).await]
 }
@@ -263,5 +266,8 @@ async fn in_chat(sources: &Sources, roster: &OnCallRoster, users: &[UserId]) -> 
         return found(known.join(", "));
     }
     known.insert(0, format!("no member is found for {}", listed(unknown)));
-    missing(known.join("; "), "give them one e-mail address in both PagerDuty and Slack, or list them in [slack.users]")
+    missing(
+        known.join("; "),
+        "Give them one e-mail address in both PagerDuty and Slack, or list them in [slack.users].",
+    )
 }

@@ -65,10 +65,10 @@ fn is_list(response: Response) -> Answer<()> {
 fn fix(failure: &Failure) -> Redacted {
     Redacted::new(match failure.kind {
         FailureKind::Authorization => {
-            "renew the kubeconfig's credentials, or grant the Role in deploy/rbac.yaml in each of `namespaces`"
+            "Renew the kubeconfig's credentials, or grant the Role in deploy/rbac.yaml in each of `namespaces`."
         }
-        FailureKind::RateLimit => "the API server is shedding load, so try again shortly",
-        FailureKind::Retryable | FailureKind::Timeout => "check that the kubeconfig's server can be reached from here",
-        _ => "check that the kubeconfig's server is a Kubernetes API server",
+        FailureKind::RateLimit => "The API server is shedding load, so try again shortly.",
+        FailureKind::Retryable | FailureKind::Timeout => "Check that the kubeconfig's server can be reached from here.",
+        _ => "Check that the kubeconfig's server is a Kubernetes API server.",
     })
 }

@@ -5,7 +5,7 @@ use std::{
     thread,
 };
 
-use sentinel_stand_ins::{Response, github, pagerduty};
+use sentinel_stand_ins::{Response, StandIn, github, pagerduty};
 use serde_json::json;
 
 use super::site::*;
@@ -57,6 +57,16 @@ fn tokens_alone_configure_a_provider_and_only_production_needs_the_rest() {
 
     report(&doctor(&[("GITHUB_APP_ID", &id), ("GITHUB_APP_PRIVATE_KEY", &key), ("GITHUB_TOKEN", "stale")]), 0);
     report(&site.doctor("", JSON, &[("PAGERDUTY_API_KEY", ""), ("PAGERDUTY_TOKEN", pagerduty::API_KEY)]), 0);
+}
+
+#[test]
+fn the_configured_proxy_carries_every_request_to_a_vendor() {
+    let (site, proxy) = (Site::start(), StandIn::start(|_| Response::text(407, "text/plain", "")));
+    let barred = report(&site.doctor(&format!("[network]\nproxy = '{}'", proxy.url()), JSON, &[]), 1);
+    assert_eq!((failed(&barred).len(), site.requests_to_vendors()), (4, 0));
+    for (_, vendor) in site.vendors() {
+        assert!(proxy.requests().iter().any(|request| request.path.starts_with(&vendor.url())));
+    }
 }
 
 #[test]

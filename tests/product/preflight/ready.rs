@@ -25,7 +25,6 @@ fn ready_asks_no_vendor_and_seldom_a_cluster_while_connectivity_reads_them_all_a
     for vendor in ["pagerduty/", "datadog/", "github/", "slack/", "kubernetes/"] {
         assert!(items(&adapters).iter().any(|it| text(&it["endpoint"]).starts_with(vendor) && it["attempts"] != 0));
     }
-    site.github.revoke_tokens();
     site.github.server.intercept(|_, _| Response::json(401, &json!({"message": format!("bad {}", github::TOKEN)})));
     let refused = server.get("/live/connectivity");
     assert_eq!((refused.status, failed(&refused.body)), (503, vec!["github"]));

@@ -56,7 +56,8 @@ fn the_environment_is_the_files_or_else_datadogs_variable() {
 fn without_names_it_lists_the_catalogue_then_what_pages_then_what_is_deployed() {
     let site = Site::start();
     site.pagerduty.add_service("PSEARCH", "Search API", "PPRODUC");
-    let all = report(&site.doctor("[[services]]\nname = 'web'", &["--json", "--services"], &[]), 0);
+    let entry = "[[services]]\nname = 'web'\nrepository = 'shop/checkout-service'";
+    let all = report(&site.doctor(entry, &["--json", "--services"], &[]), 0);
     let names: Vec<_> = items(&all["services"]).iter().map(|it| text(&it["name"])).collect();
     assert_eq!(names[..3], ["web", "checkout-service", "search-api"]);
     assert_eq!(names.iter().filter(|name| ["payment-service", "checkout-service"].contains(name)).count(), 2);
