@@ -4,19 +4,23 @@ use std::{num::NonZeroU32, time::Duration};
 
 use sentinel_actors::AdapterLimits;
 
-/// For each part of a vendor's API. With two attempts, one that stalls costs a call some 20 seconds.
-pub fn vendor(rate: u32) -> AdapterLimits {
+/// An Investigation asks a source in several steps, one after another, and pays for a stall in each of them.
+fn impatient() -> AdapterLimits {
     AdapterLimits {
-        rate: NonZeroU32::new(rate).unwrap_or(NonZeroU32::MIN),
-        deadline: Duration::from_secs(10),
-        retries: 1,
+        deadline: Duration::from_secs(8),
+        retries_timeouts: false,
         longest_backoff: Duration::from_secs(4),
         ..AdapterLimits::default()
     }
 }
 
+/// For each part of a vendor's API.
+pub fn vendor(rate: u32) -> AdapterLimits {
+    AdapterLimits { rate: NonZeroU32::new(rate).unwrap_or(NonZeroU32::MIN), ..impatient() }
+}
+
 /// One look at a namespace takes fifteen requests, and an API server that restarts is back within seconds.
 pub fn cluster() -> AdapterLimits {
     let rate = const { NonZeroU32::new(200).unwrap() };
-    AdapterLimits { rate, cool_down: Duration::from_secs(5), ..AdapterLimits::default() }
+    AdapterLimits { rate, deadline: Duration::from_secs(10), cool_down: Duration::from_secs(5), ..impatient() }
 }

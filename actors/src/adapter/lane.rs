@@ -76,6 +76,9 @@ impl Lane {
             self.breaker.borrow_mut().record(pass, outcome.as_ref().err());
 
             let failure = match outcome {
+                Err(failure) if failure.kind == FailureKind::Timeout && !limits.retries_timeouts => {
+                    return Err(failure);
+                }
                 Err(failure) if failure.kind.is_transient() => failure,
                 outcome => return outcome,
             };

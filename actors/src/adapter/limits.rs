@@ -11,6 +11,8 @@ pub struct AdapterLimits {
     /// For one attempt, and again for the wait before it.
     pub deadline: Duration,
     pub retries: usize,
+    /// Whether an attempt that timed out is among those that are retried.
+    pub retries_timeouts: bool,
     /// The pause before the first retry. It doubles each time, and has jitter.
     pub backoff: Duration,
     /// The longest pause. A source that asks for a longer one is not retried.
@@ -28,6 +30,7 @@ impl Default for AdapterLimits {
             concurrency: 16,
             deadline: Duration::from_secs(15),
             retries: 2,
+            retries_timeouts: true,
             backoff: Duration::from_millis(250),
             longest_backoff: Duration::from_secs(10),
             failures_to_open: 5,

@@ -104,6 +104,13 @@ fn each_way_of_failing_has_its_kind_and_never_repeats_a_secret() {
                 }
                 let down = report(&site.doctor("", JSON, &[]), 1);
                 assert_eq!(failed(&down).len(), 5, "{down}");
+                // An outage is tried again, and a stall is not. A refusal leads to a try in the context's namespace.
+                let asked = match kind {
+                    "retryable" => 3,
+                    "authorization" => 2,
+                    _ => 1,
+                };
+                assert_eq!(site.cluster.requests().len(), asked, "{kind}");
                 assert!(items(&down["providers"]).iter().all(|it| it["kind"] == kind && it["fix"] != ""), "{down}");
             });
         }
