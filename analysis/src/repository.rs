@@ -88,14 +88,10 @@ pub fn blamed(found: Option<(Name, Commit)>, input: &BlameFileLine) -> BlameLook
 
 /// A manifest and its lock file list the same change, which counts once.
 pub fn dependencies(reading: &Reading<DependencyChange>, input: &CheckDependencyChanges) -> DependencyChangeScan {
-    let CheckDependencyChanges { service, version, previous_version } = input;
+    let CheckDependencyChanges { service, version, .. } = input;
     let mut changes: Vec<_> = reading.iter().collect();
     changes.sort_by_key(|it| (&it.name, &it.from, &it.to, Reverse(it.vulnerabilities), &it.manifest));
     changes.dedup_by_key(|it| (&it.name, &it.from, &it.to));
-    if changes.is_empty() {
-        let detail = format!("no dependency change is known between {previous_version} and {version}");
-        return DependencyChangeScan { changed: None, shortfalls: empty(detail) };
-    }
     changes.sort_by_key(|it| {
         let is_major = it.from.as_deref().zip(it.to.as_deref()).is_some_and(|(from, to)| major(from) != major(to));
         Reverse((it.vulnerabilities, is_major, it.to.is_some()))

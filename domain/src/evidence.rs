@@ -1,14 +1,16 @@
 //! Evidence, and the gaps in it.
 
-use std::fmt;
+use std::{collections::BTreeSet, fmt};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     CallId, ContextId, Digest, EvidenceId, FailureKind, Name, Redacted, ServiceName, Window,
+    figure::listed,
     finding::Finding,
     receipt::{Reached, Receipt},
+    text,
     tool::{ToolInput, inputs::DiffCommit},
 };
 
@@ -166,4 +168,18 @@ impl Shortfall {
     pub fn new(reason: GapReason, detail: impl AsRef<str>) -> Self {
         Self { reason, service: None, detail: Redacted::at_most(300, detail) }
     }
+}
+
+/// The gaps for a hurried reader: a line for each source that fell short, and one for all that are not there.
+pub fn gaps_in_short(gaps: &[EvidenceGap]) -> Vec<Redacted> {
+    let (absent, short): (BTreeSet<_>, BTreeSet<_>) =
+        gaps.iter().partition(|gap| gap.reason == GapReason::NotConfigured);
+    let short: Vec<_> = short.into_iter().collect();
+    let by_source = short.chunk_by(|one, other| one.source == other.source).filter_map(<[_]>::split_first);
+    let lines = by_source.map(|(first, others)| match others.len() {
+        0 => text!("{first}"),
+        more => text!("{first} (and {more} more)"),
+    });
+    let absent = absent.first().map(|_| text!("not available here: {}", listed(absent.iter().map(|gap| gap.source))));
+    lines.chain(absent).collect()
 }

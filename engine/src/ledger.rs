@@ -3,7 +3,7 @@
 use std::{collections::HashMap, mem, sync::Arc};
 
 use sentinel_domain::{
-    CallId, ContextId, Digest, EvidenceId, Failure, Time,
+    CallId, ContextId, Digest, EvidenceId, Failure, FailureKind, Time,
     context::Assessment,
     evidence::{Evidence, EvidenceGap, GapReason, Source},
     finding::{FindingType, found},
@@ -45,7 +45,13 @@ impl Findings {
         }
         for gap in gaps {
             let repeats = gap.reason == GapReason::NotConfigured && self.lacks(gap.source);
-            if !repeats && !self.gaps.contains(gap) {
+            let covers = |held: &EvidenceGap| {
+                held.service.is_none()
+                    && (held.source, held.reason, &held.detail) == (gap.source, gap.reason, &gap.detail)
+            };
+            // What our permissions hide is hidden from every question, so it is said once.
+            let is_known = gap.reason == GapReason::Failed(FailureKind::Authorization) && self.gaps.iter().any(covers);
+            if !repeats && !is_known && !self.gaps.contains(gap) {
                 self.gaps.push(gap.clone());
             }
         }

@@ -1,12 +1,10 @@
 //! The report for an engineer who has just been woken: what broke, why we think so, what to do, what we could not see.
 
-use std::collections::BTreeMap;
-
 use console::Style;
 use sentinel_domain::{
     EvidenceId,
     conclusion::Confidence,
-    evidence::{EvidenceGap, GapReason},
+    evidence::gaps_in_short,
     figure::{count, listed},
     lifecycle::Status,
     remediation::RemediationOutcome,
@@ -158,23 +156,8 @@ fn request_lines(RequestView { request, state }: &RequestView) -> Vec<Line> {
     }
 }
 
-/// A line for each source that fell short, and one for all those that this installation does not have.
 fn unseen(status: &StatusView) -> Vec<Line> {
-    let (absent, short): (Vec<_>, Vec<_>) =
-        status.evidence_gaps.iter().partition(|gap| gap.reason == GapReason::NotConfigured);
-    let mut by_source: BTreeMap<_, Vec<&EvidenceGap>> = BTreeMap::new();
-    short.into_iter().for_each(|gap| by_source.entry(gap.source).or_default().push(gap));
-    let mut lines: Vec<_> = (by_source.values())
-        .filter_map(|gaps| {
-            let more = if gaps.len() > 1 { format!(" (and {} more)", gaps.len() - 1) } else { String::new() };
-            Some(Point(format!("{}{more}", gaps.first()?)))
-        })
-        .collect();
-    let mut absent: Vec<_> = absent.iter().map(|gap| gap.source).collect();
-    absent.sort();
-    if !absent.is_empty() {
-        lines.push(Point(format!("not available here: {}", listed(absent))));
-    }
+    let mut lines: Vec<_> = gaps_in_short(&status.evidence_gaps).iter().map(|gap| Point(gap.to_string())).collect();
     let (chat, others): (Vec<_>, Vec<_>) = (status.undelivered_messages.iter())
         .partition(|call| matches!(&*call.tool, ShowCard::NAME | PostToSlack::NAME | RequestApproval::NAME));
     if let Some(unsent) = chat.first() {

@@ -38,7 +38,7 @@ impl Accounts {
         let config = format!(
             r#"{}
             [rollback]
-            verify_after_seconds = 5
+            verify_after_seconds = 10
             {rollback}
             [changes]
             deploys_from = ["datadog"]

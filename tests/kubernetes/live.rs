@@ -162,6 +162,15 @@ fn a_plan_without_past_incidents_or_a_service_map_still_gets_its_request() {
 
 #[test]
 #[ignore = "needs a real API server"]
+fn a_service_that_no_source_knows_is_a_gap_that_says_what_to_add() {
+    let accounts = Accounts::live(Stage::bare(), "");
+    accounts.server.incident("triggered", INCIDENT);
+    let findings = accounts.reply_with("*What could not be seen*").words();
+    assert!(findings.contains("catalogue for checkout: no Deployment or metric answers"), "{findings}");
+}
+
+#[test]
+#[ignore = "needs a real API server"]
 fn trust_grows_from_dry_run_through_advise_to_live_and_can_be_taken_back() {
     let accounts = Accounts::open(Stage::bare(), "");
     let recorded = accounts.investigate();

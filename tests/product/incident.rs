@@ -202,3 +202,24 @@ fn every_call_is_audited_and_no_planted_secret_is_stored_logged_or_shown() {
         }
     }
 }
+
+#[test]
+fn an_api_server_that_stalls_after_its_headers_is_a_timeout_gap_and_the_investigation_finishes() {
+    let api_server = sentinel_stand_ins::StandIn::start(|_| sentinel_stand_ins::Response::stalled());
+    let folder = tempfile::tempdir().unwrap();
+    let kubeconfig = json!({
+        "apiVersion": "v1", "kind": "Config", "current-context": "test",
+        "clusters": [{"name": "test", "cluster": {"server": api_server.url()}}],
+        "contexts": [{"name": "test", "context": {"cluster": "test"}}],
+    });
+    let config = folder.path().join("sentinel.toml");
+    std::fs::write(folder.path().join("kubeconfig"), kubeconfig.to_string()).unwrap();
+    let settings =
+        "[investigations]\ncollect_again_after_seconds = []\n[[clusters]]\nname = 'a'\nkubeconfig = 'kubeconfig'";
+    std::fs::write(&config, settings).unwrap();
+
+    let server = Server::start(&["--config", config.to_str().unwrap()], &[]);
+    let status = server.status_when(&server.incident("triggered", "Q1"), "insufficient_confidence");
+    let is_timeout = |gap: &Value| gap["source"] == "cluster" && gap["reason"] == "timeout";
+    assert!(items(&status["evidence_gaps"]).iter().any(is_timeout), "{}", status["evidence_gaps"]);
+}

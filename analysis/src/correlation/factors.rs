@@ -25,7 +25,7 @@ pub fn of_release(facts: &Facts<'_>, link: &Link<'_>) -> Vec<Cited> {
             .push(cited(format!("{} failed on the commit that shipped as {service} {version}.", failed(runs)), [id]));
     }
 
-    if let Some(changed) = profile.all::<DependenciesChanged>().find(|it| it.version == *version) {
+    if let Some(changed) = profile.all::<DependenciesChanged>().find(|it| it.version == *version && it.total > 0) {
         factors.push(cited(format!("{}. Nothing rules them in or out.", changed.finding), [changed.id]));
     }
 

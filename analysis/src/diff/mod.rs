@@ -23,7 +23,8 @@ const MOST_MESSAGE_CHARS: usize = 200;
 /// Lists at most 30 files, 10 statements, 10 migrations and 30 messages. A literal that only moved is not added, and
 /// tests are left out, since nothing in them runs in production.
 pub fn summarize(reading: &Reading<FileDiff>, service: ServiceName, version: Name, origin: DiffOrigin) -> DiffScan {
-    if reading.items.is_empty() {
+    // A commit may be empty, as those that mark a release often are. A pull request that merged never is.
+    if reading.items.is_empty() && matches!(origin, DiffOrigin::PullRequest(_)) {
         return DiffScan { summary: None, shortfalls: vec![coverage::empty("changed files")] };
     }
     let (mut old, mut new) = (BTreeSet::new(), BTreeSet::new());

@@ -139,7 +139,8 @@ impl fmt::Display for Migration {
 
 impl fmt::Display for DiffSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} changes {}", self.origin, listed(&self.files))?;
+        let files = if self.files.is_empty() { "no file".to_owned() } else { listed(&self.files) };
+        write!(f, "{} changes {files}", self.origin)?;
         // The first is the worst, and comes before the statements so that a cut in a long claim spares it.
         if let Some((worst, others)) = self.migrations.split_first() {
             write!(f, "; {worst}")?;

@@ -89,6 +89,9 @@ pub struct ChangedDependency {
 
 impl fmt::Display for DependenciesChanged {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.total == 0 {
+            return write!(f, "{} {} shipped no dependency change that could be seen", self.service, self.version);
+        }
         let changes = count(self.total, "dependency change");
         write!(f, "{} {} shipped {changes}: {}", self.service, self.version, listed(&self.changes))
     }

@@ -9,7 +9,7 @@ use sentinel_domain::{
     conclusion::{Conclusion, Interim, Subject},
     event::Event,
     evidence::{Evidence, Source},
-    finding::Finding,
+    finding::{DiffOrigin, DiffSummary, Finding, FindingType, PullRequestMerged},
     lifecycle::{Mode, Phase, Timer, TimerKind},
     message::{Buttons, Line, Message, Offer, Place, Section},
     remediation::Intent,
@@ -149,7 +149,18 @@ impl Investigation {
     /// The claims of this collection's Evidence, each with its link.
     pub(super) fn cited_lines<'a>(&'a self, ids: &'a [EvidenceId]) -> impl Iterator<Item = Line> {
         let evidence = ids.iter().filter_map(|id| self.ledger.findings.evidence.iter().find(|it| it.id == *id));
-        evidence.map(|it| Line { text: text!("{} ({})", it.claim, it.source), link: it.provenance.link.clone() })
+        evidence.map(|it| Line { text: text!("{} ({})", it.claim, it.source), link: self.link_of(it) })
+    }
+
+    /// A diff is best seen on its pull request.
+    fn link_of(&self, evidence: &Evidence) -> Option<Redacted> {
+        let merged = DiffSummary::within(&evidence.finding).and_then(|diff| {
+            let is_its = |it: &&PullRequestMerged| {
+                it.service == diff.service && diff.origin == DiffOrigin::PullRequest(it.number)
+            };
+            self.ledger.findings.all::<PullRequestMerged>().find(is_its)?.url.clone()
+        });
+        merged.or_else(|| evidence.provenance.link.clone())
     }
 
     fn footnotes(&self, policy: &Policy) -> Vec<Line> {

@@ -7,11 +7,11 @@ use sentinel_domain::{
     conclusion::{AffectedService, Triage},
     context::{Assessment, Mission},
     event::Event,
-    evidence::GapReason,
+    evidence::{GapReason, Source},
     lifecycle::Phase,
     tool::inputs::{
         AssessBlastRadius, CheckPodHealth, FetchServiceLogs, GetDeployHistory, GetDistributedTraces, GetFeatureFlags,
-        GetServiceDependencies, QueryMetricsRange, SpawnServiceInvestigator,
+        GetServiceDependencies, LookUpService, QueryMetricsRange, SpawnServiceInvestigator,
     },
 };
 
@@ -51,6 +51,12 @@ impl Turn<'_> {
             self.ask_by(TRIAGE, "see what was deployed lately", |_| GetDeployHistory { focus: changes() }),
             self.ask_by(TRIAGE, "see which flags changed lately", |_| GetFeatureFlags { focus: changes() }),
             self.ask_by(TRIAGE, "learn who calls whom", |_| GetServiceDependencies { focus: all() }),
+            match alert.service.clone().filter(|_| self.policy.background.contains(&Source::Catalogue)) {
+                Some(service) => self.ask_by(TRIAGE, "see whether the sources know the alerting service", |_| {
+                    LookUpService { service, namespace: alert.namespace.clone(), window }
+                }),
+                None => Some(Default::default()),
+            },
         ];
 
         let metrics = metrics?;

@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use sentinel_domain::{
     Digest, EvidenceId, Name, Redacted,
     conclusion::Conclusion,
-    evidence::{GapReason, Source},
-    figure::listed,
+    evidence::{Source, gaps_in_short},
     finding::{DiffOrigin, DiffSummary, PastIncident, PullRequestMerged, found},
     lifecycle::{Mode, Status},
     message::Section,
@@ -152,19 +151,11 @@ impl Investigation {
 
     fn detail(&self, conclusion: &Conclusion) -> Vec<Section> {
         let findings = &self.ledger.findings;
-        let (absent, short): (BTreeSet<_>, BTreeSet<_>) =
-            findings.gaps.iter().partition(|gap| gap.reason == GapReason::NotConfigured);
-        let mut gaps: Vec<_> = short.iter().take(MOST_ASIDES).map(|gap| text!("{gap}")).collect();
-        gaps.extend(
-            (short.len() > MOST_ASIDES).then(|| text!("and {} more, in the status", short.len() - MOST_ASIDES)),
-        );
-        gaps.extend(absent.first().map(|_| text!("not available here: {}", listed(absent.iter().map(|it| it.source)))));
-
         let sections = [
             Section::titled("Evidence", self.cited_lines(&citations(conclusion))),
             Section::titled("In conflict", conclusion.conflicts.iter().take(MOST_ASIDES).map(|it| it.summary.clone())),
             Section::titled("Ruled out", conclusion.ruled_out.iter().take(MOST_ASIDES).map(|it| it.reason.clone())),
-            Section::titled("What could not be seen", gaps),
+            Section::titled("What could not be seen", gaps_in_short(&findings.gaps)),
             Section::titled("Earlier Incidents", findings.all::<PastIncident>().map(|it| text!("{it}"))),
         ];
         sections.into_iter().filter(|section| !section.lines.is_empty()).collect()

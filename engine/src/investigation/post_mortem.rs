@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use sentinel_domain::{
-    Digest, EvidenceId, Name, Redacted,
+    Digest, EvidenceId, FailureKind, Name, Redacted,
     conclusion::{Cited, Conclusion, Confidence},
     event::Event,
-    evidence::{Evidence, GapReason, Source},
+    evidence::{Evidence, EvidenceGap, GapReason, Source},
     finding::{ChangeMade, PatchStatus, RollbackReceipt, found},
     lifecycle::{Phase, Status},
     post_mortem::{Fact, Moment, PostMortem, ProposedActionItem},
@@ -180,9 +180,16 @@ impl Investigation {
             texts.push(text!("Add a check that would have stopped {service} {version} before it reached production."));
         }
         texts.extend(conclusion.next_evidence.iter().cloned());
-        let failed = findings.gaps.iter().filter(|gap| matches!(gap.reason, GapReason::Failed(_)));
-        let failed: BTreeSet<_> =
-            failed.map(|gap| gap.source).filter(|source| *source != Source::Investigator).collect();
+        // A part that our permissions hide is someone's choice, and no failure.
+        let has_failed = |gap: &&EvidenceGap| match gap.reason {
+            GapReason::Failed(FailureKind::Authorization) => findings.failed_calls.iter().any(|it| it.tool == gap.tool),
+            reason => matches!(reason, GapReason::Failed(_)),
+        };
+        let failed = findings.gaps.iter().filter(has_failed);
+        let failed: BTreeSet<_> = failed
+            .map(|gap| gap.source)
+            .filter(|source| *source != Source::Investigator && *source != Source::Catalogue)
+            .collect();
         texts.extend(failed.iter().map(|source| text!("Find out why the {source} source failed during the Incident.")));
 
         let item =

@@ -67,7 +67,7 @@ fn commits() -> Vec<Case> {
                     "commit 0123456789 changes migrations/9.sql; migration migrations/9.sql drops a column",
                 )
         }),
-        diff("empty").only_gap("no changed files"),
+        diff("empty").claims(&["commit empty changes no file"]),
     ]
 }
 
@@ -93,7 +93,7 @@ fn dependencies() -> Vec<Case> {
         case(changes).claims(&[
             "web v2 shipped 4 dependency changes: d 1.0 added (2 advisories), c 0.4.1 → 0.5.0, a 1.2.0 → 1.3.0 and b 3.0 removed",
         ]),
-        case(Vec::new()).only_gap("no dependency change is known between v1 and v2"),
+        case(Vec::new()).claims(&["web v2 shipped no dependency change that could be seen"]),
     ]
 }
 
