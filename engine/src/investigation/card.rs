@@ -22,7 +22,7 @@ use super::{Investigation, Response, Stage, Turn};
 use crate::Policy;
 
 /// How often the card is brought up to date while a collection waits for its sources.
-const INTERIM_EVERY: TimeDelta = TimeDelta::seconds(20);
+const INTERIM_EVERY: TimeDelta = TimeDelta::seconds(10);
 const MOST_INTERIM_FINDINGS: usize = 5;
 
 impl Turn<'_> {

@@ -59,7 +59,7 @@ fn a_slow_source_is_shown_as_pending_beside_what_was_found() {
     while let Some(effect) = simulation.effects().into_iter().find(is_quick) {
         simulation.feed(vec![simulation.perform(&effect)]);
     }
-    assert_eq!(simulation.wake(), TimeDelta::seconds(20));
+    assert_eq!(simulation.wake(), TimeDelta::seconds(10));
     let interim = card(&simulation);
     let section = |title| interim.sections.iter().find(|it| it.title.as_deref() == Some(title)).unwrap();
     assert_eq!(section("Pending").lines.iter().map(|line| line.text.as_str()).collect::<Vec<_>>(), ["logs"]);
