@@ -64,6 +64,21 @@ impl Runtime {
         verdict
     }
 
+    /// A request often lapses because of a handover, so whoever is on call by now may ask for a fresh one too. That
+    /// gives no authority: the fresh request looks its approvers up for itself.
+    pub async fn renew(&self, id: &InvestigationId, by: Principal) -> Result<Verdict, RuntimeError> {
+        let status = self.status(id).await?;
+        let is_on_call = match (&by, &self.sources().paging) {
+            (Principal::Person { approver: Some(user), .. }, Some(paging))
+                if status.renewable && !status.authorized_approvers.contains(user) =>
+            {
+                paging.on_call(&status.external_id).await.is_ok_and(|roster| roster.confirmed_users().contains(user))
+            }
+            _ => false,
+        };
+        self.ask(id, if is_on_call { Command::RenewOnCall { by } } else { Command::Renew { by } }).await
+    }
+
     async fn pass_on_early_resolution(&self, id: &InvestigationId, note: &str) -> Result<(), StoreError> {
         let Some(at) = self.store().read_note(note).await?.and_then(|at| at.parse().ok()) else { return Ok(()) };
         self.tell(id, Command::IncidentChanged { change: IncidentChange::Resolved, at }, Digest::of(&note)).await

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use chrono::Utc;
-use sentinel_domain::{ContextId, InvestigationId, Time, event::Record};
+use sentinel_domain::{ContextId, InvestigationId, Time, command::Release, event::Record};
 use sentinel_engine::{Decided, Input, Machine, Policy};
 use sentinel_store::{Commit, EntryId, Epoch, Standing, StoreError};
 
@@ -56,6 +56,9 @@ impl Seat {
         standing: Option<Standing>,
     ) -> Result<(), StoreError> {
         let Decided { events, verdicts, requires_empty_inbox, opened, release } = decided;
+        if let Some(Release { request_id, closure: Some(closure), result: None }) = &release {
+            tracing::info!(investigation = %self.id, request = %request_id, "the request was {closure}");
+        }
         let (added, listeners) = (events.len() as u64, &self.shared.committed);
         let announced = if listeners.receiver_count() > 0 { events.clone() } else { Vec::new() };
         let commit = Commit {

@@ -214,7 +214,7 @@ pub enum Refusal {
     AnotherApprover,
     #[error("that user is not on call for this Incident")]
     NotOnCall,
-    #[error("that Slack user is not known as one of this request's approvers")]
+    #[error("that Slack user is not known as anyone who is on call for this Incident")]
     NotAnApprover,
     #[error("Slack has not confirmed the card for this request, so no decision on it can count yet")]
     NotPresented,

@@ -45,6 +45,10 @@ pub enum Command {
     Renew {
         by: Principal,
     },
+    /// As `Renew`, from someone whom PagerDuty has just shown to be on call, whoever was when the request was made.
+    RenewOnCall {
+        by: Principal,
+    },
     AcceptActionItem {
         by: Principal,
         item: Name,

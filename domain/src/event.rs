@@ -11,6 +11,7 @@ use crate::{
     context::{Assessment, Brief},
     finding::WorkloadState,
     lifecycle::{Mode, Phase, Status, Timer, TimerKind},
+    message::Press,
     post_mortem::PostMortem,
     remediation::{Intent, OutsideMitigation, Recommendation, RemediationResult, Workload},
     tool::{ToolCall, ToolResult},
@@ -104,6 +105,10 @@ pub enum Event {
         by: Option<Principal>,
     },
     AwaitEnded(Release),
+    /// Someone pressed who is not known as an approver, so who is on call is looked up afresh.
+    PressHeld(Press),
+    /// The oldest press that was held is taken up again.
+    PressResumed,
     /// A command was refused. `decision` is set if it was a readable Approval Command.
     CommandRefused {
         by: Principal,

@@ -68,6 +68,9 @@ fn credentials_in_headers_are_masked() {
 fn a_password_in_a_url_is_masked_and_the_host_is_kept() {
     assert_masks_as_marked(&[
         "postgres://«app:hunter2»@db.internal:5432/app",
+        "dsn «app:S3cr3tPw»@tcp(db:3306)/shop",
+        "connect «scott/Tiger123»@//db:1521/orcl or «scott/Tiger123»@db:1521/orcl",
+        "ran curl -s -u «admin:Pa55w0rd» http://api and mysql -h db -p«Pa55w0rd» shop",
         "redis://«:hunter2»@cache:6379",
         "amqp://«app:p@ss:w0rd»@queue/vhost",
         "postgres://«app:ab/cd+ef»@db/app",
@@ -78,8 +81,21 @@ fn a_password_in_a_url_is_masked_and_the_host_is_kept() {
 #[test]
 fn tokens_and_keys_are_masked_by_their_shape() {
     let body = "A1b2C3d4".repeat(5);
-    let prefixes =
-        ["ghp_", "github_pat_", "glpat-", "xoxb-", "sk-", "sk_live_", "AIza", "sentinel_", "xoxe.xoxb-", "pdus+_"];
+    let prefixes = [
+        "ghp_",
+        "github_pat_",
+        "glpat-",
+        "xoxb-",
+        "sk-",
+        "sk_live_",
+        "AIza",
+        "sentinel_",
+        "xoxe.xoxb-",
+        "pdus+_",
+        "whsec_",
+        "sk_test_",
+        "npm_",
+    ];
     let mut lines = prefixes.map(|prefix| format!("using «{prefix}{body}» now")).to_vec();
     let armour = |edge: &str, kind: &str| format!("-----{edge} {kind}-----");
     for kind in ["PRIVATE KEY", "RSA PRIVATE KEY", "PGP PRIVATE KEY BLOCK"] {
@@ -87,6 +103,7 @@ fn tokens_and_keys_are_masked_by_their_shape() {
         lines.push(format!("cut short «{}\n{body}»", armour("BEGIN", kind)));
     }
     lines.push(format!("using «ghs_12_{0}.{body}.{body}». Then", "eyJh"));
+    lines.push(format!("mail «SG.{body}.{body}» and page «u+{}» failed", &body[..18]));
     lines.push(format!("key «AKIA{}» denied", "A1B2".repeat(4)));
     lines.push(format!("jwt «eyJ{body}.eyJ{body}.{body}» expired"));
     lines.push(format!("POST https://hooks.slack.com/services/«T0/B0/{body}» failed"));
@@ -144,6 +161,7 @@ fn sql_literals_are_masked_wherever_a_statement_is_quoted() {
         "cut short: SELECT a FROM t WHERE b = '«never clos»",
         "SELECT pgp_sym_decrypt(a, '«key words»') FROM t",
         "SELECT a FROM t WHERE b = '«Dr. Who; really»' AND c = «5». It isn't slow, and it's at p95 > 1 s",
+        "syntax error near WHERE ssn = '«123-45-6789»'",
         "DETAIL: Key (phone)=(«555 0100») already exists.",
         "Duplicate entry '«ana»' for key 'people.name'",
     ]);
@@ -152,6 +170,12 @@ fn sql_literals_are_masked_wherever_a_statement_is_quoted() {
         "v2 added SELECT a FROM t WHERE b = ? LIMIT ?, and no index serves t.b (18,420,316 rows)",
         "SELECT a FROM t WHERE b = $1 (pull request #7's), which takes 2.3 s (12 calls)",
     ]);
+}
+
+#[test]
+fn a_secret_of_our_own_is_masked_with_no_name_beside_it() {
+    ["correct-horse-battery", "short"].into_iter().for_each(sentinel_domain::redaction::conceal);
+    assert_masks_as_marked(&["it said «correct-horse-battery», in short"]);
 }
 
 #[test]

@@ -17,6 +17,7 @@ const SAFE_STRINGS: &[&str] = &[
     "Redacted",
     "Digest",
     "Name",
+    "ChatUser",
     "ServiceName",
     "Metric",
     "InvestigationId",

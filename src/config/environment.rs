@@ -45,5 +45,5 @@ pub fn variable(name: &str) -> Result<Option<String>, Fault> {
 }
 
 pub fn secret(name: &str) -> Result<Option<SecretString>, Fault> {
-    Ok(variable(name)?.map(Into::into))
+    Ok(variable(name)?.inspect(|value| sentinel_domain::redaction::conceal(value)).map(Into::into))
 }

@@ -41,7 +41,7 @@ pub async fn collect(Caller(by): Caller, service: Shared, id: Path<Investigation
 }
 
 pub async fn renew(Caller(by): Caller, service: Shared, id: Path<InvestigationId>) -> Reply {
-    deliver(&service, &id, Command::Renew { by }).await
+    reply(&id, service.runtime.renew(&id, by).await?)
 }
 
 #[derive(Deserialize)]

@@ -119,6 +119,32 @@ fn an_expired_card_can_be_requested_again() {
 
 #[test]
 #[ignore = "needs a real API server"]
+fn after_a_handover_the_person_now_on_call_can_request_again_by_button_or_by_token() {
+    let accounts = Accounts::live(Stage::bare(), "approval_lifetime_seconds = 1");
+    let id = accounts.page("triggered");
+    let lapsed_for = |user: &str| {
+        let is_it = |it: &Value| it["authorized_approvers"][0] == user && it["status"] == "completed";
+        let status = eventually(user, || Some(accounts.server.status(&id)).filter(is_it));
+        let request = text(&status["approval_request"]["id"]);
+        accounts.reply_with(&format!("Request {request}."))
+    };
+    let expired = lapsed_for(ON_CALL);
+    accounts.pagerduty.set_on_call(&[("PCAROL3", "carol")]);
+    let carol = accounts.slack.add_user("carol");
+    assert_eq!(accounts.send(&accounts.slack.press_on(&expired, "Request again", &carol)), 200);
+    lapsed_for("PCAROL3");
+
+    let token = accounts.server.token("PDAVID4");
+    let renew = || accounts.server.post(&format!("/investigations/{id}/renew"), &token, &json!({})).status;
+    assert_eq!(renew(), 403);
+    accounts.pagerduty.set_on_call(&[("PDAVID4", "david")]);
+    assert_eq!(renew(), 200);
+    lapsed_for("PDAVID4");
+    accounts.assert_cluster_untouched();
+}
+
+#[test]
+#[ignore = "needs a real API server"]
 fn nothing_goes_to_an_externally_shared_channel_and_so_no_approval_counts() {
     let accounts = Accounts::live(Stage::bare(), "");
     accounts.slack.share_externally();

@@ -6,16 +6,22 @@ use sentinel_domain::{
     tool::{ToolCall, inputs::*},
 };
 
-use crate::{Contract, Handle, handle::Ended, tool::Tool};
+use crate::{Contract, Handle, Permission, handle::Ended, tool::Tool};
 
 pub(crate) struct Entry {
     name: &'static str,
+    pub permission: Permission,
     contract: fn() -> Contract,
     pub run: for<'a> fn(&'a Handle, &'a ToolCall, Time) -> BoxFuture<'a, Ended>,
 }
 
 const fn entry<T: Tool>() -> Entry {
-    Entry { name: T::NAME, contract: Contract::of::<T>, run: |handle, call, at| handle.run::<T>(call, at).boxed() }
+    Entry {
+        name: T::NAME,
+        permission: T::PERMISSION,
+        contract: Contract::of::<T>,
+        run: |handle, call, at| handle.run::<T>(call, at).boxed(),
+    }
 }
 
 const TOOLS: &[Entry] = &[

@@ -1,10 +1,12 @@
 //! The only kind of free text that can be stored, shown or sent on.
 
+mod known;
 mod secrets;
 mod sql;
 
 use std::{borrow::Cow, fmt, ops::Deref, sync::LazyLock};
 
+pub use known::conceal;
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -38,7 +40,8 @@ impl Redacted {
         let mut text = one_line(text.as_ref(), limit + LOOK_AHEAD_CHARS);
         // A cut or a mask can leave something that looks like a secret, so repeat until nothing changes.
         for _ in 0..MAX_PASSES {
-            let masked = secrets::mask(&text);
+            let masked = known::mask(&text);
+            let masked = secrets::mask(&masked);
             let masked = sql::mask(&masked);
             let next = shorten(&masked, limit);
             if next == text {

@@ -39,6 +39,12 @@ const RULES: &[Rule] = &[
     (r#"://([^ /:@"\[]*:[^ /"]*)@"#, is_not_an_image),
     (r#"://([^ /:@"\[]*:[0-9]*[^ /@"0-9][^ @"]*)@"#, is_not_an_image),
     (r"://([A-Za-z0-9_-]{16,})@", is_not_an_image),
+    // Those of Go's MySQL driver and of Oracle, which are no URLs.
+    (r#"(?-u:\b)([A-Za-z0-9_.-]+:[^ "'/\[]+)@(?:tcp|unix)\("#, always),
+    (r#"(?-u:\b)([A-Za-z0-9_]+/[^ "'/@\[]+)@(?://[A-Za-z0-9]|[A-Za-z][A-Za-z0-9.-]*:[0-9]+[/:])"#, always),
+    // Command lines that take a password with no name.
+    (r#"curl (?:[^ ]+ )*?(?:-u|--user)[ =]?["']?([^ "':…]+:[^ "'…]+)"#, always),
+    (r#"(?:mysql|mariadb)[a-z]* (?:[^ ]+ )*?-p["']?([^ "'…]+)"#, always),
     // Headers.
     (r#"(?i-u:authorization\\?["']? *[=:] *\\?["'\[]?(?:bearer|basic)) +(\[redacted\]|[^ "',;…\\\]]+)"#, always),
     (
@@ -62,13 +68,15 @@ const RULES: &[Rule] = &[
     (r"(?-u:\b)((?:AKIA|ASIA)[A-Z0-9]{16}|AIza[A-Za-z0-9_-]{30,})", always),
     (
         concat!(
-            r"(?-u:\b)((?:gh[pousr]_|github_pat_|glpat-|(?:xoxe\.)?xox[a-z]-|xapp-|[sr]k_live_|pd(?:us|eu)\+_|dd(?:pat|sat|app)_)",
+            r"(?-u:\b)((?:gh[pousr]_|github_pat_|glpat-|(?:xoxe\.)?xox[a-z]-|xapp-|[sr]k_(?:live|test)_|whsec_|pd(?:us|eu)\+_|dd(?:pat|sat|app)_)",
             r"(?:[A-Za-z0-9_-]{20,}(?:\.[A-Za-z0-9_-]{8,})*|[A-Za-z0-9_-]+(?:\.[A-Za-z0-9_-]{8,}){2,}))",
         ),
         always,
     ),
-    (r"(?-u:\b)((?:sk-|sentinel_)[A-Za-z0-9_-]{20,})", is_not_a_name),
+    (r"(?-u:\b)((?:sk-|sentinel_|npm_)[A-Za-z0-9_-]{20,})", is_not_a_name),
     (r"(?-u:\b)(eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}(?:\.[A-Za-z0-9_-]*)?)", always),
+    (r"(?-u:\b)(SG\.[A-Za-z0-9_-]{16,}\.[A-Za-z0-9_-]{16,})", always),
+    (r#"(?:^|[ "'=:])([ue]\+[A-Za-z0-9_+-]{18})(?:$|[ "',.;])"#, is_not_a_name),
     (r"hooks\.slack\.com/services/([A-Za-z0-9/]+)", always),
     // The values that a database quotes when it refuses a row.
     (r"Key \([^()]{1,200}\)=\(([^…]+?)\) (?:already exists|is not present|is still referenced|conflicts)", always),

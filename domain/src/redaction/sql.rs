@@ -11,7 +11,7 @@ pub(super) fn mask(text: &str) -> Cow<'_, str> {
     // Prose says "select … from" too, but puts no clause after the table.
     static START: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
-            r"(?-u:\b)(?:SELECT |(?i-u:select )[ -~]+?(?i-u: from )[^ ]+ (?:[A-Za-z0-9_]+ )?",
+            r"(?-u:\b)(?:SELECT |WHERE |(?i-u:select )[ -~]+?(?i-u: from )[^ ]+ (?:[A-Za-z0-9_]+ )?",
             r"(?i-u:where|join|inner|left) |(?i-u:(?:insert|replace|merge) into |delete from )|",
             r"(?i-u:update )[^ ]+(?i-u: set ))",
         ))

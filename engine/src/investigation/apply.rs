@@ -24,7 +24,8 @@ impl State for Investigation {
         }
         self.apply_to_lookout(at, event);
         self.apply_to_milestones(at, event);
-        self.outbox.apply(event, self.noted_mode);
+        self.held_presses.apply(event);
+        self.outbox.apply(event, self.noted_mode, self.collection.number);
         // These timers run beside the plan, and must not disturb it.
         match event {
             Event::TimerSet(timer) if timer.kind == TimerKind::Interim => {

@@ -159,11 +159,11 @@ impl Turn<'_> {
     }
 
     /// Everything is collected and checked again, so the fresh request may differ, or not come at all.
-    pub(super) fn renew(&mut self, by: &Principal) -> Result<(), Refusal> {
+    pub(super) fn renew(&mut self, by: &Principal, is_on_call_now: bool) -> Result<(), Refusal> {
         let Principal::Person { approver: Some(approver), .. } = by else { return Err(Refusal::NoApproverCredential) };
         let detail = "only a request that expired, was revoked or could not be carried out can be renewed".into();
         let lapsed = self.state.response.as_ref().filter(|it| it.has_lapsed()).ok_or(Refusal::WrongState { detail })?;
-        if !lapsed.request.authorized_approvers.contains(approver) {
+        if !is_on_call_now && !lapsed.request.authorized_approvers.contains(approver) {
             return Err(Refusal::NotOnCall);
         }
         if self.state.resolved {

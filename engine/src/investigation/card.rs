@@ -27,13 +27,11 @@ const MOST_INTERIM_FINDINGS: usize = 5;
 
 impl Turn<'_> {
     pub(super) fn keep_card(&mut self) {
-        // One that finished without a card has nothing to keep up to date.
-        let is_wanted = self.state.outbox.cards > 0 || self.state.finished.is_none();
-        if !is_wanted || !self.state.may_speak(self.policy) || self.state.phase == Phase::Received {
+        if !self.has_audience() || self.state.phase == Phase::Received {
             return;
         }
         let input = ShowCard { card: self.state.card(self.policy) };
-        if self.state.outbox.wants_card(&ToolRequest::new(&input).fingerprint()) {
+        if self.state.outbox.wants_card(&ToolRequest::new(&input)) {
             let key = format!("card {}", self.state.outbox.cards);
             self.ask_once(&key, "show the channel where the Investigation stands", |_| input);
         }

@@ -20,6 +20,7 @@ impl Turn<'_> {
             | Command::Promote { by, .. }
             | Command::CollectAgain { by }
             | Command::Renew { by }
+            | Command::RenewOnCall { by }
             | Command::AcceptActionItem { by, .. } => (Some(by.clone()), None),
             Command::IncidentChanged { .. }
             | Command::IncidentRaised { .. }
@@ -47,7 +48,8 @@ impl Turn<'_> {
             Command::Decide { by, command } => self.take_decision(&command, &by)?,
             Command::MalformedDecision { detail, .. } => return Err(Refusal::Malformed { detail }),
             Command::CollectAgain { by } => self.collect_again(&by)?,
-            Command::Renew { by } => self.renew(&by)?,
+            Command::Renew { by } => self.renew(&by, false)?,
+            Command::RenewOnCall { by } => self.renew(&by, true)?,
             Command::AcceptActionItem { by, item, owner } => self.accept_action_item(by, item, owner)?,
             Command::WorkloadReleased(release) => self.workload_released(release),
             Command::RequestOpened(request) => self.awaited_request_opened(request),

@@ -35,6 +35,7 @@ impl Turn<'_> {
         if self.state.finished == Some(Status::Failed) {
             return;
         }
+        self.keep_presses();
         self.keep_post_mortem();
         self.keep_interim();
         self.keep_outbox();
@@ -59,9 +60,7 @@ impl Turn<'_> {
         let Some(conclusion) = self.state.collection.conclusion.clone() else { return };
         let suspect = conclusion.suspects.first().filter(|_| conclusion.diagnosis.is_some());
         let gist = Digest::of(&(conclusion.confidence, suspect.map(|suspect| (&suspect.subject, suspect.kind))));
-        // What was only recorded is still news to the channel, should the mode be raised.
-        let rehearsed = if self.state.mode(self.policy) == Mode::DryRun { "-rehearsed" } else { "" };
-        let topic = format!("findings-{}{rehearsed}", gist.short(8));
+        let topic = format!("findings-{}", gist.short(8));
         let headline = match &conclusion.diagnosis {
             Some(diagnosis) => text!("Diagnosis ({} confidence): {}", conclusion.confidence, diagnosis.summary),
             None => text!("No cause can be named yet for: {}", self.state.alert.title),
@@ -70,24 +69,20 @@ impl Turn<'_> {
         let post = Post { headline: headline.clone(), lines: lines.clone(), sections, ..Post::default() };
         self.post(&topic, "tell the channel what was found", post);
 
-        if let Some(incident) = self.state.incident.clone()
-            && self.state.may_speak(self.policy)
-        {
+        if let Some(incident) = self.state.incident.clone() {
             let cited = citations(&conclusion);
             let evidence = self.state.cited_lines(&cited).take(MOST_ASIDES).map(|it| text!("Evidence: {}", it.text));
             let (marker, lines) = (self.state.marker(&topic), lines.into_iter().chain(evidence).collect());
             let note = AddIncidentNote { incident: incident.id, marker, headline, lines };
-            self.ask_once(&topic, "put what was found where the person who was paged looks first", |_| note);
+            self.send(note, "put what was found where the person who was paged looks first");
         }
     }
 
     fn take_down_request(&mut self) {
         let Some(response) = self.state.response.as_ref().filter(|response| response.was_posted) else { return };
-        let (Some(closure), id) = (response.closure.clone(), response.request.id.clone()) else { return };
+        let Some(closure) = response.closure.clone() else { return };
         let input = CloseApprovalRequest { request: response.request.clone(), place: self.state.thread(), closure };
-        if self.state.may_speak(self.policy) {
-            self.ask_once(&id, "take the buttons off a request that is no longer open", |_| input);
-        }
+        self.send(input, "take the buttons off a request that is no longer open");
     }
 
     pub(super) fn post_closing(&mut self) {
@@ -125,7 +120,7 @@ impl Turn<'_> {
                 headline: text!("SENTINEL rolled {}. The next deploy brings this change back.", request.change()),
                 lines: vec![diagnosis.summary.clone(), text!("Long-term: {}", diagnosis.long_term_correction)],
             };
-            self.ask_once(&topic, "tell the authors that their change was rolled back", |_| comment);
+            self.send(comment, "tell the authors that their change was rolled back");
         }
         Some(())
     }
@@ -137,10 +132,8 @@ impl Turn<'_> {
     }
 
     pub(super) fn post(&mut self, topic: &str, reason: &str, Post { headline, lines, sections, mentions }: Post) {
-        if self.state.may_speak(self.policy) {
-            let (marker, place) = (self.state.marker(topic), self.state.thread());
-            self.ask_once(topic, reason, |_| PostToSlack { marker, place, headline, lines, sections, mentions });
-        }
+        let (marker, place) = (self.state.marker(topic), self.state.thread());
+        self.send(PostToSlack { marker, place, headline, lines, sections, mentions }, reason);
     }
 }
 

@@ -41,6 +41,7 @@ pub use status::{Audit, RequestState, RequestView, StatusView};
 use self::{
     lookout::Lookout,
     outbox::Outbox,
+    presses::HeldPresses,
     resolution::Milestones,
     response::{Response, Stage},
 };
@@ -94,6 +95,7 @@ pub struct Investigation {
     outbox: Outbox,
     /// Those of the latest request. They outlive it, so that a late press is refused for the right reason.
     chat_approvers: Vec<ChatApprover>,
+    held_presses: HeldPresses,
 }
 
 /// What one collection has come to.
@@ -167,6 +169,7 @@ impl Investigation {
             noted_mode: None,
             outbox: Outbox::default(),
             chat_approvers: Vec::new(),
+            held_presses: HeldPresses::default(),
             alert,
         }
     }

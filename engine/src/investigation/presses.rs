@@ -1,62 +1,126 @@
-//! Button presses. The chat system has proved who pressed; only those found for an approver count.
+//! Button presses. The chat system has proved who pressed; only a press by someone on call counts.
+
+use std::collections::VecDeque;
 
 use sentinel_domain::{
-    Digest, RequestId,
+    Digest,
     approval::{ApprovalCommand, Decision, Principal, Refusal},
     command::Verdict,
-    digest::to_json,
     event::Event,
-    message::{Button, Press},
+    evidence::GapReason,
+    finding::{ApproversInChat, OnCall},
+    message::{Button, ChatApprover, Press},
     text,
+    tool::inputs::{FindApproversInSlack, GetOnCall},
 };
 
-use super::{Stage, Turn, messages::Post};
+use super::{Response, Stage, Turn, messages::Post};
+
+/// Anyone in the channel can press, and each press that is held costs reads of two vendors.
+const MOST_HELD_AT_ONCE: usize = 5;
+const MOST_HELD_IN_ALL: u32 = 100;
+
+/// Presses by people who were not found for an approver when the request was made. That look-up may have failed, or
+/// the shift may have changed since.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(super) struct HeldPresses {
+    waiting: VecDeque<Press>,
+    resumed: u32,
+}
+
+impl HeldPresses {
+    pub fn apply(&mut self, event: &Event) {
+        match event {
+            Event::PressHeld(press) => self.waiting.push_back(press.clone()),
+            Event::PressResumed => {
+                self.waiting.pop_front();
+                self.resumed += 1;
+            }
+            _ => {}
+        }
+    }
+}
 
 impl Turn<'_> {
     pub(super) fn take_press(&mut self, press: &Press) -> Verdict {
-        let approver = self.state.chat_approvers.iter().find(|it| it.chat_user == press.user).map(|it| it.user.clone());
+        let known = self.state.chat_approvers.iter().find(|it| it.chat_user == press.user).cloned();
+        let held = &self.state.held_presses;
+        let has_room = held.waiting.len() < MOST_HELD_AT_ONCE && held.resumed < MOST_HELD_IN_ALL;
+        if known.is_none() && has_room && self.pressable().is_some_and(|it| it.request.id == press.request_id) {
+            self.emit(Event::PressHeld(press.clone()));
+            return Verdict::Accepted;
+        }
+        self.judge_press(press, known.ok_or(Refusal::NotAnApprover), false)
+    }
+
+    pub(super) fn keep_presses(&mut self) -> Option<()> {
+        let press = self.state.held_presses.waiting.front()?.clone();
+        let presser = if self.pressable().is_some() { self.look_up(&press)? } else { Err(too_late()) };
+        self.emit(Event::PressResumed);
+        self.judge_press(&press, presser, true);
+        Some(())
+    }
+
+    /// The request whose buttons can do something now.
+    fn pressable(&self) -> Option<&Response> {
+        self.state.response.as_ref().filter(|it| it.stage == Stage::Open || (it.has_lapsed() && !self.state.resolved))
+    }
+
+    fn look_up(&mut self, press: &Press) -> Option<Result<ChatApprover, Refusal>> {
+        let Some(incident) = self.state.incident.as_ref().map(|it| it.id.clone()) else {
+            return Some(Err(Refusal::NotAnApprover));
+        };
+        let key = format!("press {}", self.state.held_presses.resumed);
+        let reason = format!("see whether Slack user {} is on call", press.user);
+        let roster = self.ask_once(&key, &reason, |_| GetOnCall { incident: incident.clone() })?;
+        let approvers = self.findings().of::<OnCall>(&roster).map(|(_, it)| it.users.clone()).unwrap_or_default();
+        let members = self.ask_once(&key, &reason, |_| FindApproversInSlack { incident, approvers })?;
+
+        let found = self.findings().of::<ApproversInChat>(&members).map_or(&[][..], |(_, it)| &it.approvers);
+        let has_failed = roster.gaps.iter().chain(&members.gaps).any(|gap| matches!(gap.reason, GapReason::Failed(_)));
+        Some(found.iter().find(|it| it.chat_user == press.user).cloned().ok_or(match has_failed {
+            true => Refusal::WrongState {
+                detail: "who pressed could not be looked up; press again, or use `sentinel approve`".into(),
+            },
+            false => Refusal::NotAnApprover,
+        }))
+    }
+
+    fn judge_press(&mut self, press: &Press, presser: Result<ChatApprover, Refusal>, is_on_call_now: bool) -> Verdict {
+        let approver = presser.as_ref().ok().map(|it| it.user.clone());
         let by = Principal::Person { name: format!("Slack user {}", press.user).into(), approver: approver.clone() };
         let decision = match press.button {
             Button::Approve => Some(Decision::Approve),
             Button::Reject => Some(Decision::Reject),
             Button::Renew => None,
         };
-        let command = (approver.clone().zip(decision)).map(|(approver_id, decision)| ApprovalCommand {
-            request_id: press.request_id.clone(),
-            approver_id,
-            decision,
+        let request_id = press.request_id.clone();
+        let command =
+            approver.zip(decision).map(|(approver_id, decision)| ApprovalCommand { request_id, approver_id, decision });
+        let is_latest = self.state.response.as_ref().is_some_and(|it| it.request.id == press.request_id);
+        let outcome = presser.and_then(|_| match &command {
+            Some(command) => self.take_decision(command, &by).map_err(|refusal| match refusal {
+                Refusal::NotOnCall if is_on_call_now => Refusal::WrongState {
+                    detail: "you came on call after this request was made; once it lapses you can request it again"
+                        .into(),
+                },
+                refusal => refusal,
+            }),
+            // An old message keeps its button, which must not undo what has happened since.
+            None if !is_latest => Err(too_late()),
+            None => self.renew(&by, is_on_call_now),
         });
-        let outcome = match &command {
-            _ if approver.is_none() => Err(Refusal::NotAnApprover),
-            Some(command) => self.take_decision(command, &by),
-            None => self.renew_from(&press.request_id, &by),
-        };
         let Err(refusal) = outcome else { return Verdict::Accepted };
         self.emit(Event::CommandRefused { by, decision: command, refusal: refusal.clone() });
         self.explain(press, &refusal);
         Verdict::Refused { refusal }
     }
 
-    /// An old message keeps its button, which must not undo what has happened since.
-    fn renew_from(&mut self, request_id: &RequestId, by: &Principal) -> Result<(), Refusal> {
-        if self.state.response.as_ref().is_none_or(|response| response.request.id != *request_id) {
-            return Err(Refusal::WrongState {
-                detail: "that request has been asked again already; see the card".into(),
-            });
-        }
-        self.renew(by)
-    }
-
-    /// Each person is told each reason once for a request, however often they press.
+    /// Each person is told each reason once for a button, however often they press it.
     fn explain(&mut self, press: &Press, refusal: &Refusal) {
-        let response = self.state.response.as_ref();
-        let pending = response.filter(|it| it.stage == Stage::Open || (it.has_lapsed() && !self.state.resolved));
-        let who = pending.map(|response| {
-            let approvers = response.request.approvers_in_words();
-            match response.stage {
-                Stage::Open => text!("Who can approve: {approvers}."),
-                _ => text!("Who can request it again, from the card, and then approve: {approvers}."),
-            }
+        let who = self.pressable().map(|response| match response.stage {
+            Stage::Open => text!("Who can approve: {}.", response.request.approvers_in_words()),
+            _ => "Whoever is on call for the Incident can request it again, from the card.".into(),
         });
         let post = Post {
             headline: text!("That press did not count: {refusal}."),
@@ -64,7 +128,11 @@ impl Turn<'_> {
             mentions: vec![press.user.clone()],
             ..Post::default()
         };
-        let gist = Digest::of(&(&press.user, &press.request_id, &to_json(refusal)["reason"]));
+        let gist = Digest::of(&(press, refusal));
         self.post(&format!("refused-{}", gist.short(12)), "tell the person why their press did not count", post);
     }
+}
+
+fn too_late() -> Refusal {
+    Refusal::WrongState { detail: "things have moved on since that message; see the card".into() }
 }

@@ -42,7 +42,11 @@ impl Investigation {
                 (it.resolved_at, it.draft_is_behind) = (Some(if is_replay { now } else { *occurred_at }), true);
             }
             Event::IncidentChanged { change: IncidentChange::Reopened, .. } => *it = Milestones::default(),
-            Event::ToolFinished(result) if result.tool.as_str() == ReadIncidentLog::NAME => it.draft_is_behind = true,
+            // What an earlier try could not see no longer counts.
+            Event::ToolFinished(result) if result.tool.as_str() == ReadIncidentLog::NAME => {
+                it.draft_is_behind = true;
+                self.ledger.findings.gaps.retain(|gap| gap.tool != result.tool);
+            }
             Event::PostMortemDrafted { .. } => it.draft_is_behind = false,
             _ => {}
         }
@@ -87,6 +91,9 @@ impl Turn<'_> {
         }
         if self.state.milestones.draft_is_behind {
             self.redraft();
+            if self.state.outbox.carries::<ReadIncidentLog>() {
+                return None;
+            }
             let headline = "The Incident is resolved, and the Post-Mortem has been redrafted.".into();
             let lines = vec![self.state.times().describe().into(), text!("sentinel post-mortem {}", self.state.id)];
             self.post(&topic, "tell the channel how long it took", Post { headline, lines, ..Post::default() });

@@ -25,9 +25,12 @@ fn words(message: &Message) -> String {
 
 fn press(simulation: &mut Simulation, user: &str, button: Button) -> Result<(), Refusal> {
     let request_id = simulation.request().id;
-    let verdict = simulation.command(Command::Pressed(Press { user: user.into(), request_id, button }));
+    let seen = simulation.records.len();
+    simulation.command(Command::Pressed(Press { user: user.into(), request_id, button })).ok();
     simulation.run();
-    verdict
+    let refusal =
+        |event: &Event| if let Event::CommandRefused { refusal, .. } = event { Some(refusal.clone()) } else { None };
+    simulation.events().skip(seen).find_map(refusal).map_or(Ok(()), Err)
 }
 
 #[test]
@@ -164,7 +167,7 @@ fn a_message_that_fails_is_sent_again_after_a_restart_and_holds_nothing_up() {
     simulation.feed(vec![Input::Resumed]);
     simulation.run_with(|call, result| {
         if call.request.tool.starts_with("comms.") {
-            fail(result, FailureKind::RateLimit);
+            fail(result, FailureKind::Retryable);
         }
     });
     let view = simulation.view();
@@ -226,4 +229,70 @@ fn resolving_redrafts_the_post_mortem_with_what_people_did_and_how_long_it_took(
     assert_eq!(about("note"), ["A note was added by Alice: looking now"]);
     assert_eq!(draft.times.to_resolve_seconds, before.to_mitigate_seconds.map(|seconds| seconds + 300));
     assert_eq!((simulation.view().status, simulation.patches()), (Status::Completed, 1));
+}
+
+#[test]
+fn a_rate_limit_is_waited_out_in_short_steps() {
+    let mut simulation = Simulation::new("innocent_deploy");
+    simulation.feed(vec![Input::Resumed]);
+    for _ in 0..20 {
+        simulation.run_with(|call, result| {
+            if call.request.is::<ShowCard>() {
+                fail(result, FailureKind::RateLimit);
+            }
+        });
+        assert_eq!(simulation.wake(), TimeDelta::seconds(10));
+    }
+    simulation.run();
+    assert!(simulation.view().undelivered_messages.is_empty());
+}
+
+#[test]
+fn findings_that_slack_refused_are_sent_by_the_next_collection() {
+    let mut simulation = Simulation::new("golden_path");
+    simulation.feed(vec![Input::Resumed]);
+    simulation.run_with(|call, result| {
+        if call.request.is::<PostToSlack>() || call.request.is::<RequestApproval>() {
+            fail(result, FailureKind::Permanent);
+        }
+    });
+    simulation.command(Command::Renew { by: person(ON_CALL) }).unwrap();
+    simulation.run();
+    let findings = simulation.inputs::<PostToSlack>().into_iter().filter(|it| it.headline.starts_with("Diagnosis"));
+    assert_eq!((findings.count(), simulation.inputs::<AddIncidentNote>().len()), (2, 1));
+}
+
+#[test]
+fn an_approver_whom_slack_could_not_find_at_first_is_looked_up_when_they_press() {
+    let mut simulation = Simulation::new("golden_path");
+    simulation.feed(vec![Input::Resumed]);
+    simulation.run_with(|call, result| {
+        if call.request.is::<FindApproversInSlack>() {
+            fail(result, FailureKind::Retryable);
+        }
+    });
+    assert!(simulation.request().chat_approvers.is_empty());
+    assert_eq!(press(&mut simulation, "POSCAR1", Button::Approve), Err(Refusal::NotAnApprover));
+
+    let request_id = simulation.request().id;
+    simulation.command(Command::Pressed(Press { user: ON_CALL.into(), request_id, button: Button::Approve })).unwrap();
+    simulation.crash();
+    simulation.run();
+    assert_eq!(simulation.patches(), 1);
+}
+
+#[test]
+fn a_failed_read_of_the_incidents_log_is_made_again_before_the_redraft_is_announced() {
+    let mut simulation = Simulation::waiting();
+    simulation.incident(IncidentChange::Resolved);
+    simulation.run_with(|call, result| {
+        if call.request.is::<ReadIncidentLog>() {
+            fail(result, FailureKind::Retryable);
+        }
+    });
+    let is_announced = |it: &Simulation| it.inputs::<PostToSlack>().iter().any(|it| it.headline.contains("redrafted"));
+    assert!(!is_announced(&simulation) && simulation.view().undelivered_messages.is_empty());
+    simulation.wake();
+    simulation.run();
+    assert!(is_announced(&simulation) && simulation.inputs::<ReadIncidentLog>().len() == 2);
 }

@@ -57,6 +57,15 @@ fn what_was_written_in_dry_run_is_not_sent_after_a_switch() {
 }
 
 #[test]
+fn one_that_ended_in_dry_run_stays_silent_when_its_incident_resolves_in_live() {
+    let mut simulation = in_mode(Mode::DryRun, &[]).started();
+    simulation.policy.switched.installation = Some(Mode::Live);
+    simulation.incident(sentinel_domain::trigger::IncidentChange::Resolved);
+    simulation.run();
+    assert!(simulation.writes() == 0 && simulation.view().post_mortem.unwrap().times.to_resolve_seconds.is_some());
+}
+
+#[test]
 fn advise_posts_and_asks_for_no_approval() {
     let simulation = in_mode(Mode::Advise, &[]).started();
     assert_eq!(withheld(&simulation), "it is in advise mode for checkout-service");

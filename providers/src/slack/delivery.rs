@@ -63,6 +63,9 @@ impl Slack {
 
         let mut record = self.locate(&message.marker).await?;
         if let Some(posted) = record.posted() {
+            if if_there == IfThere::Update && message.buttons.is_none() {
+                self.routine_updates.take()?;
+            }
             let channel = inspect(&self.web, &posted.to.channel).await?;
             if if_there == IfThere::Leave || self.update(message, posted).await? {
                 return Ok(channel.name);

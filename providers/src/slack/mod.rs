@@ -6,6 +6,7 @@ mod delivery;
 pub mod interaction;
 mod mrkdwn;
 mod preflight;
+mod ration;
 mod record;
 mod users;
 mod web;
@@ -19,6 +20,7 @@ use serde::Deserialize;
 use self::{
     channels::Channels,
     delivery::{IfThere, Turns},
+    ration::Ration,
     web::Web,
 };
 use crate::{
@@ -71,6 +73,7 @@ pub struct Slack {
     users: BTreeMap<UserId, ChatUser>,
     journal: Arc<dyn Journal>,
     turns: Turns,
+    routine_updates: Ration,
 }
 
 impl Slack {
@@ -85,7 +88,14 @@ impl Slack {
         let link = Link { transport: network.to(settings.base())?, credential, share: settings.quota_percent };
         let channels = Channels::new(settings.channel.as_ref(), &catalogue);
         let web = Web::new(&link, gates, channels.all().len());
-        Ok(Self { web, channels, users: settings.users.clone(), journal, turns: Turns::default() })
+        Ok(Self {
+            web,
+            channels,
+            users: settings.users.clone(),
+            journal,
+            turns: Turns::default(),
+            routine_updates: Ration::default(),
+        })
     }
 }
 

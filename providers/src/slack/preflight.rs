@@ -1,4 +1,4 @@
-//! Whether the token works, has its scopes, and can post to every configured channel. Nothing is posted.
+//! Whether the token works, has its scopes, and can post to the configured channels. Nothing is posted.
 
 use async_trait::async_trait;
 use sentinel_domain::{Failure, FailureKind, Name, Redacted, text};
@@ -28,6 +28,9 @@ impl Identity {
         is(&self.bot_id, "bot_id") || is(&self.user_id, "user")
     }
 }
+
+/// Each takes one of the 50 sharing checks a minute that cards and Approval Requests need too.
+const MOST_CHANNELS: usize = 8;
 
 const REINSTALL: &str = "Give the app the scopes in deploy/slack-app.yaml, and install it to the workspace again.";
 
@@ -65,7 +68,9 @@ impl Preflight for Slack {
         }
 
         let mut names = Vec::new();
-        for address in self.channels.all() {
+        let (default, all) = (self.channels.of(None), self.channels.all());
+        for address in [default].into_iter().chain(all.iter().copied().filter(|it| *it != default)).take(MOST_CHANNELS)
+        {
             let choose = format!(
                 "In place of {address}, set `channel` in [slack] or [[services]] to an open channel that only your organisation can read, and invite the app to it."
             );
@@ -83,6 +88,8 @@ impl Preflight for Slack {
         }
         let team = identity.team.as_deref().unwrap_or(host);
         let unchecked = if scopes.is_some() { "" } else { "; Slack did not list the app's scopes" };
-        Ok(text!("signed in to {team}, and can post to {}{unchecked}", names.join(", ")))
+        let others = (all.len() > names.len()).then(|| format!("; {} more were not checked", all.len() - names.len()));
+        names.sort();
+        Ok(text!("signed in to {team}, and can post to {}{}{unchecked}", names.join(", "), others.unwrap_or_default()))
     }
 }

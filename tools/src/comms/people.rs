@@ -2,7 +2,7 @@
 
 use futures_util::future::join_all;
 use sentinel_domain::{
-    Redacted,
+    Failure, Redacted,
     evidence::{GapReason, Shortfall},
     finding::{Act, ApproversInChat, IncidentHistory, OnCall, PastIncident},
     lifecycle::Phase,
@@ -23,7 +23,7 @@ const MOST_ACTS: usize = 200;
 const MOST_PAST_INCIDENTS: usize = 3;
 
 impl Tool for GetOnCall {
-    const PHASES: &'static [Phase] = &[Phase::ResponseProposal, Phase::Remediation];
+    const PHASES: &'static [Phase] = &[Phase::ResponseProposal, Phase::Remediation, Phase::PostMortem];
 
     async fn run(self, reach: &Reach) -> Result<OnCallLookup, Halt> {
         let roster = configured(&reach.sources.paging)?.on_call(&self.incident).await?;
@@ -43,7 +43,7 @@ impl Tool for GetOnCall {
 
 /// The roster is read again for its e-mail addresses, which are never stored.
 impl Tool for FindApproversInSlack {
-    const PHASES: &'static [Phase] = &[Phase::ResponseProposal];
+    const PHASES: &'static [Phase] = &[Phase::ResponseProposal, Phase::PostMortem];
 
     async fn run(self, reach: &Reach) -> Result<ChatLookup, Halt> {
         let chat = configured(&reach.sources.chat)?;
@@ -78,6 +78,13 @@ impl Tool for ReadIncidentLog {
 
     async fn run(self, reach: &Reach) -> Result<IncidentLogScan, Halt> {
         let mut log = configured(&reach.sources.paging)?.log(&self.incident).await?;
+        // A part that may be had later fails the whole, so that it is asked for again.
+        if let Some((kind, gap)) = log.gaps.iter().find_map(|gap| match gap.reason {
+            GapReason::Failed(kind) if kind.is_transient() => Some((kind, gap)),
+            _ => None,
+        }) {
+            return Err(Failure::new(kind, &*gap.detail).into());
+        }
         let excess = log.items.len().saturating_sub(MOST_ACTS);
         if excess > 0 {
             log.items.drain(MOST_ACTS / 2..MOST_ACTS / 2 + excess);
@@ -92,7 +99,7 @@ impl Tool for ReadIncidentLog {
         let mut shortfalls = log.gaps;
         if log.truncated || excess > 0 {
             shortfalls.push(Shortfall::new(GapReason::Truncated, "the Incident's log was cut short at a limit"));
-        } else if acts.is_empty() {
+        } else if acts.is_empty() && shortfalls.is_empty() {
             shortfalls.push(Shortfall::new(GapReason::Empty, "the Incident's log is empty"));
         }
         let history = (!acts.is_empty()).then_some(IncidentHistory { service: None, incident: self.incident, acts });

@@ -88,6 +88,9 @@ impl RepositorySource for Background {
     }
 
     async fn commit_diff(&self, _: &ServiceName, sha: &Name) -> Answer<Reading<FileDiff>> {
+        if sha.as_str() != "empty" && self.diffs.iter().all(|(own, _)| *own != sha.as_str()) {
+            return Err(sentinel_domain::Failure::new(sentinel_domain::FailureKind::Permanent, "no such commit"));
+        }
         Ok(self.diffs.iter().filter(|(own, _)| *own == sha.as_str()).map(|(_, file)| file.clone()).collect())
     }
 

@@ -2,6 +2,10 @@
 
 use futures_util::future::join_all;
 use sentinel_domain::FailureKind;
+use sentinel_domain::{
+    catalogue::Entry,
+    message::{Buttons, Message, Offer},
+};
 use sentinel_providers::{gate::Access, source::Chat};
 use sentinel_stand_ins::Response;
 use serde_json::{Value, json};
@@ -176,4 +180,32 @@ async fn a_reply_without_its_card_goes_to_the_channel() {
     rig.post(&reply("m1", "r2", "B")).await.unwrap();
     assert_eq!(rig.texts(), ["A", "B"]);
     assert!(rig.vendor.messages().iter().all(|message| message.thread_ts.is_none()));
+}
+
+#[tokio::test]
+async fn updates_that_only_report_progress_leave_room_for_posts_and_buttons() {
+    let rig = Rig::new();
+    let (slack, plain) = (rig.connect(), card("card", "Investigating"));
+    let mut shown = 0;
+    while slack.show(&plain).await.inspect_err(|it| assert_eq!(it.kind, FailureKind::RateLimit)).is_ok() {
+        shown += 1;
+    }
+    assert_eq!(shown, 1 + 15);
+    slack.post(&card("findings", "Found")).await.unwrap();
+    let buttons = Buttons { investigation_id: "inv".into(), request_id: "req".into(), offer: Offer::Renewal };
+    slack.show(&Message { buttons: Some(buttons), ..plain }).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_preflight_of_many_channels_passes_and_leaves_quota_to_post() {
+    use sentinel_providers::source::Preflight;
+
+    let mut rig = Rig::new();
+    for name in (0..60).map(|number| format!("team-{number}")) {
+        rig.entries.push(Entry { channel: Some(rig.vendor.add_channel(&name).into()), ..Entry::named(name) });
+    }
+    let slack = rig.connect();
+    let proved = slack.prove().await.unwrap();
+    assert!(proved.contains("#incidents") && proved.ends_with("53 more were not checked"), "{proved}");
+    slack.post(&card("card", "Investigating")).await.unwrap();
 }
