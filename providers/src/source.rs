@@ -256,6 +256,11 @@ pub trait PagingSource: Provider {
 
     async fn services(&self) -> Answer<Reading<PagedService>>;
 
+    /// The service that an Incident is about, on a fresh read. `None` if the paging system does not say.
+    async fn service_of(&self, _incident: &ExternalId) -> Answer<Option<PagedService>> {
+        Ok(None)
+    }
+
     /// In time order, on a fresh read, and without SENTINEL's own notes.
     async fn log(&self, incident: &ExternalId) -> Answer<Reading<IncidentLogEntry>>;
 

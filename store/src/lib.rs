@@ -23,7 +23,7 @@ mod tokens;
 mod workload;
 mod writer;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use error::StoreError;
 pub use events::{Commit, Standing};
@@ -49,6 +49,11 @@ impl Store {
     /// Opens `sqlite://PATH`, creating the file and its folder if they are missing, and migrates it.
     pub async fn open(url: &str) -> Result<Self> {
         Ok(Self { database: Database::open(sqlite::path_in(url)?, Durability::Synced).await? })
+    }
+
+    /// The file that [`Self::open`] would create, if there is no store at `url` yet.
+    pub fn missing_at(url: &str) -> Result<Option<PathBuf>> {
+        Ok(Some(sqlite::path_in(url)?).filter(|path| !path.exists()))
     }
 
     /// Opens a temporary store, which does not wait for the disk and so may not survive a power cut.
