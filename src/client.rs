@@ -46,6 +46,21 @@ pub struct Problem {
     reason: Name,
 }
 
+impl Problem {
+    /// With what to do about it, where that is up to whoever runs the command.
+    fn advised(self) -> Fault {
+        let arguments = match self.reason.as_str() {
+            "needs_person" => "--name NAME",
+            "no_approver_credential" => "--name NAME --approver PAGERDUTY_USER_ID",
+            _ => return Fault::failed(self),
+        };
+        Fault::failed(format!(
+            "{self}; run `sentinel token create {arguments}` with the service's DATABASE_URL, \
+             and set SENTINEL_TOKEN to what it prints"
+        ))
+    }
+}
+
 pub struct Client {
     http: reqwest::Client,
     base: Url,
@@ -179,7 +194,7 @@ impl Client {
         if reply.status.is_success() {
             return serde_json::from_slice(&reply.body).map_err(|_| self.foreign(reply.status));
         }
-        Err(reply.problem().map_or_else(|| self.foreign(reply.status), Fault::failed))
+        Err(reply.problem().map_or_else(|| self.foreign(reply.status), Problem::advised))
     }
 
     async fn exchange(&self, request: RequestBuilder) -> Result<Reply, Lost> {

@@ -8,6 +8,7 @@ mod credential;
 mod fault;
 mod logging;
 mod modes;
+mod naming;
 mod oauth;
 mod oracle;
 mod preflight;

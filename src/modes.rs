@@ -41,6 +41,9 @@ pub struct Overview {
     pub services: Vec<ServiceMode>,
     /// Newest first.
     pub switches: Vec<Switch>,
+    /// The service that the request was taken to mean, if it named one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub service: Option<ServiceName>,
     /// Why a switch may not have done what was meant.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub warning: Option<Redacted>,

@@ -136,13 +136,19 @@ impl Catalogue {
     /// label would spell it, so that `Checkout API` is `checkout-api`.
     pub fn paged(&self, id: Option<&str>, name: Option<&str>) -> Option<ServiceName> {
         let listed = id.into_iter().chain(name).find_map(|it| self.by_pagerduty.get(&it.trim().to_lowercase()));
-        let same = || Some(&self.entries.get(name?.trim())?.name);
+        let same = || self.named(name?.trim());
         listed.or_else(same).cloned().or_else(|| Some(as_label(name?)).filter(|label| !label.is_empty()))
+    }
+
+    /// The entry with this name, in whichever case.
+    fn named(&self, name: &str) -> Option<&ServiceName> {
+        let exact = self.entries.get(name).map(|entry| &entry.name);
+        exact.or_else(|| self.entries.keys().find(|it| it.eq_ignore_ascii_case(name)))
     }
 
     /// The service that a person means, by whichever of its names.
     pub fn meant(&self, name: &ServiceName) -> ServiceName {
-        let listed = self.entry(name).map(|entry| &entry.name).or_else(|| self.by_datadog.get(&name.to_lowercase()));
+        let listed = self.named(name).or_else(|| self.by_datadog.get(&name.to_lowercase()));
         listed.cloned().or_else(|| self.paged(None, Some(name))).unwrap_or_else(|| name.clone())
     }
 
@@ -179,6 +185,7 @@ mod tests {
         assert_eq!(paged("P1", "Public API").unwrap(), "web");
         assert_eq!(paged("P2", "public api").unwrap(), "api");
         assert_eq!(paged("P3", "Mixed_Case").unwrap(), "Mixed_Case");
+        assert_eq!(paged("P3", "MIXED_CASE").unwrap(), "Mixed_Case");
         assert_eq!(paged("P4", " Search  Index (EU) ").unwrap(), "search-index-eu");
         assert_eq!(paged("P5", "--"), None);
     }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use sentinel_domain::{ServiceName, figure::listed};
+use sentinel_domain::{Redacted, ServiceName, figure::listed};
 use sentinel_store::Store;
 use serde::Serialize;
 
@@ -12,7 +12,7 @@ use crate::{
     fault::Fault,
     oauth::Installs,
     preflight::{
-        Connectivity, Verdict, receiver,
+        Connectivity, Verdict, filters, receiver,
         services::{self, MOST_SERVICES, Survey},
     },
     terminal::{self, Page},
@@ -41,6 +41,8 @@ struct Report {
     connectivity: Connectivity,
     #[serde(flatten)]
     survey: Option<Survey>,
+    /// The entries of `[incidents]` that no page would match.
+    filter_warnings: Vec<Redacted>,
 }
 
 pub async fn run(Arguments { config, services: named, url, json }: Arguments) -> Result<(), Fault> {
@@ -53,9 +55,16 @@ pub async fn run(Arguments { config, services: named, url, json }: Arguments) ->
     // Only an OAuth install needs the store, and a check should not leave one behind.
     let store = if Installs::are_wanted()? { Some(Store::open(&config::database_url()?).await?) } else { None };
     let installation = Installation::live(&config, &environment, store.as_ref()).await?;
-    let mut report = Report { connectivity: installation.preflights.connectivity().await, survey: None };
+    let Installation { sources, catalogue, preflights, .. } = &installation;
+    let connectivity = preflights.connectivity().await;
+    let paged = match &sources.paging {
+        Some(paging) if named.is_some() || config.incidents.entries().next().is_some() => Some(paging.services().await),
+        _ => None,
+    };
+    let filter_warnings = filters::warnings(&config.incidents, catalogue, paged.iter().flatten().next());
+    let mut report = Report { connectivity, survey: None, filter_warnings };
     if let Some(named) = &named {
-        let survey = services::survey(&installation.sources, named).await;
+        let survey = services::survey(sources, paged.as_ref(), &config.incidents, named).await;
         // A cluster runs much that never pages, so only a service that was asked for has to be whole.
         let lacking: Vec<_> = survey.services.iter().filter(|it| !it.is_whole()).map(|it| &it.name).collect();
         if !named.is_empty() && !lacking.is_empty() {
@@ -68,6 +77,9 @@ pub async fn run(Arguments { config, services: named, url, json }: Arguments) ->
         let services = report.survey.iter().map(|survey| terminal::survey(survey, page));
         services.chain([terminal::connectivity(&report.connectivity, page)]).collect::<Vec<_>>().join("\n\n")
     })?;
+    for warning in &report.filter_warnings {
+        terminal::note(format_args!("warning: {warning}"));
+    }
     match report.connectivity.status {
         Verdict::Ready => Ok(()),
         Verdict::NotReady => Err(Fault::failed("not ready; docs/setup.md has the steps")),

@@ -17,7 +17,7 @@ pub struct Arguments {
     /// The mode to switch to. Without one, nothing changes
     #[arg(ignore_case = true)]
     mode: Option<Choice>,
-    /// Switch or show one service, and not the installation
+    /// Switch or show one service, by its name or that or the id of its PagerDuty service
     #[arg(long, value_name = "NAME", value_parser = client::id::<ServiceName>, required_if_eq("mode", "follow"))]
     service: Option<ServiceName>,
     #[command(flatten)]
@@ -31,10 +31,14 @@ pub async fn run(Arguments { mode, service, options }: Arguments) -> Result<(), 
             let if_lost = "; the switch may have arrived, so look at `sentinel mode`";
             client.post(&["mode"], &json!({"mode": mode, "service": service}), if_lost).await?
         }
-        None => client.get(&["mode"], &[]).await?,
+        None => client.get(&["mode"], &Vec::from_iter(service.iter().map(|it| ("service", it.to_string())))).await?,
     };
-    if let Some(service) = service {
-        narrow(&mut overview, service);
+    if let Some(typed) = service {
+        let meant = overview.service.clone().unwrap_or_else(|| typed.clone());
+        if meant != typed {
+            terminal::note(format_args!("{typed} is the service {meant}."));
+        }
+        narrow(&mut overview, meant);
     }
     if options.json { terminal::print_json(&overview) } else { terminal::print(page(&overview)) }?;
     if let Some(warning) = &overview.warning {
@@ -56,9 +60,10 @@ fn narrow(overview: &mut Overview, service: ServiceName) {
 fn page(Overview { mode, services, switches, .. }: &Overview) -> String {
     let mut lines = vec![format!("The installation is in {mode}.")];
     let width = services.iter().map(|it| it.service.chars().count()).max().unwrap_or(0);
+    let has_catalogue = services.iter().any(|it| it.in_catalogue);
     for ServiceMode { service, mode, follows_installation, in_catalogue } in services {
         let whose = if *follows_installation { "as the installation" } else { "its own" };
-        let unknown = if *in_catalogue { "" } else { "; not in the catalogue" };
+        let unknown = if *in_catalogue || !has_catalogue { "" } else { "; not in the catalogue" };
         lines.push(format!("  {service:<width$}  {mode:<9}  {whose}{unknown}"));
     }
     if !switches.is_empty() {

@@ -47,7 +47,15 @@ fn exact_name(text: &str) -> Result<Name, &'static str> {
 }
 
 pub async fn run(Arguments { action }: Arguments) -> Result<(), Fault> {
-    let store = Store::open(&config::database_url()?).await?;
+    let url = config::database_url()?;
+    let (missing, store) = (Store::missing_at(&url)?, Store::open(&url).await?);
+    if let Some(path) = missing {
+        terminal::note(format_args!(
+            "Created a new, empty store at {}. A service knows only the tokens in its own: if it has another, \
+             set DATABASE_URL to that.",
+            std::path::absolute(&path).unwrap_or(path).display()
+        ));
+    }
     let outcome = match action {
         Action::Create { name, approver } => create(&store, name, approver.map(|id| UserId::new(id.as_str()))).await,
         Action::List { json } => list(&store, json).await,

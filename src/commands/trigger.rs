@@ -30,7 +30,7 @@ pub struct Arguments {
     /// The PagerDuty Incident. Approvers are found only for one that exists
     #[arg(long, value_name = "ID", value_parser = client::id::<ExternalId>)]
     incident: ExternalId,
-    /// The name or id of its PagerDuty service
+    /// Its service, by name or PagerDuty id [default: the one that PagerDuty gives the Incident]
     #[arg(long, value_name = "NAME", value_parser = client::id::<Name>)]
     service: Option<Name>,
     /// Its title

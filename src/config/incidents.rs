@@ -23,6 +23,12 @@ pub struct Page<'a> {
 }
 
 impl Filters {
+    /// Each service that is listed, after the key of its list.
+    pub fn entries(&self) -> impl Iterator<Item = (&'static str, &Name)> {
+        let wanted = self.services.iter().map(|name| ("services", name));
+        wanted.chain(self.except_services.iter().map(|name| ("except_services", name)))
+    }
+
     /// Why the Incident is left alone, if it is. One that states no urgency may be urgent.
     pub fn objection(&self, page: &Page) -> Option<Redacted> {
         let names = page.aliases.into_iter().chain([page.service.map(ServiceName::as_str)]).flatten();

@@ -3,6 +3,7 @@
 mod clusters;
 mod environment;
 mod incidents;
+mod repository;
 
 use std::{
     env, fs,
@@ -119,6 +120,14 @@ impl Config {
             unusable(format!(", line {}: {}", before.matches('\n').count() + 1, error.message()))
         })?;
         config.check().map_err(|cause| unusable(format!(": {cause}")))?;
+        let api = config.github.as_ref().and_then(|github| github.url.as_ref()).map(ToString::to_string);
+        let api = api.or(variable("GITHUB_API_URL")?);
+        for Entry { name, repository, .. } in &mut config.services {
+            let Some(written) = repository else { continue };
+            let wrong =
+                || unusable(format!(": the `repository` of {name} must be OWNER/NAME, or its address on GitHub"));
+            *written = repository::read(written, api.as_deref()).ok_or_else(wrong)?;
+        }
         let kubeconfigs = config.clusters.iter_mut().filter_map(|cluster| cluster.kubeconfig.as_mut());
         for file in kubeconfigs.chain(&mut config.network.ca_file) {
             *file = match file.strip_prefix("~").ok().zip(env::home_dir()) {

@@ -1,5 +1,6 @@
 //! Whether an installation can investigate: cheaply for `/ready`, and by one real read of each provider on request.
 
+pub mod filters;
 pub mod receiver;
 mod report;
 pub mod services;

@@ -9,7 +9,7 @@ use sentinel_domain::{
     catalogue::Catalogue,
     evidence::GapReason,
     figure::{count, listed},
-    observation::{KubeObject, OnCallRoster, Reading, Rollout},
+    observation::{KubeObject, OnCallRoster, PagedService, Reading, Rollout},
     text,
 };
 use sentinel_providers::{
@@ -18,6 +18,9 @@ use sentinel_providers::{
 };
 use serde::Serialize;
 use tokio::join;
+
+use super::filters;
+use crate::{config::Filters, naming};
 
 /// Each costs some twenty requests, out of quotas that a running service needs too.
 pub const MOST_SERVICES: usize = 50;
@@ -35,6 +38,8 @@ pub struct Survey {
 #[derive(Serialize)]
 pub struct Service {
     pub name: ServiceName,
+    /// Why the filters ignore its pages, or some of them.
+    pub left_out: Vec<Redacted>,
     pub workload: Aspect,
     pub repository: Aspect,
     pub commit: Aspect,
@@ -93,11 +98,17 @@ impl From<Failure> for Aspect {
 }
 
 /// Of the `named` services, or without any, of all that the catalogue, PagerDuty and the clusters know.
-pub async fn survey(sources: &Sources, named: &[ServiceName]) -> Survey {
+pub async fn survey(
+    sources: &Sources,
+    paged: Option<&Answer<Reading<PagedService>>>,
+    filters: &Filters,
+    named: &[ServiceName],
+) -> Survey {
+    let pagers: Vec<_> = paged.into_iter().flatten().flat_map(|reading| reading.iter().cloned()).collect();
     let catalogue = sources.catalogue.clone().unwrap_or_default();
     let (mut names, mut service_gaps) = match named {
-        [] => known(sources, &catalogue).await,
-        _ => (named.iter().map(|name| catalogue.meant(name)).collect(), Vec::new()),
+        [] => known(sources, &catalogue, paged).await,
+        _ => (named.iter().map(|name| naming::among(&catalogue, &pagers, name)).collect(), Vec::new()),
     };
     let mut seen = BTreeSet::new();
     names.retain(|name| seen.insert(name.clone()));
@@ -105,15 +116,20 @@ pub async fn survey(sources: &Sources, named: &[ServiceName]) -> Survey {
         service_gaps.push(text!("{} more are not shown; name them after --services", names.len() - MOST_SERVICES));
         names.truncate(MOST_SERVICES);
     }
-    let services = stream::iter(names).map(|name| look_at(sources, &catalogue, name, !named.is_empty()));
+    let services = stream::iter(names).map(|name| {
+        let left_out = filters::left_out(filters, &catalogue, &pagers, &name);
+        look_at(sources, &catalogue, name, left_out, !named.is_empty())
+    });
     Survey { services: services.buffered(AT_ONCE).collect().await, service_gaps }
 }
 
 /// Those that the team has listed come first, then those that page.
-async fn known(sources: &Sources, catalogue: &Catalogue) -> (Vec<ServiceName>, Vec<Redacted>) {
-    let (paged, objects) = join!(async { Some(sources.paging.as_ref()?.services().await) }, async {
-        Some(sources.cluster.as_ref()?.objects(None).await)
-    });
+async fn known(
+    sources: &Sources,
+    catalogue: &Catalogue,
+    paged: Option<&Answer<Reading<PagedService>>>,
+) -> (Vec<ServiceName>, Vec<Redacted>) {
+    let objects = async { Some(sources.cluster.as_ref()?.objects(None).await) }.await;
     let mut gaps = Vec::new();
     let paged = names_in("PagerDuty's services", paged, &mut gaps, |it| catalogue.paged(Some(&it.id), Some(&it.name)));
     let unlisted = |object: &KubeObject| {
@@ -121,13 +137,13 @@ async fn known(sources: &Sources, catalogue: &Catalogue) -> (Vec<ServiceName>, V
         let is_the_teams = !object.namespace().is_some_and(|namespace| namespace.starts_with("kube-"));
         (object.kind() == "Deployment" && is_the_teams && !is_listed).then(|| object.name().into())
     };
-    let deployed = names_in("the clusters' Deployments", objects, &mut gaps, unlisted);
+    let deployed = names_in("the clusters' Deployments", objects.as_ref(), &mut gaps, unlisted);
     (catalogue.entries().map(|entry| entry.name.clone()).chain(paged).chain(deployed).collect(), gaps)
 }
 
 fn names_in<T>(
     what: &str,
-    answer: Option<Answer<Reading<T>>>,
+    answer: Option<&Answer<Reading<T>>>,
     gaps: &mut Vec<Redacted>,
     name: impl Fn(&T) -> Option<ServiceName>,
 ) -> BTreeSet<ServiceName> {
@@ -142,12 +158,18 @@ fn names_in<T>(
     BTreeSet::new()
 }
 
-async fn look_at(sources: &Sources, catalogue: &Catalogue, name: ServiceName, is_named: bool) -> Service {
+async fn look_at(
+    sources: &Sources,
+    catalogue: &Catalogue,
+    name: ServiceName,
+    left_out: Vec<Redacted>,
+    is_named: bool,
+) -> Service {
     let (([workload, repository, commit], [metrics, logs, traces]), [approvers, slack]) = join!(
         async { join!(release(sources, &name), signals(sources, catalogue, &name, is_named)) },
         people(sources, &name)
     );
-    Service { name, workload, repository, commit, metrics, logs, traces, approvers, slack }
+    Service { name, left_out, workload, repository, commit, metrics, logs, traces, approvers, slack }
 }
 
 /// From the workload through its version to a commit.

@@ -10,6 +10,7 @@ mod modes;
 mod oauth;
 mod problem;
 mod slack;
+mod subject;
 mod triggers;
 
 use std::sync::Arc;

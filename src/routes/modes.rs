@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use actix_web::{
+    HttpRequest,
     http::StatusCode,
-    web::{Json, Payload},
+    web::{Json, Payload, Query},
 };
 use chrono::Utc;
 use sentinel_domain::{
@@ -15,7 +16,10 @@ use sentinel_domain::{
 use serde::Deserialize;
 
 use super::{Problem, Shared, auth::Caller, body};
-use crate::modes::{Choice, Overview, ServiceMode};
+use crate::{
+    modes::{Choice, Overview, ServiceMode},
+    naming::{self, Basis, Meant},
+};
 
 /// Every turn of every Investigation reads them all.
 const MOST_OWN_MODES: usize = 1000;
@@ -27,22 +31,42 @@ struct Request {
     service: Option<String>,
 }
 
-pub async fn show(_: Caller, service: Shared) -> Result<Json<Overview>, Problem> {
-    overview(&service).await.map(Json)
+#[derive(Deserialize)]
+struct Question {
+    service: Option<String>,
+}
+
+pub async fn show(_: Caller, service: Shared, request: HttpRequest) -> Result<Json<Overview>, Problem> {
+    let question = Query::<Question>::from_query(request.query_string()).map_err(Problem::malformed)?;
+    let meant = match &question.service {
+        Some(typed) => Some(meant(&service, &exact_name(typed)?).await?),
+        None => None,
+    };
+    let warning = match &meant {
+        Some(meant) => doubt(&service, meant).await.map(Redacted::new),
+        None => None,
+    };
+    Ok(Json(Overview { service: meant.map(|it| it.service), warning, ..overview(&service).await? }))
 }
 
 pub async fn switch(Caller(by): Caller, service: Shared, payload: Payload) -> Result<Json<Overview>, Problem> {
     let request: Request = body::json(payload).await?;
-    let (name, mode) = (request.service.as_deref().map(exact_name).transpose()?, request.mode.mode());
+    let (mode, own) = (request.mode.mode(), service.runtime.store().modes().await?.services);
+    let meant = match request.service.as_deref().map(exact_name).transpose()? {
+        // Whatever the list shows can be taken off it, even if that name has come to mean another service.
+        Some(typed) if mode.is_none() && own.contains_key(&typed) => {
+            Some(Meant { service: typed, basis: Basis::Known })
+        }
+        Some(typed) => Some(meant(&service, &typed).await?),
+        None => None,
+    };
+    let name = meant.as_ref().map(|it| it.service.clone());
     if name.is_none() && mode.is_none() {
         return Err(Problem::malformed("only a service can follow the installation, so name one"));
     }
-    if let (Some(name), Some(_)) = (&name, mode) {
-        let own = service.runtime.store().modes().await?.services;
-        if own.len() >= MOST_OWN_MODES && !own.contains_key(name) {
-            let why = format!("{MOST_OWN_MODES} services have a mode of their own; have one follow the installation");
-            return Err(Problem::new(StatusCode::CONFLICT, "too_many_modes", why));
-        }
+    if mode.is_some() && own.len() >= MOST_OWN_MODES && name.as_ref().is_some_and(|name| !own.contains_key(name)) {
+        let why = format!("{MOST_OWN_MODES} services have a mode of their own; have one follow the installation");
+        return Err(Problem::new(StatusCode::CONFLICT, "too_many_modes", why));
     }
     let switch = Switch { service: name.clone(), mode, by: by.clone(), at: Utc::now() };
     let (runtime, asked) = (&service.runtime, switch.clone());
@@ -54,15 +78,34 @@ pub async fn switch(Caller(by): Caller, service: Shared, payload: Payload) -> Re
     }
     tracing::info!(service = name.as_deref(), mode = mode.map(tracing::field::display), %by, "a mode was switched");
 
-    let mut overview = overview(&service).await?;
-    overview.warning = match name {
-        Some(name) => runtime.policy().catalogue.entry(&name).is_none().then(|| {
-            format!("{name} is not in the service catalogue; check that Investigations call the service exactly that")
-        }),
+    let overview = overview(&service).await?;
+    let warning = match &meant {
+        Some(meant) => doubt(&service, meant).await,
         None => left_above(&overview.services, overview.mode),
+    };
+    Ok(Json(Overview { service: name, warning: warning.map(Redacted::new), ..overview }))
+}
+
+async fn meant(service: &Shared, typed: &ServiceName) -> Result<Meant, Problem> {
+    let unknown = |error| Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "unknown_service", error);
+    naming::meant(service.runtime.sources(), typed).await.map_err(unknown)
+}
+
+/// A service that never pages may still be rolled back, so a Deployment vouches for a name too.
+async fn doubt(service: &Shared, Meant { service: name, basis }: &Meant) -> Option<String> {
+    if matches!(basis, Basis::Known) {
+        return None;
     }
-    .map(Redacted::new);
-    Ok(Json(overview))
+    let deployed = match &service.runtime.sources().cluster {
+        Some(cluster) => naming::within(naming::DEADLINE, cluster.rollout(name, None)).await,
+        None => Ok(None),
+    };
+    let finding = match (basis, deployed) {
+        (_, Ok(Some(_))) => return None,
+        (Basis::Convention, Ok(None)) => "and no PagerDuty service or Deployment was found for it",
+        _ => "and could not be looked up",
+    };
+    Some(format!("{name} is not in the service catalogue, {finding}; check it with `sentinel doctor --services`"))
 }
 
 /// A blank name must not pass for the installation, nor a cut one for another service.
@@ -92,5 +135,5 @@ async fn overview(service: &Shared) -> Result<Overview, Problem> {
         follows_installation: !modes.services.contains_key(name),
         in_catalogue: policy.catalogue.entry(name).is_some(),
     };
-    Ok(Overview { mode, services: names.into_iter().map(row).collect(), switches, warning: None })
+    Ok(Overview { mode, services: names.into_iter().map(row).collect(), switches, service: None, warning: None })
 }

@@ -10,7 +10,7 @@ use sentinel_providers::pagerduty::webhook::{self, BadSignature, Webhook};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Problem, Service, Shared, auth::Caller, body};
+use super::{Problem, Service, Shared, auth::Caller, body, subject::Subject};
 use crate::config::Page;
 
 pub async fn pagerduty(request: HttpRequest, service: Shared, payload: Payload) -> Result<HttpResponse, Problem> {
@@ -28,9 +28,9 @@ pub async fn pagerduty(request: HttpRequest, service: Shared, payload: Payload) 
     let Webhook::Incident(event) = webhook::parse(&bytes, now).map_err(Problem::malformed)? else {
         return Ok(accepted(None));
     };
-    let (paged_id, paged_name) = (event.service_id.as_deref(), event.alert.service.as_deref());
-    let about = service.catalogue.paged(paged_id, paged_name);
-    let page = Page { service: about.as_ref(), aliases: [paged_id, paged_name], urgency: event.urgency };
+    let Subject { service: about, aliases } = service.subject_of(&event).await?;
+    let page =
+        Page { service: about.as_ref(), aliases: aliases.each_ref().map(Option::as_deref), urgency: event.urgency };
     // A resolve starts nothing, and must be remembered in case the trigger that it overtook is let in.
     if let Some(reason) = service.filters.objection(&page)
         && event.change != Some(IncidentChange::Resolved)

@@ -67,7 +67,10 @@ pub fn survey(survey: &Survey, page: &Page) -> String {
         }
     };
     let services = survey.services.iter().map(|service| {
-        format!("{}\n{}", page.paint(plain().bold(), &service.name), service.aspects().map(row).join("\n"))
+        let left_out =
+            service.left_out.iter().map(|why| table.row("  pages", ("left out", plain().yellow()), why, None));
+        let rows: Vec<_> = left_out.chain(service.aspects().map(row)).collect();
+        format!("{}\n{}", page.paint(plain().bold(), &service.name), rows.join("\n"))
     });
     let none = survey.services.is_empty().then(|| "No service was found.".to_owned());
     let gaps = survey.service_gaps.iter().map(|gap| page.paragraph("Note: ", gap));

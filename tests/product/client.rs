@@ -185,3 +185,22 @@ fn a_reply_that_is_not_ours_is_reported_and_not_shown() {
         assert!(!ran.stderr.contains('\u{1b}'));
     }
 }
+
+#[test]
+fn a_token_that_cannot_approve_is_told_how_to_get_one_that_can() {
+    let server = Server::replaying("golden_path");
+    let id = server.incident("triggered", "Q1");
+    server.status_when(&id, "waiting_for_approval");
+    let Ran { code, stderr, .. } = server.run(&["approve", &id, "--yes", "--url", server.url()]);
+    assert!(code == 1 && stderr.contains("`sentinel token create --name NAME --approver"), "{stderr}");
+    assert!(stderr.contains("SENTINEL_TOKEN"), "{stderr}");
+}
+
+#[test]
+fn creating_a_token_says_when_it_has_created_the_store_too() {
+    let folder = tempfile::tempdir().unwrap();
+    let create = || finish(sentinel().current_dir(&folder).args(["token", "create", "--name", "alice"]));
+    let (first, second) = (create(), create());
+    assert!(first.stderr.contains("new, empty store") && first.stderr.contains("/sentinel.db"), "{}", first.stderr);
+    assert_eq!((first.stdout.lines().count(), second.code, second.stderr.as_str()), (1, 0, ""));
+}

@@ -79,6 +79,7 @@ fn a_bad_signature_or_an_event_of_no_concern_creates_nothing() {
     assert_eq!(server.deliver("{not json").status, 400);
     for ignored in [
         json!({"event": {"event_type": "pagey.ping"}}).to_string(),
+        json!({"event": {"event_type": "service.updated", "data": {"id": "PSERVI1", "type": "service"}}}).to_string(),
         webhook("unheard_of", "Q1"),
         webhook("resolved", "Q9"),
     ] {

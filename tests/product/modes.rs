@@ -100,6 +100,7 @@ fn the_command_shows_switches_and_warns_of_what_a_switch_has_missed() {
 
     let raised = mode(&server, OPERATOR, &["live"]);
     assert!(raised.code == 1 && raised.stderr.contains("needs a personal token"), "{}", raised.stderr);
+    assert!(raised.stderr.contains("`sentinel token create --name NAME`") && raised.stderr.contains("SENTINEL_TOKEN"));
     for wrong in [&["read_only"][..], &["follow"], &["live", "--service", ""]] {
         assert_eq!(mode(&server, OPERATOR, wrong).code, 2, "{wrong:?}");
     }

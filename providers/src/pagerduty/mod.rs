@@ -140,6 +140,10 @@ impl PagingSource for PagerDuty {
         on_call::services(&self.rest).await
     }
 
+    async fn service_of(&self, incident: &ExternalId) -> Answer<Option<PagedService>> {
+        on_call::service_of(&self.rest, incident).await
+    }
+
     async fn log(&self, incident: &ExternalId) -> Answer<Reading<IncidentLogEntry>> {
         history::log(&self.rest, incident).await
     }

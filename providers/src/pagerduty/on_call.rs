@@ -22,12 +22,18 @@ const MOST_SERVICE_PAGES: usize = 100;
 
 /// The Incident is read each time, because reassigning it changes its policy.
 pub(super) async fn of_incident(pagerduty: &PagerDuty, incident: &ExternalId) -> Answer<OnCallRoster> {
-    let reply = pagerduty.rest.json::<Value>(Call::get(["incidents", incident]).fresh()).await?;
-    let incident = &reply.body["incident"];
-    if !incident.is_object() {
-        return Err(malformed("the reply has no incident"));
-    }
+    let incident = read_incident(&pagerduty.rest, incident).await?;
     roster(&pagerduty.on_calls, id(&incident["escalation_policy"]["id"])).await
+}
+
+pub(super) async fn service_of(api: &Api, incident: &ExternalId) -> Answer<Option<PagedService>> {
+    Ok(service(&read_incident(api, incident).await?["service"]))
+}
+
+async fn read_incident(api: &Api, incident: &ExternalId) -> Answer<Value> {
+    let reply = api.json::<Value>(Call::get(["incidents", incident]).fresh()).await?;
+    let incident = Some(&reply.body["incident"]).filter(|it| it.is_object());
+    incident.cloned().ok_or_else(|| malformed("the reply has no incident"))
 }
 
 pub(super) async fn of_service(pagerduty: &PagerDuty, service: &ServiceName) -> Answer<Option<OnCallRoster>> {
@@ -62,11 +68,12 @@ pub(super) async fn of_service(pagerduty: &PagerDuty, service: &ServiceName) -> 
 }
 
 pub(super) async fn services(api: &Api) -> Answer<Reading<PagedService>> {
-    let read = |service: &Value| {
-        let escalation_policy = id(&service["escalation_policy"]["id"]);
-        Some(PagedService { id: id(&service["id"])?, name: label(service)?.into(), escalation_policy })
-    };
-    walk(api, Call::get(["services"]), "services", MOST_SERVICE_PAGES, read).await
+    walk(api, Call::get(["services"]), "services", MOST_SERVICE_PAGES, service).await
+}
+
+fn service(service: &Value) -> Option<PagedService> {
+    let escalation_policy = id(&service["escalation_policy"]["id"]);
+    Some(PagedService { id: id(&service["id"])?, name: label(service)?.into(), escalation_policy })
 }
 
 async fn roster(api: &Api, escalation_policy: Option<Name>) -> Answer<OnCallRoster> {

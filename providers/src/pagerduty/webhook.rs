@@ -23,6 +23,9 @@ pub const MAX_BODY_BYTES: usize = 256 * 1024;
 
 pub const SIGNATURE_HEADER: &str = "x-pagerduty-signature";
 
+/// A field of our own, which no event from PagerDuty has.
+const BY_HAND: &str = "sentinel_by_hand";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("the X-PagerDuty-Signature header is missing or does not match the body")]
 pub struct BadSignature;
@@ -59,6 +62,8 @@ pub struct IncidentEvent {
     /// The PagerDuty service, whose name is the alert's service.
     pub service_id: Option<Name>,
     pub urgency: Option<Urgency>,
+    /// It was made by [`triggered`], so its service is only what a person typed.
+    pub is_by_hand: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -106,7 +111,7 @@ pub fn triggered(incident_id: &str, title: &str, service_name: &str, urgency: Ur
     });
     let event = json!({
         "id": Digest::of(&data).short(26), "event_type": "incident.triggered", "resource_type": "incident",
-        "occurred_at": at, "agent": null, "client": null, "data": data,
+        "occurred_at": at, "agent": null, "client": null, "data": data, BY_HAND: true,
     });
     json!({"event": event}).to_string()
 }
@@ -145,6 +150,7 @@ pub fn parse(body: &[u8], received_at: Time) -> Result<Webhook, MalformedWebhook
     let url = words(&data["html_url"]).filter(|url| url.starts_with("https://")).map(Redacted::new);
     let (event_id, incident) = (self::id(&event["id"]), Incident { id, url });
     let (service_id, urgency) = (self::id(&service["id"]), Urgency::deserialize(&data["urgency"]).ok());
-    let event = IncidentEvent { event_id, incident, alert, occurred_at, change, service_id, urgency };
+    let is_by_hand = event[BY_HAND] == true;
+    let event = IncidentEvent { event_id, incident, alert, occurred_at, change, service_id, urgency, is_by_hand };
     Ok(Webhook::Incident(Box::new(event)))
 }

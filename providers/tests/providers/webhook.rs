@@ -83,6 +83,7 @@ fn a_triggered_incident_becomes_an_alert() {
         change: None,
         service_id: Some("S1".into()),
         urgency: Some(Urgency::Low),
+        is_by_hand: false,
     };
     assert_eq!(incident_event(event), expected);
 }

@@ -1,6 +1,7 @@
 //! `sentinel doctor` proves one read of each provider, and fails closed.
 
 use std::{
+    collections::BTreeSet,
     sync::{Arc, Barrier, Once},
     thread,
 };
@@ -67,6 +68,17 @@ fn the_configured_proxy_carries_every_request_to_a_vendor() {
     for (_, vendor) in site.vendors() {
         assert!(proxy.requests().iter().any(|request| request.path.starts_with(&vendor.url())));
     }
+}
+
+#[test]
+fn the_european_site_is_asked_at_its_own_host() {
+    let proxy = StandIn::start(|_| Response::text(403, "text/plain", ""));
+    let config = ConfigFile::of(&format!("[network]\nproxy = '{}'", proxy.url()));
+    let variables = [("DD_API_KEY", "api-key"), ("DD_APP_KEY", "app-key"), ("DD_SITE", "datadoghq.eu")];
+    let arguments = ["doctor", "--json", "--config", config.path(), "--services", "web"];
+    assert_eq!(failed(&report(&finish(sentinel().envs(variables).args(arguments)), 1)), ["datadog"]);
+    let asked: BTreeSet<_> = proxy.requests().iter().map(|it| format!("{} {}", it.method, it.path)).collect();
+    assert_eq!(Vec::from_iter(asked), ["CONNECT api.datadoghq.eu:443"]);
 }
 
 #[test]
@@ -145,6 +157,8 @@ fn a_mistake_in_the_setup_is_unusable_input_that_names_its_cause() {
         ("[[services]]\nname = 'web'\ncluster = 'staging'", "web names the unknown cluster \"staging\" (known: prod)"),
         ("[[services]]\nname = 'web'\n[[services]]\nname = 'web'", "two services are named web"),
         ("[[services]]\nname = 'web'\nrepo = 'a/b'", "line 3: unknown field `repo`"),
+        ("[[services]]\nname = 'web'\nrepository = 'shop'", "the `repository` of web must be OWNER/NAME"),
+        ("[[services]]\nname = 'web'\nrepository = 'https://me:hunter2@github.com/a/b'", "must be OWNER/NAME"),
         ("[incidents]\nurgencies = ['urgent']", "line 2: unknown variant `urgent`"),
         ("[changes]\ndeploys_from = ['argo']", "expected one of `kubernetes`, `datadog`, `github`"),
         ("[network]\nca_file = 'no-such.pem'", "no-such.pem"),

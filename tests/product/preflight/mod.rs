@@ -1,6 +1,7 @@
 //! Setting up live providers: `doctor`, `/ready` and `/live/connectivity`.
 
 mod doctor;
+mod naming;
 mod ready;
 mod services;
 mod site;

@@ -1,6 +1,7 @@
 //! `sentinel doctor --services`
 
-use serde_json::Value;
+use sentinel_stand_ins::Response;
+use serde_json::{Value, json};
 
 use super::site::*;
 use crate::support::*;
@@ -62,6 +63,63 @@ fn without_names_it_lists_the_catalogue_then_what_pages_then_what_is_deployed() 
     assert_eq!(names[..3], ["web", "checkout-service", "search-api"]);
     assert_eq!(names.iter().filter(|name| ["payment-service", "checkout-service"].contains(name)).count(), 2);
     assert!(site.datadog.server.requests().iter().all(|request| !request.path.contains("spans")));
+}
+
+#[test]
+fn a_repository_may_be_pasted_as_its_address() {
+    let site = Site::start();
+    for address in ["https://github.com/shop/checkout-service", "git@github.com:shop/checkout-service.git"] {
+        let entry = format!("[[services]]\nname = 'checkout-service'\nrepository = '{address}'");
+        let found = report(&site.doctor(&entry, &["--json", "--services", "checkout-service"], &[]), 0);
+        assert_eq!(found["services"][0]["repository"]["detail"], "shop/checkout-service");
+    }
+}
+
+#[test]
+fn a_filter_that_matches_nothing_is_warned_of_and_what_it_leaves_out_is_marked() {
+    let site = Site::start();
+    site.pagerduty.add_service("PSEARCH", "Search API", "PPRODUC");
+    let typo =
+        "[incidents]\nservices = ['chekout-service', 'psearch', 'Search API', 'search-api']\nexcept_services = ['x']";
+    let ran = site.doctor(typo, &["--json"], &[]);
+    let warned = report(&ran, 0);
+    let [wanted, unwanted] = items(&warned["filter_warnings"]) else { panic!("{warned}") };
+    assert!(
+        text(wanted).starts_with("\"chekout-service\" in `services` of [incidents] matches no service"),
+        "{wanted}"
+    );
+    assert!(text(unwanted).starts_with("\"x\" in `except_services`") && ran.stderr.contains(text(wanted)));
+
+    let all = report(&site.doctor(typo, &["--json", "--services"], &[]), 0);
+    let left_out = |name| &named(&all["services"], name)["left_out"];
+    assert!(text(&left_out("checkout-service")[0]).ends_with("checkout-service is not in `services` of [incidents]"));
+    assert_eq!(left_out("search-api"), &json!([]));
+    assert!(
+        site.doctor(typo, &["--services", "PSERVI1"], &[])
+            .stdout
+            .starts_with("checkout-service\n  pages       left out")
+    );
+    let right = report(&site.doctor("[incidents]\nservices = ['Checkout-Service']", &["--json"], &[]), 0);
+    assert_eq!(right["filter_warnings"], json!([]));
+}
+
+#[test]
+fn logs_come_from_the_cluster_only_when_there_is_no_datadog() {
+    let site = Site::start();
+    site.cluster.intercept(|request, usual| {
+        if request.path.ends_with("/log") {
+            Response::text(200, "text/plain", "one\ntwo\nthree\n")
+        } else {
+            usual(request)
+        }
+    });
+    let (arguments, kubeconfig) = (["--json", "--services", "checkout-service"], kubeconfig(&site.cluster));
+    report(&site.doctor("", &arguments, &[]), 0);
+    assert!(site.cluster.requests().iter().all(|request| !request.path.ends_with("/log")));
+
+    let alone = report(&finish(sentinel().env("KUBECONFIG", kubeconfig.path()).arg("doctor").args(arguments)), 0);
+    // It has two pods.
+    assert_eq!(alone["services"][0]["logs"]["detail"], "6 lines in the last 15 minutes");
 }
 
 #[test]
