@@ -60,7 +60,13 @@ impl Breaker {
     }
 
     /// Only an outage counts against the endpoint. A refusal of our request or our credentials shows that it is up.
+    ///
+    /// A rate limit that says when to return counts neither way, be it the endpoint's or our own share of it. Requests
+    /// are held back until then by whoever keeps the quota, and a cool-down would only outlast it.
     pub fn record(&mut self, pass: Pass, failure: Option<&Failure>) {
+        if failure.is_some_and(|it| it.kind == FailureKind::RateLimit && it.retry_after > Some(Duration::ZERO)) {
+            return self.give_back(pass);
+        }
         let outage = failure.filter(|it| it.kind.is_transient() || it.kind == FailureKind::MalformedOutput);
         self.state = match (&self.state, outage) {
             // An attempt from before the breaker opened says nothing about now.

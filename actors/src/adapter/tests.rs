@@ -151,6 +151,23 @@ fn the_breaker_opens_lets_one_probe_through_and_closes() {
 }
 
 #[test]
+fn a_rate_limit_that_says_when_to_return_neither_opens_nor_closes_the_breaker() {
+    on_paused_clock(async {
+        let held = Failure { retry_after: Some(Duration::from_secs(10)), ..Failure::new(RateLimit, "not now") };
+        let down = Failure::new(Timeout, "down");
+        let script = [vec![held.clone(); 9], vec![down.clone(); 4], vec![held.clone(), down.clone(), held, down]];
+        let endpoint = Scripted { script: Arc::new(script.concat()), ..Scripted::new(no_retry(), &[]) };
+        for kind in [[RateLimit; 9].as_slice(), &[Timeout; 4], &[RateLimit, Timeout, Retryable]].concat() {
+            assert_eq!(endpoint.call(read("a")).await, Err(kind));
+        }
+        sleep(Duration::from_secs(30)).await;
+        for kind in [RateLimit, Timeout, Retryable] {
+            assert_eq!(endpoint.call(read("a")).await, Err(kind), "the probe's turn goes to the next request");
+        }
+    });
+}
+
+#[test]
 fn our_own_mistakes_do_not_open_the_breaker() {
     on_paused_clock(async {
         let endpoint = Scripted::new(no_retry(), &[[Permanent, Authorization]; 5].concat());

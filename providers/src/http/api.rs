@@ -14,6 +14,7 @@ use reqwest::{
 use secrecy::ExposeSecret;
 use sentinel_domain::{Digest, Failure, FailureKind, time::span};
 use serde::de::DeserializeOwned;
+use tokio::time::Instant;
 
 use super::{
     Allowance, BaseUrl, Call, Credential, Keys, Response, Share, Transport,
@@ -66,6 +67,7 @@ pub struct Api {
     gate: Arc<dyn Gate>,
     dialect: Arc<dyn Dialect>,
     quota: Arc<Mutex<Quota>>,
+    patience: Option<Duration>,
 }
 
 pub struct Reply<T> {
@@ -84,12 +86,23 @@ type Found<T> = Option<Arc<Reply<T>>>;
 impl Api {
     pub fn new(link: &Link, gate: Arc<dyn Gate>, dialect: impl Dialect) -> Self {
         let quota = Arc::new(Mutex::new(Quota::new(link.share, None)));
-        Self { link: link.clone(), gate, dialect: Arc::new(dialect), quota }
+        Self { link: link.clone(), gate, dialect: Arc::new(dialect), quota, patience: None }
     }
 
     /// Counts against a documented quota, even while no reply states one.
     pub fn limited_to(self, requests: u64, period: Duration) -> Self {
         Self { quota: Arc::new(Mutex::new(Quota::new(self.link.share, Some((requests, period))))), ..self }
+    }
+
+    /// For a vendor whose windows are short: an ordinary read waits this long for the next one, even after a 429.
+    pub fn waiting_up_to(self, patience: Duration) -> Self {
+        Self { patience: Some(patience), ..self }
+    }
+
+    /// How many ordinary reads the quota allows now or, if none, in a window that opens by then. Nothing is set aside,
+    /// so another caller may get there first.
+    pub fn room(&self, by: Instant) -> u64 {
+        self.quota().room(by)
     }
 
     /// The same gate and quota, with another credential.
@@ -147,28 +160,37 @@ impl Api {
             }
         };
         let reserved = !matches!(access, Access::Read { .. });
-        let checked = self.quota().check(reserved);
-        match checked {
-            Err(held) if held.pause > LONGEST_WAIT => return Err(not_sent(&held)),
-            Err(held) => tokio::time::sleep(held.pause).await,
-            Ok(()) => {}
-        }
+        let patience = self.patience.filter(|_| !reserved);
+        let deadline = Instant::now() + patience.unwrap_or(LONGEST_WAIT);
+        let is_in_time = |pause: Duration| pause <= deadline.saturating_duration_since(Instant::now());
 
         let (api, call, keys) = (self.clone(), call.clone(), keys.clone());
         let attempt = move || {
             let (api, call, keys, url) = (api.clone(), call.clone(), keys.clone(), url.clone());
             async move {
-                // The gate does not see this inner failure: holding back is no outage, and must not open the breaker.
-                let taken = api.quota().take(reserved);
-                if let Err(held) = taken {
-                    return Ok(Err(not_sent(&held)));
-                }
+                api.quota().take(reserved).map_err(|held| not_sent(&held))?;
                 let response = api.exchange(&call, &keys, url).await?;
                 let judged = tokio::task::spawn_blocking(move || api.judge(response, absent)).await;
-                judged.map_err(|_| Failure::new(FailureKind::MalformedOutput, "the reply could not be read"))?.map(Ok)
+                judged.map_err(|_| Failure::new(FailureKind::MalformedOutput, "the reply could not be read"))?
             }
         };
-        self.gate.call(access, attempt).await?
+        let mut may_return = patience.is_some();
+        loop {
+            let checked = self.quota().check(reserved);
+            match checked {
+                Err(held) if !is_in_time(held.pause) => return Err(not_sent(&held)),
+                Err(held) => tokio::time::sleep(held.pause).await,
+                Ok(()) => {}
+            }
+            match self.gate.call(access.clone(), attempt.clone()).await {
+                Err(Failure { kind: FailureKind::RateLimit, retry_after: Some(pause), .. })
+                    if may_return && is_in_time(pause) =>
+                {
+                    may_return = false;
+                }
+                outcome => return outcome,
+            }
+        }
     }
 
     fn judge<T: DeserializeOwned>(&self, response: Response, absent: &[u16]) -> Answer<Found<T>> {
@@ -255,7 +277,9 @@ impl Api {
     }
 }
 
+/// It says when to return, which tells the gate that it is neither an outage nor a sign of life.
 fn not_sent(Held { why, pause }: &Held) -> Failure {
     let length = span(TimeDelta::from_std(*pause).unwrap_or_default());
-    Failure::new(FailureKind::RateLimit, format!("not asked, because {why} for another {length}"))
+    let message = format!("not asked, because {why} for another {length}");
+    Failure { retry_after: Some(*pause), ..Failure::new(FailureKind::RateLimit, message) }
 }

@@ -42,8 +42,9 @@ pub(super) struct Held {
 /// Counts our own requests within the vendor's window.
 pub(super) struct Quota {
     share: Share,
-    /// The limit and its period by the vendor's documentation, for replies that do not give them.
-    documented: Option<(u64, Duration)>,
+    /// The limit and its period for a window that no reply has described yet: by the vendor's documentation at first,
+    /// and then as the last window had them.
+    expected: Option<(u64, Duration)>,
     window: Option<Window>,
     used: u64,
     barred_until: Option<Instant>,
@@ -52,14 +53,15 @@ pub(super) struct Quota {
 struct Window {
     limit: u64,
     ends: Instant,
+    /// What the whole account has left, once a reply has said so.
+    remaining: Option<u64>,
 }
 
 impl Quota {
     pub fn new(share: Share, documented: Option<(u64, Duration)>) -> Self {
-        Self { share, documented, window: None, used: 0, barred_until: None }
+        Self { share, expected: documented, window: None, used: 0, barred_until: None }
     }
 
-    /// Ordinary reads leave a tenth of the share to the `reserved` requests that an approval needs.
     pub fn check(&mut self, reserved: bool) -> Result<(), Held> {
         let now = Instant::now();
         if let Some(until) = self.barred_until.filter(|until| *until > now) {
@@ -67,15 +69,32 @@ impl Quota {
         }
         if self.window.as_ref().is_none_or(|window| window.ends <= now) {
             let was_counting = self.window.is_some();
-            self.window = self.documented.map(|(limit, period)| Window { limit, ends: now + period });
+            self.window = self.expected.map(|(limit, period)| Window { limit, ends: now + period, remaining: None });
             self.used = if was_counting { 0 } else { self.used };
         }
-        let Some(Window { limit, ends }) = self.window else { return Ok(()) };
-        let ours = (limit.saturating_mul(self.share.0) / 100).max(1);
-        if self.used < if reserved { ours } else { ours - ours / 10 } {
-            return Ok(());
+        match self.window {
+            Some(Window { limit, ends, .. }) if self.used >= self.ours(limit, reserved) => {
+                Err(Held { why: "our share of its quota is spent", pause: ends - now })
+            }
+            _ => Ok(()),
         }
-        Err(Held { why: "our share of its quota is spent", pause: ends - now })
+    }
+
+    /// Ordinary reads leave a tenth of the share to the `reserved` requests that an approval needs.
+    fn ours(&self, limit: u64, reserved: bool) -> u64 {
+        let ours = (limit.saturating_mul(self.share.0) / 100).max(1);
+        if reserved { ours } else { ours - ours / 10 }
+    }
+
+    pub fn room(&mut self, by: Instant) -> u64 {
+        match (self.check(false), &self.window) {
+            (Err(held), _) if Instant::now() + held.pause > by => 0,
+            (_, None) => u64::MAX,
+            (Err(_), Some(window)) => self.ours(window.limit, false),
+            (Ok(()), Some(window)) => {
+                self.ours(window.limit, false).saturating_sub(self.used).min(window.remaining.unwrap_or(u64::MAX))
+            }
+        }
     }
 
     pub fn take(&mut self, reserved: bool) -> Result<(), Held> {
@@ -83,12 +102,18 @@ impl Quota {
     }
 
     pub fn learn(&mut self, Allowance { limit, remaining, resets_in }: Allowance) {
-        // A window that slides reports a later end each time, and would then never end.
-        let ends = Instant::now() + resets_in.min(LONGEST_PAUSE);
-        if self.window.is_none() {
-            self.used = self.used.min(limit.saturating_sub(remaining).max(1));
-        }
-        self.window = Some(Window { limit, ends: self.window.as_ref().map_or(ends, |window| window.ends.min(ends)) });
+        let period = resets_in.min(LONGEST_PAUSE);
+        let ends = Instant::now() + period;
+        let ends = match &self.window {
+            // A window that slides reports a later end each time, and would then never end.
+            Some(window) if window.remaining.is_some() => window.ends.min(ends),
+            _ => {
+                self.used = self.used.min(limit.saturating_sub(remaining).max(1));
+                self.expected = Some((limit, period.max(Duration::from_secs(1))));
+                ends
+            }
+        };
+        self.window = Some(Window { limit, ends, remaining: Some(remaining) });
         if remaining == 0 {
             self.bar(resets_in);
         }

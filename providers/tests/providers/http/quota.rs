@@ -103,3 +103,41 @@ async fn a_vendor_that_states_no_quota_is_not_held_to_one() {
     let server = StandIn::start(fine);
     assert_eq!(answered(&api(&server.url()), get(), 30).await, 30);
 }
+
+#[tokio::test]
+async fn the_room_is_what_is_left_of_our_share_and_of_the_accounts_quota() {
+    let now = tokio::time::Instant::now;
+    for (limit, remaining, room) in [(5, 4, 1), (3, 2, 0), (100, 99, 44), (100, 3, 3)] {
+        let server = StandIn::start(move |request| stating(fine(request), limit, remaining));
+        let api = api(&server.url());
+        assert_eq!(api.room(now()), u64::MAX);
+        ask(&api, get()).await.unwrap();
+        assert_eq!((api.room(now()), api.room(now() + HOUR)), (room, room.max(1)));
+    }
+}
+
+#[tokio::test]
+async fn a_learned_quota_holds_for_callers_that_all_come_as_the_next_window_opens() {
+    let server = StandIn::start(|request| stating(fine(request), 4, 3));
+    let api = api(&server.url());
+    assert_eq!(answered(&api, get(), 5).await, 2);
+    skip(HOUR).await;
+    assert_eq!(join_all((0..9).map(|_| answered(&api, get(), 1))).await.into_iter().sum::<usize>(), 2);
+}
+
+#[tokio::test]
+async fn a_request_that_is_held_back_says_when_to_return() {
+    let server = StandIn::start(fine);
+    let api = api(&server.url()).limited_to(2, HOUR);
+    ask(&api, get()).await.unwrap();
+    assert!(ask(&api, get()).await.unwrap_err().retry_after > Some(HOUR / 2));
+}
+
+#[tokio::test]
+async fn a_patient_read_returns_once_after_a_rate_limit_and_a_write_never() {
+    for (call, sent) in [(get(), 2), (Call::post(["thing"]).write(), 1)] {
+        let server = answering(Response::json(429, &json!({})).header("retry-after", 1));
+        let api = api(&server.url()).waiting_up_to(HOUR);
+        assert_eq!((ask(&api, call).await.unwrap_err().kind, server.requests().len()), (RateLimit, sent));
+    }
+}
