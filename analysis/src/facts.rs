@@ -69,17 +69,26 @@ pub struct Profile<'a> {
     pub service: &'a ServiceName,
     pub evidence: Vec<&'a Evidence>,
     alert_at: Time,
+    /// Whether a gap says that its latency may be missing from the metrics.
+    may_lack_latency: bool,
 }
 
 impl<'a> Facts<'a> {
     pub fn new(case: Case<'a>) -> Self {
         let mut evidence: Vec<&Evidence> = case.evidence.iter().collect();
         evidence.sort_by_key(|evidence| (&evidence.id, &evidence.provenance.tool));
+        let gaps: BTreeSet<_> =
+            case.gaps.iter().chain(case.reports.iter().flat_map(|report| &report.evidence_gaps)).collect();
         let mut services = BTreeMap::new();
         for evidence in &evidence {
             if let Some(service) = evidence.finding.service() {
-                let profile = Profile { service, evidence: Vec::new(), alert_at: case.alert.at };
-                services.entry(service).or_insert(profile).evidence.push(*evidence);
+                let profile = || Profile {
+                    service,
+                    evidence: Vec::new(),
+                    alert_at: case.alert.at,
+                    may_lack_latency: gaps.iter().any(|gap| gap.hides_latency() && gap.concerns(service)),
+                };
+                services.entry(service).or_insert_with(profile).evidence.push(*evidence);
             }
         }
         let mut graph = Graph::default();
@@ -90,7 +99,6 @@ impl<'a> Facts<'a> {
             graph.add(&wait.service, &wait.callee);
         }
         let under_alert = case.alert.service.as_ref().filter(|it| graph.knows(it)).map(|it| graph.below(it));
-        let gaps = case.gaps.iter().chain(case.reports.iter().flat_map(|report| &report.evidence_gaps)).collect();
         Self { alert: case.alert, gaps, graph, evidence, services, under_alert }
     }
 
@@ -200,7 +208,8 @@ impl<'a> Profile<'a> {
 
     /// The Evidence that the service answers as usual, unless anything says otherwise.
     pub fn health(&self) -> Option<&'a EvidenceId> {
-        let is_felt = |meaning| matches!(meaning, Meaning::Latency | Meaning::Errors);
+        // A service can be very slow without one error.
+        let is_felt = |meaning| meaning == Meaning::Latency || (meaning == Meaning::Errors && !self.may_lack_latency);
         let steady = self.all::<MetricsSteady>().filter(|it| it.metrics.iter().any(|metric| is_felt(metric.meaning())));
         let steady = steady.max_by_key(|it| it.metrics.len()).map(|it| it.id);
         steady.or_else(|| Some(self.all::<TracesSteady>().next()?.id)).filter(|_| self.suffering().is_empty())

@@ -103,6 +103,9 @@ impl Provenance {
     }
 }
 
+/// Stored gaps are recognised by these words.
+const NO_LATENCY: &str = "requests are counted, but their latency is missing";
+
 /// Something that could not be seen. It is never a sign of health.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct EvidenceGap {
@@ -118,6 +121,11 @@ impl EvidenceGap {
     /// The source that rules take it to be in.
     pub fn counts_as(&self) -> Source {
         counts_as(self.source, &self.tool)
+    }
+
+    /// Whether it began as [`Shortfall::no_latency`].
+    pub fn hides_latency(&self) -> bool {
+        self.source == Source::Metrics && self.reason == GapReason::Empty && self.detail.starts_with(NO_LATENCY)
     }
 
     pub fn concerns(&self, service: &ServiceName) -> bool {
@@ -167,6 +175,11 @@ pub struct Shortfall {
 impl Shortfall {
     pub fn new(reason: GapReason, detail: impl AsRef<str>) -> Self {
         Self { reason, service: None, detail: Redacted::at_most(300, detail) }
+    }
+
+    /// The source counts a service's requests, and should therefore have their latency, but has none.
+    pub fn no_latency(service: Option<ServiceName>, why: &str) -> Self {
+        Self { service, ..Self::new(GapReason::Empty, format!("{NO_LATENCY}: {why}")) }
     }
 }
 

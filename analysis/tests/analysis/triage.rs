@@ -1,8 +1,8 @@
 use sentinel_analysis::triage::{affected, blast_radius, onset};
 use sentinel_domain::{
     ContextId,
-    evidence::{GapReason, Source},
-    finding::MetricAnomaly,
+    evidence::{GapReason, Shortfall, Source},
+    finding::{MetricAnomaly, MetricsSteady},
 };
 
 use crate::support::{Incident, anomaly, at, leak};
@@ -43,4 +43,17 @@ fn the_blast_radius_is_clear_only_when_every_caller_is_seen() {
     assert!(radius(&seen).clear);
     assert!(!radius(&seen.gap(Source::Metrics, None, GapReason::Truncated)).clear);
     assert!(!radius(&Incident::new(&[]).slow("web")).clear, "its callers are not known");
+}
+
+#[test]
+fn steady_errors_do_not_clear_an_alert_where_latency_is_missing() {
+    let errors = MetricsSteady { service: "web".into(), metrics: vec!["error_ratio".into()] };
+    let incident = Incident::new(&[]).with(Source::Metrics, errors);
+    for (about, is_kept) in [(Some("web"), true), (None, true), (Some("api"), false)] {
+        let mut incident = incident.clone().gap(Source::Metrics, about, GapReason::Empty);
+        assert_eq!(names(&incident), [""; 0], "another empty answer says nothing of latency");
+        incident.gaps[0].detail = Shortfall::no_latency(None, "not kept").detail;
+        assert_eq!(names(&incident) == ["web"], is_kept);
+        assert_eq!(names(&incident.steady("web")), [""; 0]);
+    }
 }

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sentinel_domain::{
     ServiceName,
+    evidence::Shortfall,
     metric::Meaning::{self, ClientLatency, Errors, Latency, Traffic},
     observation::{Reading, Sample, Series},
 };
@@ -42,6 +43,9 @@ const CALLED: [&str; 6] =
     ["http.client.request", "grpc.client", "grpc.client.request", "requests.request", "okhttp.request", EITHER];
 /// Go's tracer calls a request served this, and several others a request sent.
 const EITHER: &str = "http.request";
+
+/// If more services than this lack their latency, one gap stands for them all.
+const MOST_NAMED: usize = 10;
 
 /// The hits of each operation of one service.
 type Hits<'a> = Vec<(&'a Word, &'a Line)>;
@@ -106,11 +110,18 @@ impl Datadog {
                 let keyed = lines.iter().filter_map(|it| Some(((&*queries[it.query], it.tags.value("service")?), it)));
                 let lines: BTreeMap<_, _> = keyed.collect();
                 found.extend(follow_ups.iter().map(|it| it.series(lines.get(&(&*it.query, it.tag)).copied())));
+                reading.gaps.extend(without_latency(&found));
             }
             Err(failure) if !wanted.any(&[Traffic]) => return Err(failure),
             Err(failure) => reading.gaps.push(gap("latency and errors", &failure)),
         }
         Ok(Reading { gaps: reading.gaps, ..Reading::from_iter(found) })
+    }
+
+    /// Every operation that may stand for a request to some service.
+    pub(super) fn any_served(&self) -> Answer<BTreeSet<Word>> {
+        let stated = self.catalogue.entries().filter_map(|entry| entry.operation.as_ref());
+        stated.map(|operation| operation_named(operation)).chain(self.served()?.into_iter().map(Ok)).collect()
     }
 
     fn served(&self) -> Answer<Vec<Word>> {
@@ -144,6 +155,19 @@ impl FollowUp<'_> {
             }
         };
         series(&self.service, None, &self.metric, samples)
+    }
+}
+
+/// A distribution that is not kept looks like any other empty answer, and must not pass for a steady one.
+fn without_latency(found: &[Series]) -> Vec<Shortfall> {
+    const WHY: &str = "Datadog has no percentiles of the distribution trace.OPERATION";
+    let of = |meaning| found.iter().filter(move |series| series.metric.meaning() == meaning);
+    let served = of(Traffic).filter(|it| it.samples.iter().any(|sample| sample.value > 0.0));
+    let served: BTreeSet<_> = served.map(|it| &it.service).collect();
+    let lacking: Vec<_> = of(Latency).filter(|it| it.samples.is_empty() && served.contains(&it.service)).collect();
+    match lacking.len() {
+        ..=MOST_NAMED => lacking.iter().map(|it| Shortfall::no_latency(Some(it.service.clone()), WHY)).collect(),
+        many => vec![Shortfall::no_latency(None, &format!("{WHY} for {many} services"))],
     }
 }
 

@@ -6,7 +6,7 @@ use chrono::DateTime;
 use sentinel_domain::{
     FailureKind,
     evidence::GapReason,
-    observation::{Listing, RuleState},
+    observation::{Listing, RuleState, Series},
 };
 use sentinel_stand_ins::{
     Request, Response,
@@ -111,6 +111,7 @@ fn about_api() -> Question {
 async fn every_applicable_recording_parses_to_the_right_values() {
     let recorded = &Recorded::of("datadog");
     graphs(recorded).await;
+    series(recorded).await;
     searches(recorded).await;
     monitors(recorded).await;
     others(recorded).await;
@@ -149,6 +150,34 @@ async fn graphs(recorded: &Recorded) {
     ]);
     let of_profiles = datadog.panels(&"openstack-controller".into(), hour).await.unwrap();
     assert_eq!((of_profiles.items.len(), of_profiles.gaps[0].reason), (0, GapReason::Unreadable));
+}
+
+/// The recording stands for the first query of each request: the hits of one operation, and then their latency.
+async fn series(recorded: &Recorded) {
+    let question = Question { window: between(1_711_977_601, 1_711_981_201), ..about_api() };
+    let counted =
+        retagged(recorded.response("metrics_v2_timeseries"), r#""group_tags":[]"#, r#""group_tags":["service:api"]"#);
+    let empty = recorded.response("metrics_v2_timeseries_profiles_empty");
+    let read = async |hits: &Response, latency: &Response| {
+        let (datadog, _server) = serving(vec![("p95:", latency.clone()), (".hits", hits.clone()), ("", empty.clone())]);
+        let reading = datadog.series(&question, &Metrics::All, Freshness::Shared).await.unwrap();
+        let samples = |it: &Series| it.samples.iter().map(|it| (it.time.timestamp(), it.value)).collect::<Vec<_>>();
+        let series: Vec<_> = reading.iter().map(|it| (it.metric.to_string(), samples(it))).collect();
+        (series, reading.gaps)
+    };
+    let named = |metric: &str, values: [f64; 3]| {
+        (metric.to_owned(), [1_711_977_705, 1_711_977_765, 1_711_980_285].into_iter().zip(values).collect::<Vec<_>>())
+    };
+    let right = [
+        named("request_rate", [1.0, 1.0, 87.0]),
+        named("error_ratio", [0.0; 3]),
+        named("latency_p95", [1.0, 1.0, 87.0]),
+    ];
+    assert_eq!(read(&counted, &counted).await, (right.to_vec(), vec![]));
+    let (series, gaps) = read(&counted, &empty).await;
+    assert!(series == right[..2] && gaps[0].detail.contains("latency is missing"), "{series:?} {gaps:?}");
+    let (series, gaps) = read(&empty, &empty).await;
+    assert!(series.is_empty() && gaps[0].detail.contains("no APM metrics"));
 }
 
 async fn searches(recorded: &Recorded) {

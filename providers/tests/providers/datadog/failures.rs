@@ -203,3 +203,16 @@ async fn a_name_that_would_change_a_query_is_refused_unsent() {
     let query = stage.server.requests()[0].json()["data"]["attributes"]["filter"]["query"].take();
     assert_eq!(query, r"env:production service:team\:web\/api");
 }
+
+#[tokio::test]
+async fn requests_without_their_latency_are_a_gap_for_that_service() {
+    let stage = Stage::golden();
+    stage.server.intercept(|request, usual| {
+        usual(&sentinel_stand_ins::Request { body: request.body.replace("p95:", "p94:"), ..request.clone() })
+    });
+    for (question, services) in [(stage.about_all(), 5), (stage.about(SERVICE), 1)] {
+        let gaps = stage.datadog.series(&question, &Metrics::All, Freshness::Shared).await.unwrap().gaps;
+        assert!(gaps.iter().all(|gap| gap.reason == GapReason::Empty && gap.detail.contains("latency is missing")));
+        assert!(gaps.len() == services && gaps.iter().any(|gap| gap.service == Some(SERVICE.into())), "{gaps:?}");
+    }
+}

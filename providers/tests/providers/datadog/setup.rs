@@ -126,3 +126,17 @@ async fn the_preflight_reads_with_keys_or_a_token_and_says_what_is_wrong() {
     assert!(unscoped.fix.contains("application key the scope timeseries_query"));
     assert!(!unscoped.failure.message.contains(Vendor::APP_KEY));
 }
+
+#[tokio::test]
+async fn the_preflight_fails_for_an_environment_without_services_and_names_those_that_exist() {
+    let stage = Stage::golden();
+    let mistyped = Catalogue::new("prd".into(), Vec::new()).unwrap();
+    let unready = connect_with(&settings(&stage.server.url()), valid_keys(), mistyped).prove().await.unwrap_err();
+    assert!(unready.failure.kind == FailureKind::Permanent && unready.failure.message.contains("env:prd"));
+    assert!(unready.fix.contains("`environment` or DD_ENV") && unready.fix.contains("metrics for production."));
+
+    stage.server.intercept(|request, usual| {
+        usual(&Request { body: request.body.replace("kubernetes.", "absent."), ..request.clone() })
+    });
+    assert_eq!(&*stage.datadog.prove().await.unwrap(), "read metrics for env:production: requests of 5 services");
+}

@@ -149,15 +149,17 @@ impl Account {
                 }
                 None => term == ENV || track.tags.iter().any(|tag| tag == term),
             };
-            [name, whole_name].contains(&&*track.name) && terms.contains(&ENV) && terms.iter().all(|term| has(term))
+            let is_selected = terms == ["*"] || (terms.contains(&ENV) && terms.iter().all(|term| has(term)));
+            [name, whole_name].contains(&&*track.name) && is_selected
         };
 
         let recovered_at = self.story.recovered_at().map(|time| time.timestamp_millis());
         let mut groups: BTreeMap<Vec<String>, BTreeMap<i64, Vec<f64>>> = BTreeMap::new();
         for track in self.tracks.iter().filter(fits) {
             let tag = |key: &str| {
-                let own = track.tags.iter().find(|tag| tag.split(':').next() == Some(key));
-                own.cloned().unwrap_or_else(|| format!("{key}:N/A"))
+                let own =
+                    track.tags.iter().map(String::as_str).chain([ENV]).find(|tag| tag.split(':').next() == Some(key));
+                own.map_or_else(|| format!("{key}:N/A"), str::to_owned)
             };
             let group: Vec<String> = split(keys, ',').into_iter().map(tag).collect();
             for (start, width, value) in track.buckets(now, recovered_at) {
