@@ -3,6 +3,7 @@
 use sentinel_domain::{
     Time,
     evidence::{GapReason, Shortfall},
+    observation::Reading,
     time::{clock, span},
     tool::inputs::Focus,
 };
@@ -20,6 +21,10 @@ const RECENT_SECONDS: f64 = 300.0;
 
 pub fn empty(what: &str) -> Shortfall {
     Shortfall::new(GapReason::Empty, format!("no {what} in the window"))
+}
+
+pub fn has_failed_part<T>(reading: &Reading<T>) -> bool {
+    reading.gaps.iter().any(|gap| matches!(gap.reason, GapReason::Failed(_)))
 }
 
 /// `interval` is the time between a source's records, or 0 where it has none.

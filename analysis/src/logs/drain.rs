@@ -23,6 +23,8 @@ pub struct Tally<'a> {
     pub first_seen: Option<Time>,
     /// Of those that its errors name during the fault, the first in order.
     pub place: Option<Place<'a>>,
+    /// Whether lines like these were left unread before the fault.
+    pub is_past_sampled: bool,
 }
 
 impl Tally<'_> {
@@ -31,6 +33,7 @@ impl Tally<'_> {
         self.lines.during += other.lines.during;
         self.first_seen = self.first_seen.into_iter().chain(other.first_seen).min();
         self.place = self.place.into_iter().chain(other.place).min();
+        self.is_past_sampled |= other.is_past_sampled;
     }
 }
 

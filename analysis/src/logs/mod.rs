@@ -53,6 +53,7 @@ pub fn scan(reading: &Reading<LogLine>, focus: &Focus) -> LogScan {
         let log = logs.entry(&line.service).or_default();
         let mut tally = Tally { first_seen: line.time.filter(|_| period == Period::During), ..Tally::default() };
         *tally.lines.side(period) = 1;
+        tally.is_past_sampled = line.unread_since.is_some_and(|since| periods.of(since) == Some(Period::Before));
         let (level, words) = line::read(&line.message);
         if (level, period) == (Level::Error, Period::During) {
             tally.place = frame::find(&line.message);
@@ -63,6 +64,8 @@ pub fn scan(reading: &Reading<LogLine>, focus: &Focus) -> LogScan {
     }
 
     let lag = coverage::lag(reading.newest, focus.alert_at, 0.0);
+    // A line that was not read may be the one that matters.
+    let is_whole = lag.is_none() && !reading.truncated && !coverage::has_failed_part(reading);
     let mut scan = LogScan::default();
     scan.patterns.extend(units_down.into_iter().map(|(service, sign, state)| LogPattern {
         service: service.clone(),
@@ -77,7 +80,7 @@ pub fn scan(reading: &Reading<LogLine>, focus: &Focus) -> LogScan {
     for (service, log) in &logs {
         let templates = drain::templates(&log.distinct);
         let mut notable: Vec<_> = templates.iter().filter_map(|it| Some((it, log.novelty(it)?))).collect();
-        if notable.is_empty() && lag.is_none() && log.lines.before > 0 && log.lines.during > 0 {
+        if notable.is_empty() && is_whole && log.lines.before > 0 && log.lines.during > 0 {
             scan.quiet.push(LogsQuiet { service: (*service).clone(), lines: log.lines.during });
         }
         notable.sort_by_key(|(it, novelty)| Reverse((it.level, *novelty == Novelty::New, it.tally.lines.during)));
@@ -106,7 +109,7 @@ impl ServiceLog<'_> {
         };
         // A line that is as rare as this one could well have been missed in so few earlier lines.
         let expected_before = during as f64 * self.lines.before as f64 / self.lines.during.max(1) as f64;
-        match before {
+        let novelty = match before {
             _ if during < fewest => None,
             0 if self.lines.before == 0 || (expected_before < 1.0 && template.level != Level::Error) => {
                 (template.level == Level::Error).then_some(Novelty::Unknown)
@@ -116,6 +119,10 @@ impl ServiceLog<'_> {
                 let surges = rate(during, &self.minutes.during) >= SURGE * rate(before, &self.minutes.before);
                 (surges && during >= 10 && template.level > Level::Info).then_some(Novelty::Surging)
             }
+        }?;
+        match template.tally.is_past_sampled {
+            true => (template.level == Level::Error).then_some(Novelty::Unknown),
+            false => Some(novelty),
         }
     }
 }

@@ -94,7 +94,7 @@ pub fn scan(reading: &Reading<Span>, focus: &Focus) -> TraceScan {
     }
 
     let lag = coverage::lag(reading.newest, focus.alert_at, 0.0);
-    let mut scan = own_work(&work, lag.is_none());
+    let mut scan = own_work(&work, lag.is_none() && !coverage::has_failed_part(reading));
     scan.waits = waits(&calls);
     let dependencies: Vec<Dependency> = dependencies
         .into_iter()

@@ -11,7 +11,16 @@ use crate::support::{at, focus, reasons};
 
 fn line(minute: i32, message: impl Into<String>) -> LogLine {
     let (service, time, message) = ("api".into(), Some(at(minute)), message.into());
-    LogLine { service, instance: None, time, message, trace_id: None, span_id: None, previous: false }
+    LogLine {
+        service,
+        instance: None,
+        time,
+        message,
+        trace_id: None,
+        span_id: None,
+        previous: false,
+        unread_since: None,
+    }
 }
 
 /// Scans the lines among an hour of ordinary ones, in both directions.
@@ -90,4 +99,21 @@ fn lagging_logs_are_not_quiet() {
     let lines: Reading<LogLine> = (-60..-3).map(|minute| line(minute, "INFO served")).collect();
     let found = scan(&Reading { newest: Some(at(-4)), ..lines }, &focus());
     assert_eq!((found.quiet, reasons(&found.shortfalls)), (vec![], vec![GapReason::Lagging]));
+}
+
+#[test]
+fn an_error_is_new_or_surging_only_if_its_like_was_read_whole_before_the_fault() {
+    for (message, whole) in [("ERROR no route", Novelty::New), ("ERROR cache is cold", Novelty::Surging)] {
+        for (unread_since, novelty) in [(-57, Novelty::Unknown), (-4, whole)] {
+            let sampled = LogLine { unread_since: Some(at(unread_since)), ..line(-1, message) };
+            assert_eq!(among_noise(vec![sampled; 60]).patterns[0].novelty, novelty);
+        }
+    }
+}
+
+#[test]
+fn no_service_is_quiet_in_an_answer_that_was_cut() {
+    let whole: Reading<LogLine> = (-60..=0).map(|minute| line(minute, "INFO served")).collect();
+    assert_eq!(scan(&whole, &focus()).quiet.len(), 1);
+    assert_eq!(scan(&Reading { truncated: true, ..whole }, &focus()).quiet, []);
 }

@@ -58,7 +58,7 @@ pub enum LogSign {
 pub enum Novelty {
     New,
     Surging,
-    /// There are no lines from before the onset to compare with.
+    /// There are no lines from before the onset to compare with, or only some of them were read.
     Unknown,
 }
 

@@ -34,6 +34,8 @@ pub struct LogLine {
     pub span_id: Option<Arc<str>>,
     /// From the container's run before its last restart.
     pub previous: bool,
+    /// If the source only sampled lines of this kind, the time from which some were left unread.
+    pub unread_since: Option<Time>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

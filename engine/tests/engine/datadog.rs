@@ -7,15 +7,22 @@ use sentinel_providers::{
     gate::Ungated,
     http::Network,
 };
-use sentinel_stand_ins::{Response, Story, datadog::Datadog as StandIn};
+use sentinel_stand_ins::{
+    Request, Response, Story,
+    datadog::{Datadog as StandIn, Limit},
+};
 use serde_json::{Value, json};
 
 use crate::simulation::Simulation;
 
 /// The status after one collection.
 fn investigate(scenario: &str, prepare: impl Fn(&StandIn)) -> (Value, StandIn) {
+    investigate_within(Vec::new(), scenario, prepare)
+}
+
+fn investigate_within(limits: Vec<Limit>, scenario: &str, prepare: impl Fn(&StandIn)) -> (Value, StandIn) {
     let story = Story::built_in(scenario);
-    let stand_in = StandIn::start(&story);
+    let stand_in = StandIn::limited(&story, limits);
     prepare(&stand_in);
     let settings = Settings { url: Some(stand_in.server.url().parse().unwrap()), ..Settings::default() };
     let keys = Arc::new(keys(StandIn::API_KEY.into(), StandIn::APP_KEY.into()));
@@ -39,6 +46,34 @@ fn the_golden_fault_is_found_through_datadog() {
     assert!(summary.contains("847") && summary.contains("orders.user_id"), "{summary}");
     let of_spans = stand_in.server.requests().iter().filter(|it| it.path.contains("/spans/")).count();
     assert!((1..=15).contains(&of_spans), "{of_spans} requests for spans");
+}
+
+#[test]
+fn the_tightest_rate_limits_cost_the_golden_fault_no_evidence() {
+    let (status, stand_in) = investigate_within(Limit::tight(), "golden_path", |_| {});
+    assert_eq!(verdict(&status), json!(["payment-service", "missing_index", "high"]), "{status:#}");
+    let replayed = serde_json::to_value(Simulation::waiting().view()).unwrap();
+    assert_eq!(status["evidence_gaps"], replayed["evidence_gaps"]);
+    let sent = |route| stand_in.server.requests().iter().filter(|it| it.path.contains(route)).count();
+    assert_eq!(["/spans/events", "/logs/events"].map(sent), [1, 2]);
+}
+
+#[test]
+fn an_alert_is_not_cleared_when_no_source_has_latency() {
+    let (status, _) = investigate("golden_path", |stand_in| {
+        stand_in.server.intercept(|request, usual| match request.path.contains("/spans/") {
+            true => Response::json(200, &json!({"data": []})),
+            false => usual(&Request { body: request.body.replace("p95:", "p94:"), ..request.clone() }),
+        });
+    });
+    let gaps = status["evidence_gaps"].as_array().unwrap();
+    let of_latency = gaps.iter().filter(|gap| gap["detail"].as_str().unwrap().contains("latency is missing"));
+    let of_alerting: Vec<_> = of_latency.filter(|gap| gap["service"] == "checkout-service").collect();
+    assert!(
+        of_alerting.iter().any(|gap| gap["tool"] == "observe.fetch_apm_data"),
+        "it is looked at closely: {status:#}"
+    );
+    assert!(!status.to_string().contains("answers as usual"), "{status:#}");
 }
 
 #[test]

@@ -1,39 +1,51 @@
-//! Log lines, sampled so that rates before and during a fault can still be compared.
+//! Log lines, in at most six searches, the most telling first.
 //!
-//! The analysis divides a pattern's lines by the minutes in which the service logged. So a sample is made of whole
-//! clock minutes, and never holds more of a later minute than of an earlier one: it can hide a surge, but not make one.
+//! Errors, warnings and the rest are each read from both ends of the window, so that a flood of one kind does not crowd
+//! out another. Where the two ends do not meet, the lines say so: a sample cannot show that a message is new.
 
-use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use async_trait::async_trait;
-use chrono::{DateTime, TimeDelta};
-use futures_util::future::join_all;
 use sentinel_domain::{
-    Name, Time, Window,
+    FailureKind, Name, Time, Window,
     evidence::Shortfall,
     observation::{LogLine, Reading},
 };
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::join;
+use tokio::time::Instant;
 
 use super::{
-    Datadog,
+    Datadog, PATIENCE,
     dialect::gap,
-    search::{self, Order, Page, note, text_of},
-    tags::{Scope, Tags},
+    recent::Recent,
+    search::{
+        self,
+        Order::{self, NewestFirst, OldestFirst},
+        Page, no_room, note, text_of,
+    },
+    tags::{Scope, Tags, Word},
 };
 use crate::{
-    http::Call,
+    http::{Call, Reply},
     source::{Answer, LogSource, Question},
 };
 
-/// These are searched apart from the rest, which would crowd them out.
-const TROUBLE: &str = "status:(warn OR error OR critical OR alert OR emergency)";
-const MINUTE_MS: i64 = 60_000;
+type Found = Arc<Reply<Page<Log>>>;
+pub(super) type Pages = Recent<(Kind, Order, Window), Found>;
+
+/// What one search asks for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// Errors and warnings together, which one page often holds.
+    Trouble,
+    Errors,
+    Warnings,
+    Rest,
+}
 
 #[derive(Deserialize)]
-struct Log {
+pub(super) struct Log {
     #[serde(default, deserialize_with = "search::time")]
     timestamp: Option<Time>,
     service: Option<String>,
@@ -46,135 +58,165 @@ struct Log {
     attributes: Value,
 }
 
-/// The oldest lines that match a search.
-struct Head {
-    lines: Vec<LogLine>,
-    /// The time of the last, if there are more.
-    cut_at: Option<Time>,
-    gaps: Vec<Shortfall>,
-}
-
-/// Which minutes a sample has.
-struct Coverage {
-    /// Every one before this.
-    until: i64,
-    beyond: BTreeSet<i64>,
-}
-
-impl Coverage {
-    fn has(&self, minute: i64) -> bool {
-        minute < self.until || self.beyond.contains(&minute)
-    }
-}
-
 #[async_trait]
 impl LogSource for Datadog {
     async fn lines(&self, question: &Question) -> Answer<Reading<LogLine>> {
         let (scope, window) = (self.scope(question.service.as_ref())?, question.window);
-        let (trouble, rest) = (format!("{} {TROUBLE}", scope.search()), format!("{} -{TROUBLE}", scope.search()));
-        let (first, last) = (minute(window.start) + 1, minute(window.end));
-        let (third, two_thirds) = (first + (last - first) / 3, first + (last - first) * 2 / 3);
-        let (many, few) = ([first, third, two_thirds, last - 3, last - 1, last], [first, last - 1, last]);
-        let (trouble, rest) =
-            join!(self.sample(&scope, &trouble, window, &many), self.sample(&scope, &rest, window, &few));
+        let mut plan = Plan { datadog: self, scope: &scope, window, by: Instant::now() + PATIENCE, gaps: Vec::new() };
 
-        let (Head { mut lines, cut_at, mut gaps }, coverage) = trouble?;
-        let mut truncated = cut_at.is_some();
-        let mut newest = None;
-        match rest {
-            Ok((rest, _)) => {
-                truncated |= rest.cut_at.is_some();
-                newest = rest.lines.iter().chain(&lines).filter_map(|line| line.time).max();
-                rest.gaps.into_iter().for_each(|gap| note(&mut gaps, gap));
-                // A minute whose errors were not read must not count as a minute without errors.
-                lines.extend(rest.lines.into_iter().filter(|line| line.time.is_none_or(|it| coverage.has(minute(it)))));
-            }
-            Err(failure) if lines.is_empty() => return Err(failure),
-            Err(failure) => note(&mut gaps, gap("lines below a warning", &failure)),
+        let trouble = plan.search(Kind::Trouble, NewestFirst, true).await?;
+        let is_crowded = trouble.is_cut();
+        let first_errors = plan.search_if(is_crowded, Kind::Errors, OldestFirst).await;
+        let last_rest = match plan.search(Kind::Rest, NewestFirst, false).await {
+            Err(failure) if trouble.logs().next().is_none() => return Err(failure),
+            page => plan.keep(page),
+        };
+        let is_cut = |page: &Option<Part<'_>>| page.as_ref().is_some_and(Part::is_cut);
+        let last_errors = plan.search_if(is_cut(&first_errors), Kind::Errors, NewestFirst).await;
+        let first_rest = plan.search_if(is_cut(&last_rest), Kind::Rest, OldestFirst).await;
+        let first_warnings = plan.search_if(is_crowded, Kind::Warnings, OldestFirst).await;
+
+        let (mut lines, mut truncated) = (Vec::new(), false);
+        for (kind, first, last) in [
+            (Kind::Errors, &first_errors, last_errors.as_ref().or(Some(&trouble))),
+            (Kind::Warnings, &first_warnings, Some(&trouble)),
+            (Kind::Rest, &first_rest, last_rest.as_ref()),
+        ] {
+            let (logs, unread_since) = joined(first.as_ref(), last, window);
+            let own = logs.into_iter().filter(|log| kind == Kind::Rest || log.is_warning() == (kind == Kind::Warnings));
+            lines.extend(own.filter_map(|log| log.line(&scope, unread_since)));
+            truncated |= unread_since.is_some();
         }
-        if lines.is_empty() {
+        let mut gaps = plan.gaps;
+        if lines.is_empty() && !truncated {
             gaps.push(scope.nothing("indexed logs", ""));
         }
         lines.sort_by_key(|line| line.time);
-        // One service's silence is no sign that the source is behind.
-        let newest = newest.filter(|_| question.service.is_none());
+        // Neither one service's silence nor the end of what was read is a sign that the source is behind.
+        let newest = lines.last().and_then(|line| line.time).filter(|_| question.service.is_none() && !truncated);
         Ok(Reading { truncated, newest, gaps, ..Reading::from_iter(lines) })
     }
 }
 
-impl Datadog {
-    /// Every line from the window's start for as far as one page goes, and after that those of the given minutes.
-    async fn sample(
-        &self,
-        scope: &Scope<'_>,
-        query: &str,
-        window: Window,
-        minutes: &[i64],
-    ) -> Answer<(Head, Coverage)> {
-        let mut head = self.head(scope, query, window).await?;
-        let until = head.cut_at.map_or(i64::MAX, minute);
-        head.lines.retain(|line| line.time.is_none_or(|time| minute(time) < until));
-        let mut coverage = Coverage { until, beyond: BTreeSet::new() };
+/// The searches for one question.
+struct Plan<'a> {
+    datadog: &'a Datadog,
+    scope: &'a Scope<'a>,
+    window: Window,
+    /// No search waits for the quota beyond this.
+    by: Instant,
+    gaps: Vec<Shortfall>,
+}
 
-        let minutes: BTreeSet<i64> = minutes.iter().copied().filter(|minute| *minute >= until).collect();
-        let slices: Vec<(i64, Window)> = minutes.into_iter().filter_map(|it| Some((it, slice(it, window)?))).collect();
-        let pages = join_all(slices.iter().map(|(_, slice)| self.head(scope, query, *slice))).await;
-        let mut reach = MINUTE_MS;
-        for ((sampled, _), page) in slices.into_iter().zip(pages) {
-            match page {
-                Ok(page) => {
-                    reach = reach.min(page.cut_at.map_or(MINUTE_MS, into_minute));
-                    let is_kept = |time: Time| minute(time) == sampled && into_minute(time) <= reach;
-                    head.lines.extend(page.lines.into_iter().filter(|line| line.time.is_some_and(is_kept)));
-                    page.gaps.into_iter().for_each(|gap| note(&mut head.gaps, gap));
-                    coverage.beyond.insert(sampled);
-                }
-                Err(failure) => note(&mut head.gaps, gap("a minute of logs", &failure)),
-            }
+impl<'a> Plan<'a> {
+    async fn search_if(&mut self, is_needed: bool, kind: Kind, order: Order) -> Option<Part<'a>> {
+        if !is_needed {
+            return None;
         }
-        Ok((head, coverage))
+        let page = self.search(kind, order, false).await;
+        self.keep(page)
     }
 
-    async fn head(&self, scope: &Scope<'_>, query: &str, window: Window) -> Answer<Head> {
-        let call = Call::post(["api", "v2", "logs", "events", "search"]);
-        let reply = self.logs.json::<Page<Log>>(call.json(&search::body(query, window, Order::OldestFirst))).await?;
-        let (page, mut gaps) = (&reply.body, Vec::new());
-        page.note_gap(&mut gaps)?;
-        let reached = page.records().filter_map(|log| log.timestamp).max().unwrap_or(window.start);
-        let timely = page.records().filter(|log| log.timestamp.is_none_or(|time| window.contains(time)));
-        let lines = timely.filter_map(|log| log.line(scope)).collect();
-        Ok(Head { lines, cut_at: page.is_cut().then_some(reached), gaps })
+    fn keep(&mut self, page: Answer<Part<'a>>) -> Option<Part<'a>> {
+        page.inspect_err(|failure| note(&mut self.gaps, gap("some of the logs", failure))).ok()
+    }
+
+    /// The same search of all services will do if it was whole, and also if the quota allows no other.
+    async fn search(&mut self, kind: Kind, order: Order, is_first: bool) -> Answer<Part<'a>> {
+        let (Datadog { logs, recent_logs, .. }, key) = (self.datadog, (kind, order, self.window));
+        let of_all = self.scope.tag().and_then(|_| recent_logs.get(&key));
+        let fetched = match &of_all {
+            Some(whole) if !whole.body.is_cut() && !whole.body.is_partial() => None,
+            _ if !is_first && logs.room(self.by) == 0 => Some(Err(no_room())),
+            _ => {
+                let body = search::body(&format!("{} {}", self.scope.search(), kind.term()), self.window, order);
+                Some(logs.json(Call::post(["api", "v2", "logs", "events", "search"]).json(&body)).await)
+            }
+        };
+        let (page, is_of_all) = match fetched {
+            Some(Ok(page)) => (page, false),
+            Some(Err(failure)) if failure.kind != FailureKind::RateLimit => return Err(failure),
+            Some(Err(failure)) => (of_all.ok_or(failure)?, true),
+            None => (of_all.ok_or_else(no_room)?, true),
+        };
+        page.body.note_gap(&mut self.gaps)?;
+        if self.scope.tag().is_none() {
+            recent_logs.keep(key, Arc::clone(&page));
+        }
+        Ok(Part { page, only: self.scope.tag().filter(|_| is_of_all), window: self.window })
     }
 }
 
-fn minute(time: Time) -> i64 {
-    time.timestamp_millis().div_euclid(MINUTE_MS)
+/// A page from one end of the window.
+struct Part<'a> {
+    page: Found,
+    /// The service that is asked about, if the page has others too.
+    only: Option<&'a Word>,
+    window: Window,
 }
 
-fn into_minute(time: Time) -> i64 {
-    time.timestamp_millis().rem_euclid(MINUTE_MS)
+impl Part<'_> {
+    fn is_cut(&self) -> bool {
+        self.page.body.is_cut()
+    }
+
+    fn times(&self) -> impl Iterator<Item = Time> {
+        self.page.body.records().filter_map(|log| log.timestamp)
+    }
+
+    fn logs(&self) -> impl Iterator<Item = &Log> {
+        let timely = self.page.body.records().filter(|log| log.timestamp.is_none_or(|time| self.window.contains(time)));
+        timely.filter(|log| self.only.is_none_or(|only| log.tag().is_some_and(|tag| only.is(tag))))
+    }
 }
 
-/// The part of a minute that lies in the window.
-fn slice(minute: i64, window: Window) -> Option<Window> {
-    let start = DateTime::from_timestamp_millis(minute.checked_mul(MINUTE_MS)?)?;
-    let (start, end) = (start.max(window.start), window.end.min(search::moved(start, TimeDelta::minutes(1))));
-    (start < end).then_some(Window { start, end })
+/// Each log of the oldest and the newest page once, and the time from which some lie unread between them.
+fn joined<'a>(first: Option<&'a Part<'_>>, last: Option<&'a Part<'_>>, window: Window) -> (Vec<&'a Log>, Option<Time>) {
+    let is_partial = first.into_iter().chain(last).any(|part| part.page.body.is_partial());
+    let holed = is_partial.then_some(window.start);
+    if let Some(whole) = first.into_iter().chain(last).find(|part| !part.is_cut()) {
+        return (whole.logs().collect(), holed);
+    }
+    let seam = first.and_then(|first| first.times().max()).unwrap_or(window.start);
+    let is_early = |log: &&Log| log.timestamp.is_some_and(|time| time < seam);
+    let early = first.into_iter().flat_map(Part::logs).filter(is_early);
+    let logs = early.chain(last.into_iter().flat_map(Part::logs).filter(|log| !is_early(log))).collect();
+    let do_meet = last.and_then(|last| last.times().min()).is_some_and(|reached| reached < seam);
+    (logs, holed.or((!do_meet).then_some(seam)))
+}
+
+impl Kind {
+    fn term(self) -> &'static str {
+        match self {
+            Self::Trouble => "status:(warn OR error OR critical OR alert OR emergency)",
+            Self::Errors => "status:(error OR critical OR alert OR emergency)",
+            Self::Warnings => "status:warn",
+            Self::Rest => "-status:(warn OR error OR critical OR alert OR emergency)",
+        }
+    }
 }
 
 impl Log {
-    fn line(&self, scope: &Scope<'_>) -> Option<LogLine> {
+    fn tag(&self) -> Option<&str> {
+        self.service.as_deref().or_else(|| self.tags.value("service"))
+    }
+
+    fn is_warning(&self) -> bool {
+        matches!(self.status.as_deref(), Some("warn" | "warning"))
+    }
+
+    fn line(&self, scope: &Scope<'_>, unread_since: Option<Time>) -> Option<LogLine> {
         let asked = scope.tag().map(ToString::to_string);
-        let tag = asked.as_deref().or(self.service.as_deref()).or_else(|| self.tags.value("service"))?;
         let id = |key: &str| text_of(&self.attributes["dd"][key]).or_else(|| text_of(&self.attributes[key]));
         Some(LogLine {
-            service: scope.named(tag),
+            service: scope.named(asked.as_deref().or(self.tag())?),
             instance: self.tags.pod().or_else(|| self.host.as_deref().map(Name::new)),
             time: self.timestamp,
             message: self.text()?,
             trace_id: id("trace_id").map(Into::into),
             span_id: id("span_id").map(Into::into),
             previous: false,
+            unread_since,
         })
     }
 

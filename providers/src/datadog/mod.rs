@@ -13,6 +13,7 @@ mod monitors;
 mod plans;
 mod pods;
 mod preflight;
+mod recent;
 mod samples;
 mod search;
 mod settings;
@@ -25,7 +26,11 @@ mod topology;
 use std::{sync::Arc, time::Duration};
 
 use secrecy::SecretString;
-use sentinel_domain::{Name, ServiceName, catalogue::Catalogue};
+use sentinel_domain::{
+    Name, ServiceName, Window,
+    catalogue::Catalogue,
+    observation::{Reading, Span},
+};
 
 use self::{
     dialect::Needs,
@@ -39,6 +44,9 @@ use crate::{
     http::{Api, BaseUrl, Credential, Gates, Keys, Link, Network, NetworkError},
     source::Answer,
 };
+
+/// Some of Datadog's limits reset every ten seconds, and that is worth waiting for.
+const PATIENCE: Duration = Duration::from_secs(12);
 
 /// An API key and an application key, as one credential.
 pub fn keys(api_key: SecretString, app_key: SecretString) -> Keys {
@@ -63,6 +71,8 @@ pub struct Datadog {
     synthetics: Api,
     objectives: Api,
     dashboards: Api,
+    recent_logs: logs::Pages,
+    recent_spans: recent::Recent<Window, Reading<Span>>,
 }
 
 impl Datadog {
@@ -75,7 +85,7 @@ impl Datadog {
     ) -> Result<Self, NetworkError> {
         let link = Link { transport: network.to(settings.api())?, credential, share: settings.quota_percent };
         let app = Link { transport: network.to(settings.app_or(Site::samples))?, ..link.clone() };
-        let api = |part, needs| Api::new(&link, gates(part), Needs(needs));
+        let api = |part, needs| Api::new(&link, gates(part), Needs(needs)).waiting_up_to(PATIENCE);
         Ok(Self {
             catalogue,
             operations: settings.operations.clone(),
@@ -93,6 +103,8 @@ impl Datadog {
             synthetics: api("synthetics", "the scope synthetics_read"),
             objectives: api("slos", "the scope slos_read"),
             dashboards: api("dashboards", "the scope dashboards_read"),
+            recent_logs: Default::default(),
+            recent_spans: Default::default(),
         })
     }
 

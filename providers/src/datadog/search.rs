@@ -14,7 +14,7 @@ use crate::source::Answer;
 /// The most records that Datadog gives at once.
 pub const PAGE: usize = 1000;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Order {
     OldestFirst,
     NewestFirst,
@@ -72,12 +72,22 @@ impl<T> Page<T> {
         self.data.len() >= PAGE && self.cursor().is_some()
     }
 
+    /// Whether Datadog gave up before it had looked everywhere.
+    pub fn is_partial(&self) -> bool {
+        !matches!(self.meta.shortfall(false), Ok(None))
+    }
+
     pub fn note_gap(&self, gaps: &mut Vec<Shortfall>) -> Answer<()> {
         if let Some(gap) = self.meta.shortfall(self.data.is_empty())? {
             note(gaps, gap);
         }
         Ok(())
     }
+}
+
+/// For a search that was left out of a plan.
+pub fn no_room() -> Failure {
+    Failure::new(FailureKind::RateLimit, "not asked, because our share of its quota (`quota_percent`) is spent")
 }
 
 /// Several requests for one answer tend to fail alike.

@@ -129,6 +129,11 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// What an answer about all services calls the one with this tag.
+    pub fn tagged(&self, tag: &Word) -> ServiceName {
+        self.catalogue.tagged(&tag.0)
+    }
+
     /// Whether a monitor, a test or an objective is about this environment. One that names none is about all.
     pub fn admits(&self, tags: &Tags) -> bool {
         tags.value("env").is_none() || tags.has("env", &self.env)

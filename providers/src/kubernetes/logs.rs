@@ -110,6 +110,7 @@ impl Log<'_> {
                 trace_id: None,
                 span_id: None,
                 previous: self.previous,
+                unread_since: None,
             })
         });
         Ok(Reading { truncated: text.len() >= MAX_BYTES || text.lines().count() >= MAX_LINES, ..lines.collect() })

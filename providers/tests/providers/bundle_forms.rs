@@ -210,6 +210,7 @@ async fn log_lines_read_the_same_in_any_form() {
         trace_id: None,
         span_id: None,
         previous: true,
+        unread_since: None,
     };
     let untimed = LogLine {
         service: "web".into(),
@@ -219,6 +220,7 @@ async fn log_lines_read_the_same_in_any_form() {
         trace_id: Some("t".into()),
         span_id: Some("s".into()),
         previous: false,
+        unread_since: None,
     };
     let forms = [
         ("reversed", format!("{second}\n{first}")),

@@ -34,6 +34,7 @@ pub fn read(lines: &mut Lines<'_>) -> Result<LogIndex, Flaw> {
             trace_id: Interner::read(&mut traces, &trace_id, Cell::optional_name)?,
             span_id: span_id.optional_name()?,
             previous: previous.flag()?.unwrap_or(false),
+            unread_since: None,
         }));
         Ok(())
     })?;

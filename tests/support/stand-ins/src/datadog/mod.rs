@@ -1,6 +1,7 @@
 //! Datadog's API and app hosts in one, with a scenario's telemetry under `env:production`.
 
 mod database;
+mod limits;
 mod metrics;
 mod monitors;
 mod records;
@@ -11,6 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::{DateTime, SecondsFormat, Utc};
 use serde_json::{Value, json};
 
+pub use self::limits::Limit;
 use crate::{Request, Response, StandIn, Story};
 
 const ENV: &str = "env:production";
@@ -26,8 +28,16 @@ impl Datadog {
     pub const TOKEN: &str = "stand-in-datadog-access-token";
 
     pub fn start(story: &Story) -> Self {
+        Self::limited(story, Vec::new())
+    }
+
+    pub fn limited(story: &Story, limits: Vec<Limit>) -> Self {
         let account = Account::of(story);
-        Self { server: StandIn::start(move |request| account.answer(request)) }
+        let server = StandIn::start(move |request| match limits.iter().find(|it| request.path.contains(it.route)) {
+            Some(limit) => limit.apply(|| account.answer(request)),
+            None => account.answer(request),
+        });
+        Self { server }
     }
 }
 
