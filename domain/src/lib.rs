@@ -27,6 +27,7 @@ pub mod post_mortem;
 pub mod receipt;
 pub mod redaction;
 pub mod remediation;
+pub mod shell;
 pub mod time;
 pub mod tool;
 pub mod trigger;

@@ -43,10 +43,12 @@ pub fn show(status: &StatusView, options: &Options) -> Result<(), Fault> {
 
 /// A command for the same service that is safe to paste into a shell.
 pub fn command_line(words: &[&str], options: &Options) -> String {
-    let quoted = |word: &str| {
-        let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c));
-        if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
-    };
     let url = options.url.iter().flat_map(|url| ["--url", url.trim()]);
-    ["sentinel"].into_iter().chain(words.iter().copied()).chain(url).map(quoted).collect::<Vec<_>>().join(" ")
+    ["sentinel"]
+        .into_iter()
+        .chain(words.iter().copied())
+        .chain(url)
+        .map(sentinel_domain::shell::quoted)
+        .collect::<Vec<_>>()
+        .join(" ")
 }

@@ -1,7 +1,7 @@
 //! The gate: one Incident through a receiver, to its Approval Request and through its approval.
 //!
 //! It knows only what an operator does, the commands and the variables, so it runs unchanged against a deployed
-//! receiver and real accounts. `docs/setup.md` says how.
+//! receiver and real accounts. `docs/testing.md` says how.
 
 use std::{collections::HashMap, env, thread::sleep, time::Duration};
 

@@ -1,7 +1,5 @@
 //! Recommendations, and the commands with which a person can follow them.
 
-use std::borrow::Cow;
-
 use sentinel_domain::{
     Redacted,
     conclusion::{Conclusion, Diagnosis, Subject},
@@ -9,6 +7,7 @@ use sentinel_domain::{
     figure::listed,
     finding::RollbackTarget,
     remediation::{REPLAYED_CLUSTER, Recommendation, RecommendedAction},
+    shell::quoted,
     text,
 };
 
@@ -72,23 +71,4 @@ pub(super) fn undo_command(plan: &RollbackTarget) -> Redacted {
         quoted(&namespace),
         plan.target.number
     )
-}
-
-/// One shell word. A cluster allows only plain names, but a bundle can hold any.
-fn quoted(word: &str) -> Cow<'_, str> {
-    if word.chars().all(|c| c.is_ascii_alphanumeric() || "-._/=".contains(c)) {
-        return word.into();
-    }
-    format!("'{}'", word.replace('\'', r"'\''")).into()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::quoted;
-
-    #[test]
-    fn a_name_in_a_command_stays_one_word() {
-        assert_eq!(quoted("deployment/web-2.a"), "deployment/web-2.a");
-        assert_eq!(quoted("a'; rm x $(y)"), r"'a'\''; rm x $(y)'");
-    }
 }
