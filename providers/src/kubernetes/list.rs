@@ -14,7 +14,10 @@ use super::{
     api::{Response, malformed},
     path::{DEPLOYMENT, Kind, with_query},
 };
-use crate::source::{Answer, Freshness};
+use crate::{
+    http::Pages,
+    source::{Answer, Freshness},
+};
 
 const PAGE_SIZE: &str = "500";
 const MAX_PAGES: usize = 40;
@@ -62,19 +65,20 @@ impl List<'_> {
     async fn pages(self, cluster: &Cluster) -> Answer<Option<Reading<KubeObject>>> {
         let (kind, collection) = (self.kind, self.kind.collection(self.namespace)?);
         let (mut items, mut next, mut bytes) = (Vec::new(), None::<String>, 0);
-        for _ in 0..MAX_PAGES {
+        let mut pages = Pages::at_most(MAX_PAGES);
+        loop {
             let query = [Some(("limit", PAGE_SIZE)), self.selector, next.as_deref().map(|token| ("continue", token))];
             let path = with_query(&collection, query.into_iter().flatten());
             let Some(page) = cluster.get(path, self.freshness, move |response| page(kind, &response)).await? else {
                 return Ok(None);
             };
             items.extend(page.items);
-            (next, bytes) = (page.next, bytes + page.bytes);
+            (next, bytes) = (pages.next(page.next)?, bytes + page.bytes);
             if next.is_none() || bytes >= MAX_LIST_BYTES {
-                break;
+                let truncated = next.is_some() || pages.truncated();
+                return Ok(Some(Reading { items, truncated, newest: None, gaps: Vec::new() }));
             }
         }
-        Ok(Some(Reading { items, truncated: next.is_some(), newest: None, gaps: Vec::new() }))
     }
 }
 

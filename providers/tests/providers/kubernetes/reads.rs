@@ -45,16 +45,35 @@ async fn every_page_passes_the_gate_and_an_expired_list_starts_again() {
 async fn a_list_that_never_ends_is_cut_and_one_that_always_expires_is_a_gap() {
     let server = StandIn::start(|request| match request {
         _ if request.is_for("events") && request.query.contains("continue") => refusal(410, "too old"),
-        _ if request.is_for("events") || request.is_for("replicasets") => page("again", "more"),
+        _ if request.is_for("events") || request.is_for("replicasets") => {
+            let last = request.query.split_once("continue=").map_or(0, |(_, token)| token.parse().unwrap());
+            page(&format!("on-page-{last}"), &(last + 1).to_string())
+        }
         _ if request.is_for("api") => ok(named("api")),
         _ => list([]),
     });
     let source = server.source().await;
     let objects = source.objects(Some(&"shop".into())).await.unwrap();
-    assert_eq!((objects.truncated, objects.items.len()), (true, 40));
+    let names: Vec<_> = objects.iter().map(|object| object.name().to_owned()).collect();
+    assert_eq!((objects.truncated, names), (true, (0..40).map(|n| format!("on-page-{n}")).collect()));
     assert_eq!(objects.gaps.iter().map(|gap| gap.reason).collect::<Vec<_>>(), [GapReason::Failed(Retryable)]);
     assert_eq!(server.count(|request| request.is_for("events")), 6);
     assert!(source.workload(&workload("one", "api")).await.unwrap_err().message.contains("too long to read whole"));
+}
+
+#[tokio::test]
+async fn a_list_that_leads_back_to_a_page_is_malformed_and_gives_no_object_twice() {
+    let server = StandIn::start(|request| match request {
+        _ if request.is_for("replicasets") => page("again", "same"),
+        _ if request.is_for("api") => ok(named("api")),
+        _ => list([]),
+    });
+    let source = server.source().await;
+    let objects = source.objects(Some(&"shop".into())).await.unwrap();
+    assert_eq!((objects.items.len(), server.count(|request| request.is_for("replicasets"))), (0, 2));
+    assert_eq!(objects.gaps.iter().map(|gap| gap.reason).collect::<Vec<_>>(), [GapReason::Failed(MalformedOutput)]);
+    let failure = source.workload(&workload("one", "api")).await.unwrap_err();
+    assert!(failure.kind == MalformedOutput && failure.message.contains("already read"), "{failure}");
 }
 
 #[tokio::test]
