@@ -55,6 +55,15 @@ impl GitHub {
             let shas: HashSet<_> = touching.items.iter().map(|commit| &commit.sha).collect();
             found.items.retain(|commit| shas.contains(&commit.sha));
             found.truncated |= touching.truncated;
+            let outside = commits.len() - found.items.len();
+            if outside > 0 {
+                let detail = format!(
+                    "{outside} of the release's {} lay outside {folder}, the path of {}, and went unread",
+                    count(commits.len(), "commit"),
+                    repository.service
+                );
+                found.gaps.push(Shortfall::new(GapReason::Truncated, detail));
+            }
         }
         Ok(found)
     }
@@ -90,17 +99,24 @@ impl GitHub {
     }
 }
 
+/// A change that touches the service is kept whole: its migration or its shared code may lie in any folder.
 pub(super) fn diffs(repository: &Repository, files: List<wire::File>) -> Reading<FileDiff> {
     let is_ours =
         |file: &wire::File| file.previous_filename.iter().chain([&file.filename]).any(|it| repository.holds(it));
-    let ours: Vec<_> = files.items.into_iter().filter(is_ours).collect();
-    let withheld: Vec<_> = ours.iter().filter(|file| file.patch.is_none() && file.changes > Some(0)).collect();
+    let is_elsewhere = !files.truncated && !files.items.is_empty() && !files.items.iter().any(is_ours);
+    if let Some(folder) = repository.folder.as_ref().filter(|_| is_elsewhere) {
+        let (files, service) = (count(files.items.len(), "file"), &repository.service);
+        let detail = format!("a change to {files} lay wholly outside {folder}, the path of {service}, and went unread");
+        return Reading { gaps: vec![Shortfall::new(GapReason::Truncated, detail)], ..Reading::from_iter([]) };
+    }
+    let withheld: Vec<_> = files.items.iter().filter(|file| file.patch.is_none() && file.changes > Some(0)).collect();
     let gap = withheld.first().map(|first| {
         let detail =
             format!("GitHub gives no diff for {}, such as {}", count(withheld.len(), "large file"), first.filename);
         Shortfall::new(GapReason::Truncated, detail)
     });
-    let diffs = ours.into_iter().map(|file| FileDiff { path: file.filename, patch: file.patch.unwrap_or_default() });
+    let diffs =
+        files.items.into_iter().map(|file| FileDiff { path: file.filename, patch: file.patch.unwrap_or_default() });
     Reading { truncated: files.truncated, gaps: Vec::from_iter(gap), ..diffs.collect() }
 }
 

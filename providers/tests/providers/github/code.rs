@@ -45,13 +45,19 @@ async fn a_release_holds_the_commits_since_the_one_before_newest_first() {
 }
 
 #[tokio::test]
-async fn a_folder_limits_commits_and_diffs() {
+async fn a_change_that_touches_the_folder_is_kept_whole_and_any_other_is_a_gap() {
     let (rig, service) = (Rig::new(), "api".into());
     let github = rig.with(vec![api()]);
     let commits = github.commits(&service, &"2.0.0".into(), Some(&"1.0.0".into())).await.unwrap();
     assert_eq!(each(&commits, |it| it.sha.clone()), [sha(7)]);
-    assert_eq!(each(&github.diff(&service, 2).await.unwrap(), |it| it.path.clone()), ["api/main.rs"]);
-    assert_eq!(each(&github.commit_diff(&service, &sha(7)).await.unwrap(), |it| it.path.clone()), ["api/main.rs"]);
+    assert!(has_gap(&commits, "6 of the release's 7 commits lay outside api"), "{:?}", commits.gaps);
+    for diff in [github.diff(&service, 2).await.unwrap(), github.commit_diff(&service, &sha(7)).await.unwrap()] {
+        assert_eq!(each(&diff, |it| it.path.clone()), ["api/main.rs", "api-docs/index.md", "site/menu.rs"]);
+        assert!(diff.gaps.is_empty());
+    }
+    let other = github.diff(&service, 3).await.unwrap();
+    assert!(other.items.is_empty() && has_gap(&other, "a change to 1 file lay wholly outside api"));
+    assert!(github.commits(&service, &sha(7), Some(&sha(6))).await.unwrap().gaps.is_empty());
 }
 
 #[tokio::test]
