@@ -77,6 +77,14 @@ impl Tape {
         response
     }
 
+    fn edited(&self, name: &str, edit: impl FnOnce(&mut Value)) -> Response {
+        let mut response = self.response(name);
+        let mut body = serde_json::from_str(&response.body).unwrap();
+        edit(&mut body);
+        response.body = body.to_string();
+        response
+    }
+
     /// A new provider, for which paths with these ends get these recordings.
     fn play<const N: usize>(&self, replies: [(&str, &str); N]) -> GitHub {
         self.rig.reply(replies.map(|(end, name)| (end, self.response(name))));
@@ -196,10 +204,7 @@ async fn releases(tape: &Tape) {
     tape.rig.reply([tagged(), ("/releases", tape.response("releases_list"))]);
     let notes = tape.rig.github().release_notes(&web(), &"1.54.0.1".into()).await.unwrap().unwrap();
     assert!(notes.origin == "v1.54.0.1" && notes.text.starts_with("* Hotfix release"));
-    assert_eq!(tape.play([("/contents", "contents_dir")]).release_notes(&web(), &sha(1)).await, Ok(None));
-    let listing = ok(json!([{"name": "NEWS", "path": "NEWS", "type": "file"}]));
-    tape.rig.reply([("/contents", listing), ("/NEWS", tape.response("contents_file"))]);
-    assert_eq!((tape.rig.github().release_notes(&web(), &sha(1)).await, tape.rig.asked("/NEWS")), (Ok(None), 1));
+    changelog(tape).await;
 
     let deployed = ok(json!([{"id": 1, "sha": sha(1), "ref": "r1", "created_at": tape.rig.now}]));
     tape.rig.reply([("/deployments", deployed), ("/heads/r1", tape.response("git_ref_get"))]);
@@ -227,6 +232,23 @@ async fn releases(tape: &Tape) {
     );
 }
 
+/// The recorded folder holds no changelog and the recorded file no heading, so each is also given one.
+async fn changelog(tape: &Tape) {
+    let notes = async || tape.rig.github().release_notes(&web(), &"v1.0.0".into()).await.unwrap();
+    let none = || ("/releases", ok(json!([])));
+    tape.rig.reply([none(), ("/contents", tape.response("contents_dir"))]);
+    assert_eq!((notes().await, tape.rig.asked("/contents/")), (None, 0));
+
+    let listing = tape.edited("contents_dir", |files| files[2]["name"] = "CHANGELOG.md".into());
+    let file = tape.edited("contents_file", |file| {
+        // "# 1.0.0\n\n", which is whole in base64.
+        file["content"] = format!("IyAxLjAuMAoK\n{}", file["content"].as_str().unwrap()).into();
+    });
+    tape.rig.reply([none(), ("/contents", listing), ("/contents/CONTRIBUTING.md", file)]);
+    let found = notes().await.unwrap();
+    assert_eq!((&*found.origin, &*found.text), ("CONTRIBUTING.md", "thanks for reading me"));
+}
+
 async fn builds(tape: &Tape) {
     let found = tape
         .play([("/check-runs", "check_runs"), ("/status", "combined_status")])
@@ -241,9 +263,19 @@ async fn builds(tape: &Tape) {
     let runs = tape.play([("/runs", "workflow_runs")]).pipelines(&web(), &sha(1)).await.unwrap();
     assert_eq!(each(&runs, |it| (it.name.clone(), it.result)), [("CI".to_owned(), BuildResult::Passed)]);
     let failed = ok(json!({"workflow_runs": [{"id": 1, "workflow_id": 1, "conclusion": "failure"}]}));
-    tape.rig.reply([("/runs", failed), ("/jobs", tape.response("workflow_jobs"))]);
+    tape.rig.reply([("/runs", failed.clone()), ("/jobs", tape.response("workflow_jobs"))]);
     let runs = tape.rig.github().pipelines(&web(), &sha(1)).await.unwrap();
     assert_eq!((runs.items[0].failures.len(), runs.gaps.len()), (0, 0));
+
+    // Every recorded job passed, and only a failed one shows its names.
+    let jobs = tape.edited("workflow_jobs", |body| {
+        for pointer in ["/jobs/1", "/jobs/1/steps/4", "/jobs/3"] {
+            body.pointer_mut(pointer).unwrap()["conclusion"] = "failure".into();
+        }
+    });
+    tape.rig.reply([("/runs", failed), ("/jobs", jobs)]);
+    let runs = tape.rig.github().pipelines(&web(), &sha(1)).await.unwrap();
+    assert_eq!(runs.items[0].failures, ["test (Python 3.8): Run tests", "test (Python 3.10)"]);
 }
 
 async fn errors(tape: &Tape) {
