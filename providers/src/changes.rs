@@ -3,18 +3,21 @@
 //! Each of them sees the same deploy at another moment and may give it another name, so deploys are never mixed: those
 //! of a service all come from one record.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use async_trait::async_trait;
 use chrono::TimeDelta;
-use futures_util::future::join_all;
+use futures_util::future::{OptionFuture, join_all};
 use sentinel_domain::{
-    FailureKind, ServiceName, Window,
+    ServiceName, Window,
     evidence::{GapReason, Shortfall, Source},
     observation::{Change, ChangeKind, Reading},
 };
 
-use crate::source::{Answer, ChangeSource, Provider, Question};
+use crate::source::{Answer, ChangeSource, History, Provider, Question};
 
 /// The gaps in every answer from a cluster and from GitHub, which a record of settings fills.
 pub(crate) const NOT_IN_A_CLUSTER: &str = "a cluster records deploys, but neither configuration nor flag changes";
@@ -74,24 +77,58 @@ impl Provider for Joined {
 
 #[async_trait]
 impl ChangeSource for Joined {
-    /// A record that fails is a gap, unless they all do.
     async fn changes(&self, question: &Question) -> Answer<Reading<Change>> {
-        let answers = join_all(self.records.iter().map(|record| record.source.changes(question))).await;
-        if let Some(Err(first)) = answers.first()
-            && answers.iter().all(Result::is_err)
+        // A record of deploys alone is asked only for what those before it leave open.
+        let waits = |rank: usize| rank > 0 && self.records[rank].beside == Beside::Nothing;
+        let mut answers = self.ask(question, |rank| !waits(rank)).await;
+        let mut covered = BTreeSet::new();
+        for (rank, (record, answer)) in self.records.iter().zip(&mut answers).enumerate() {
+            if waits(rank) && !question.service.as_ref().is_some_and(|service| covered.contains(service)) {
+                *answer = Some(record.source.history(question, &covered).await);
+            }
+            if let Some(Ok(history)) = answer {
+                covered.append(&mut history.covers);
+            }
+        }
+        self.join(answers)
+    }
+
+    async fn settings(&self, question: &Question) -> Answer<Reading<Change>> {
+        let answers = self.ask(question, |rank| self.records[rank].beside != Beside::Nothing).await;
+        let is_unasked = answers.iter().all(Option::is_none);
+        let mut whole = self.join(answers)?;
+        whole.gaps.extend(is_unasked.then(|| Shortfall::new(GapReason::Empty, NOT_IN_GITHUB)));
+        Ok(whole)
+    }
+}
+
+/// One for each record, and `None` for a record that was not asked.
+type Answers = Vec<Option<Answer<History>>>;
+
+impl Joined {
+    async fn ask(&self, question: &Question, is_asked: impl Fn(usize) -> bool) -> Answers {
+        let none = BTreeSet::new();
+        let mut asked = Vec::new();
+        for (rank, record) in self.records.iter().enumerate() {
+            asked.push(OptionFuture::from(is_asked(rank).then(|| record.source.history(question, &none))));
+        }
+        join_all(asked).await
+    }
+
+    /// A record that fails is a gap, unless all that were asked do.
+    fn join(&self, answers: Answers) -> Answer<Reading<Change>> {
+        if let Some(Err(first)) = answers.iter().flatten().next()
+            && answers.iter().flatten().all(Result::is_err)
         {
             return Err(first.clone());
         }
         let (mut whole, mut rollbacks) = (Reading::from_iter([]), Vec::new());
         let mut chosen: HashMap<ServiceName, usize> = HashMap::new();
-        let is_whole = answers.iter().all(Result::is_ok);
+        let is_whole = answers.iter().flatten().all(Result::is_ok);
         for (rank, (record, answer)) in self.records.iter().zip(answers).enumerate() {
-            // What a record does not know is no gap if none of its answer would be used.
-            let is_outranked = question.service.as_ref().is_some_and(|service| chosen.contains_key(service));
-            let is_unused = is_outranked && record.beside == Beside::Nothing;
+            let Some(answer) = answer else { continue };
             let reading = match answer {
-                Ok(reading) => reading,
-                Err(failure) if is_unused && failure.kind == FailureKind::Permanent => continue,
+                Ok(history) => history.changes,
                 Err(failure) => {
                     let detail =
                         format!("the changes in {} could not be read: {}", record.source.name(), failure.message);
@@ -100,10 +137,8 @@ impl ChangeSource for Joined {
                 }
             };
             let gives_deploys = rank < self.giving_deploys;
-            if !is_unused {
-                whole.truncated |= reading.truncated;
-                whole.gaps.extend(reading.gaps);
-            }
+            whole.truncated |= reading.truncated;
+            whole.gaps.extend(reading.gaps);
             whole.newest = whole.newest.max(reading.newest.filter(|_| gives_deploys && is_whole));
             for change in reading.items {
                 if change.kind != ChangeKind::Deploy

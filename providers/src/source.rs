@@ -138,6 +138,29 @@ pub trait TopologySource: Provider {
 pub trait ChangeSource: Provider {
     /// In time order.
     async fn changes(&self, question: &Question) -> Answer<Reading<Change>>;
+
+    /// As [`Self::changes`], for a caller who wants no deploys. They may be left out.
+    async fn settings(&self, question: &Question) -> Answer<Reading<Change>> {
+        self.changes(question).await
+    }
+
+    /// As [`Self::changes`], for a caller who has the deploys of some services already. Those may be left out.
+    async fn history(&self, question: &Question, _covered: &BTreeSet<ServiceName>) -> Answer<History> {
+        self.changes(question).await.map(History::from)
+    }
+}
+
+pub struct History {
+    pub changes: Reading<Change>,
+    /// The services whose deploys the source knows, even if the window holds none.
+    pub covers: BTreeSet<ServiceName>,
+}
+
+impl From<Reading<Change>> for History {
+    fn from(changes: Reading<Change>) -> Self {
+        let deploys = changes.iter().filter(|change| change.kind == ChangeKind::Deploy);
+        Self { covers: deploys.map(|deploy| deploy.service.clone()).collect(), changes }
+    }
 }
 
 #[async_trait]

@@ -12,10 +12,7 @@ use sentinel_domain::{
     observation::{KubeObject, OnCallRoster, PagedService, Reading, Rollout},
     text,
 };
-use sentinel_providers::{
-    kubernetes,
-    source::{Answer, Freshness, Metrics, Question, Sources},
-};
+use sentinel_providers::source::{Answer, Freshness, Metrics, Question, Sources};
 use serde::Serialize;
 use tokio::join;
 
@@ -204,7 +201,7 @@ async fn release(sources: &Sources, service: &ServiceName) -> [Aspect; 3] {
 }
 
 fn version(rollout: &Rollout) -> Option<Name> {
-    kubernetes::version(rollout.deployment.at("/spec/template"))
+    rollout.versioning().version(&rollout.deployment)
 }
 
 fn describe(rollout: &Rollout) -> String {

@@ -16,7 +16,7 @@ pub use readiness::readiness;
 use sentinel_domain::{
     Name, ServiceName,
     finding::{Progress, WorkloadState},
-    observation::{KubeObject, Rollout, VERSION_LABELS},
+    observation::{KubeObject, Rollout, VERSION_LABELS, Versioning, image_tag},
     remediation::{Revision, Workload},
 };
 pub use setup::{config, history, strategy};
@@ -30,7 +30,7 @@ pub fn state(rollout: &Rollout, service: &ServiceName) -> WorkloadState {
         generation: deployment.generation(),
         observed_generation: deployment.at("/status/observedGeneration").as_u64().unwrap_or(0),
         manager: manager::manager(deployment),
-        current: revision(deployment),
+        current: revision(deployment, rollout.versioning()),
         paused: deployment.at("/spec/paused") == true,
         progress: progress(rollout),
         available_replicas: deployment.at("/status/availableReplicas").as_u64().unwrap_or(0),
@@ -46,26 +46,23 @@ pub(crate) fn workload(Rollout { cluster, deployment, .. }: &Rollout) -> Workloa
     }
 }
 
-fn revision(object: &KubeObject) -> Revision {
+fn revision(object: &KubeObject, versioning: Versioning) -> Revision {
     Revision {
         number: object.revision().unwrap_or(0),
-        version: versions(object).next().map(Name::new),
+        version: version(object, versioning),
         template_hash: object.template_hash(),
     }
+}
+
+fn version(object: &KubeObject, versioning: Versioning) -> Option<Name> {
+    versioning.version(object).or_else(|| versions(object).next().map(Name::new))
 }
 
 /// The names by which a template's release may be known, the most deliberate first.
 fn versions(object: &KubeObject) -> impl Iterator<Item = &str> {
     let labels = object.at("/spec/template/metadata/labels");
     let labelled = VERSION_LABELS.into_iter().filter_map(|key| labels[key].as_str());
-    let images =
-        object.list("/spec/template/spec/containers").iter().filter_map(|container| container["image"].as_str());
-    labelled.chain(images.filter_map(image_tag))
-}
-
-fn image_tag(image: &str) -> Option<&str> {
-    let named = image.split('@').next()?.rsplit('/').next()?;
-    named.split_once(':').map(|(_, tag)| tag)
+    labelled.chain(object.list("/spec/template/spec/containers").iter().filter_map(image_tag))
 }
 
 /// A status speaks of the template only once the controller has seen its generation. Zero counters are left out.

@@ -41,9 +41,10 @@ fn all<'a, F: FindingType + 'a>(case: Case<'a>) -> impl Iterator<Item = &'a F> {
 fn plan<'a>(case: Case<'a>, deploy: &ImplicatedDeploy) -> Result<(&'a RollbackTarget, &'a WorkloadState), Redacted> {
     let (plan, state) = (all::<RollbackTarget>(case).next(), all::<WorkloadState>(case).next());
     // This comes first, because it also warns a person who would roll back by hand.
-    let undone = plan.map_or(std::slice::from_ref(&deploy.version), |plan| &plan.undoes);
+    // The blamed release is named too, since the record of changes may call it by another name than the cluster does.
+    let undone: Vec<_> = plan.iter().flat_map(|plan| &plan.undoes).chain([&deploy.version]).cloned().collect();
     if let Some((diff, file, hazard)) =
-        migrations(case, undone).find_map(|(diff, it)| Some((diff, &it.file, it.hazard.as_ref()?)))
+        migrations(case, &undone).find_map(|(diff, it)| Some((diff, &it.file, it.hazard.as_ref()?)))
     {
         let DiffSummary { version, origin, .. } = diff;
         return Err(text!(

@@ -57,8 +57,9 @@ pub fn config(rollout: &Rollout, service: &ServiceName) -> DeploymentConfig {
 pub fn history(rollout: &Rollout, service: &ServiceName) -> Option<RolloutHistory> {
     let mut sets: Vec<_> = rollout.replica_sets.iter().filter(|set| set.revision().is_some()).collect();
     sets.sort_by_key(|set| (Reverse(set.revision()), set.name()));
+    let versioning = rollout.versioning();
     let revisions = sets.iter().take(MOST_REVISIONS).map(|set| PastRevision {
-        revision: revision(set),
+        revision: revision(set, versioning),
         created: created(set),
         available_replicas: set.at("/status/availableReplicas").as_u64().unwrap_or(0),
         was_returned_to: set.annotation("deployment.kubernetes.io/revision-history").is_some(),

@@ -4,12 +4,12 @@ use sentinel_domain::{
     Name, Redacted, Time,
     figure::listed,
     finding::{NoRollbackTarget, RollbackTarget},
-    observation::{KubeObject, Rollout},
+    observation::{KubeObject, Rollout, Versioning},
     text,
     tool::{inputs::GetRollbackTargets, outputs::TargetScan},
 };
 
-use super::{difference::difference, revision, versions, workload};
+use super::{difference::difference, revision, version, versions, workload};
 
 /// Finds the last healthy template before the bad release, which need not be the revision before the current one.
 pub fn target(rollout: Option<&Rollout>, input: &GetRollbackTargets) -> TargetScan {
@@ -28,7 +28,9 @@ fn find(rollout: &Rollout, input: &GetRollbackTargets) -> Result<RollbackTarget,
         rollout.replica_sets.iter().map(AsRef::as_ref).filter(|it| it.revision().is_some()).collect();
     history.sort_by_key(|replica_set| replica_set.revision());
 
-    let current = revision(&rollout.deployment);
+    let versioning = rollout.versioning();
+    let runs = matcher(&history, versioning);
+    let current = revision(&rollout.deployment, versioning);
     // The release may have been tried before, and what ran between the tries is the nearer target.
     let last_bad = history.iter().rposition(|replica_set| runs(replica_set, bad_version));
     let last_bad = last_bad.ok_or_else(|| text!("{bad_version} is not in its Deployment's history"))?;
@@ -54,21 +56,22 @@ fn find(rollout: &Rollout, input: &GetRollbackTargets) -> Result<RollbackTarget,
     let healthy = (0..first_bad).rev().find(|at| {
         let flaw = runs(history[*at], bad_version)
             .then_some("is the same release")
-            .or_else(|| flaw(&history, *at, unhealthy_versions));
-        passed_over.extend(flaw.map(|flaw| text!("{} {flaw}", revision(history[*at]))));
+            .or_else(|| unhealthy_versions.iter().any(|it| runs(history[*at], it)).then_some("was unhealthy too"))
+            .or_else(|| flaw(&history, *at));
+        passed_over.extend(flaw.map(|flaw| text!("{} {flaw}", revision(history[*at], versioning))));
         flaw.is_none()
     });
     let at = healthy.ok_or_else(|| match passed_over.as_slice() {
         [] => text!("its history holds nothing older than {bad_version}"),
         flaws => text!("nothing before {bad_version} was healthy: {}", listed(flaws)),
     })?;
-    let mut undoes: Vec<Name> = history[at + 1..].iter().filter_map(|it| versions(it).next()).map(Name::new).collect();
+    let mut undoes: Vec<Name> = history[at + 1..].iter().filter_map(|it| version(it, versioning)).collect();
     undoes.dedup();
     Ok(RollbackTarget {
         service: service.clone(),
         workload: workload(rollout),
         current,
-        target: revision(history[at]),
+        target: revision(history[at], versioning),
         undoes,
         passed_over,
         difference: difference(&rollout.deployment.template(), &history[at].template()),
@@ -76,12 +79,9 @@ fn find(rollout: &Rollout, input: &GetRollbackTargets) -> Result<RollbackTarget,
 }
 
 /// What shows that a revision was not healthy. Kubernetes keeps no verdict on one that has been scaled down.
-fn flaw(history: &[&KubeObject], at: usize, unhealthy_versions: &[Name]) -> Option<&'static str> {
+fn flaw(history: &[&KubeObject], at: usize) -> Option<&'static str> {
     let replica_set = history[at];
     let count = |pointer: &str| replica_set.at(pointer).as_u64().unwrap_or(0);
-    if unhealthy_versions.iter().any(|version| runs(replica_set, version)) {
-        return Some("was unhealthy too");
-    }
     if count("/spec/replicas") > 0 && count("/status/availableReplicas") == 0 {
         return Some("has no available pod");
     }
@@ -108,8 +108,18 @@ fn last_scaled(replica_set: &KubeObject) -> Option<Time> {
     own.filter_map(|write| write["time"].as_str()?.parse().ok()).max()
 }
 
-fn runs(replica_set: &KubeObject, version: &Name) -> bool {
-    versions(replica_set).any(|own| same_release(own, version))
+/// Whether a revision runs a release, by any of its names. A label that outlasts releases may also be the tag of one
+/// of them, and then means that one alone.
+fn matcher(history: &[&KubeObject], versioning: Versioning) -> impl Fn(&KubeObject, &Name) -> bool {
+    let by_tag = history.iter().filter(|_| versioning == Versioning::ImageTag);
+    let tags: Vec<_> = by_tag.filter_map(|it| versioning.version(it)).collect();
+    move |replica_set, release| {
+        if tags.iter().any(|tag| same_release(tag, release)) {
+            versioning.version(replica_set).is_some_and(|own| same_release(&own, release))
+        } else {
+            versions(replica_set).any(|own| same_release(own, release))
+        }
+    }
 }
 
 /// A change log may say `v1.2` where the image says `1.2`.

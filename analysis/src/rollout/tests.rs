@@ -231,3 +231,25 @@ fn a_deadline_that_the_replaced_revision_missed_is_not_ours() {
         );
     }
 }
+
+#[test]
+fn a_label_that_outlasts_releases_hides_neither_the_bad_one_nor_the_target() {
+    let plain = rollout(&[("1.0", 1, 1), ("1.1", 2, 2), ("1.2", 3, 3)]);
+    // A chart's version may well be the tag of one release.
+    for label in ["1.16.0", "1.1", "1.2"] {
+        let labelled = |object: &Arc<KubeObject>| {
+            let mut object = object.0.clone();
+            object["spec"]["template"]["metadata"]["labels"]["app.kubernetes.io/version"] = label.into();
+            Arc::new(KubeObject(object))
+        };
+        let replica_sets = plain.replica_sets.iter().map(labelled).collect();
+        let rollout = Rollout { deployment: labelled(&plain.deployment), replica_sets, ..plain.clone() };
+        let plan = search(&rollout, "1.2", Some("1.1")).target.unwrap();
+        assert_eq!((plan.target.number, plan.target.version), (2, Some("1.1".into())));
+        assert_eq!((&plan.current.version, plan.undoes), (&Some("1.2".into()), vec!["1.2".into()]));
+        assert_eq!(state(&rollout, &"web".into()).current, plan.current);
+        let kept = history(&rollout, &"web".into()).unwrap().revisions;
+        let kept: Vec<_> = kept.into_iter().filter_map(|it| it.revision.version).collect();
+        assert_eq!(kept, ["1.2", "1.1", "1.0"].map(Name::new));
+    }
+}

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sentinel_domain::{
     Name, ServiceName, Time,
-    observation::{KubeObject, Reading, VERSION_LABELS},
+    observation::{KubeObject, Reading, Versioning, image_tag},
 };
 use serde_json::Value;
 
@@ -17,6 +17,8 @@ pub struct Cluster<'a> {
     events: BTreeMap<Key<'a>, Vec<&'a KubeObject>>,
     /// Live pods by namespace, label and value.
     labelled: BTreeMap<Key<'a>, Vec<&'a KubeObject>>,
+    /// By workload, for those whose revisions are here.
+    versionings: BTreeMap<Key<'a>, Versioning>,
     /// The first word of each gap, which is how a source names a kind that it could not list.
     hidden: BTreeSet<&'a str>,
     truncated: bool,
@@ -28,6 +30,7 @@ impl<'a> Cluster<'a> {
             objects: BTreeMap::new(),
             events: BTreeMap::new(),
             labelled: BTreeMap::new(),
+            versionings: BTreeMap::new(),
             hidden: reading.gaps.iter().filter_map(|gap| gap.detail.split(' ').next()).collect(),
             truncated: reading.truncated,
         };
@@ -49,7 +52,28 @@ impl<'a> Cluster<'a> {
                 cluster.labelled.entry((namespace(pod), label, text(value))).or_default().push(pod);
             }
         }
+        let mut revisions: BTreeMap<Key<'a>, Vec<&'a KubeObject>> = BTreeMap::new();
+        for revision in cluster.all("ReplicaSet").chain(cluster.all("ControllerRevision")) {
+            if let Some((kind, name)) = owner(revision) {
+                revisions.entry((kind, namespace(revision), name)).or_default().push(revision);
+            }
+        }
+        cluster.versionings = revisions.into_iter().map(|(workload, all)| (workload, Versioning::of(all))).collect();
         cluster
+    }
+
+    /// The version that a pod runs, as its workload's deploys name it.
+    pub fn version(&self, pod: &KubeObject) -> Option<Name> {
+        let by_tag = || {
+            let (kind, name) = owner(pod)?;
+            let parent = self.get(kind, namespace(pod), name)?;
+            let (kind, name) = owner(parent).filter(|_| kind == "ReplicaSet").unwrap_or((kind, name));
+            self.versionings.get(&(kind, namespace(pod), name)).filter(|it| **it == Versioning::ImageTag)?;
+            // A mesh may have put its proxy before the template's first container.
+            let first = parent.at("/spec/template/spec/containers/0/name");
+            image_tag(pod.list("/spec/containers").iter().find(|it| it["name"] == *first)?).map(Name::new)
+        };
+        by_tag().or_else(|| Versioning::Label.version(pod))
     }
 
     /// Whether an object of this kind that is not here does not exist. A rule that rests on an absence must ask.
@@ -120,15 +144,6 @@ pub fn app(object: &KubeObject) -> Option<&str> {
         .label("app.kubernetes.io/name")
         .or_else(|| object.label("app"))
         .or_else(|| object.label("tags.datadoghq.com/service"))
-}
-
-/// The version that a pod runs: its label, or else its first image's tag.
-pub fn version(pod: &KubeObject) -> Option<Name> {
-    let tag = || {
-        let image = pod.text("/spec/containers/0/image")?.split('@').next()?;
-        Some(image.rsplit('/').next()?.split_once(':')?.1)
-    };
-    VERSION_LABELS.into_iter().find_map(|label| pod.label(label)).or_else(tag).map(Name::new)
 }
 
 pub fn condition<'a>(object: &'a KubeObject, kind: &str) -> Option<&'a Value> {
@@ -211,4 +226,45 @@ pub fn quantity(value: &Value) -> Option<f64> {
         (prefix, None) => 1000f64.powi(power(prefix)? as i32 + 1),
     };
     Some(number.parse::<f64>().ok()? * factor)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_pod_whose_label_outlasts_releases_goes_by_its_own_containers_tag() {
+        let container = |name: &str, tag: &str| json!({"name": name, "image": format!("{name}:{tag}")});
+        let object = |kind: &str, name: &str, (owner_kind, owner): (&str, &str), tag: &str| {
+            let (labels, owners) = (json!({"version": "v1"}), json!([{"kind": owner_kind, "name": owner}]));
+            let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [container("app", tag)]}});
+            let metadata = json!({"name": name, "labels": labels, "ownerReferences": owners});
+            KubeObject(match kind {
+                "Pod" => {
+                    let containers = [container("proxy", "9"), container("app", tag)];
+                    json!({"kind": kind, "metadata": metadata, "spec": {"containers": containers}})
+                }
+                "ControllerRevision" => {
+                    json!({"kind": kind, "metadata": metadata, "data": {"spec": {"template": template}}})
+                }
+                _ => json!({"kind": kind, "metadata": metadata, "spec": {"template": template}}),
+            })
+        };
+        let reading = Reading::from_iter([
+            object("ReplicaSet", "web-1", ("Deployment", "web"), "a"),
+            object("ReplicaSet", "web-2", ("Deployment", "web"), "b"),
+            object("Pod", "1", ("ReplicaSet", "web-2"), "b"),
+            object("StatefulSet", "db", ("Database", "db"), "d"),
+            object("ControllerRevision", "db-1", ("StatefulSet", "db"), "c"),
+            object("ControllerRevision", "db-2", ("StatefulSet", "db"), "d"),
+            object("Pod", "2", ("StatefulSet", "db"), "c"),
+            object("ReplicaSet", "api-1", ("Deployment", "api"), "e"),
+            object("Pod", "3", ("ReplicaSet", "api-1"), "e"),
+        ]);
+        let cluster = Cluster::new(&reading);
+        let versions: Vec<_> = cluster.pods().filter_map(|pod| cluster.version(pod)).collect();
+        assert_eq!(versions, ["b", "c", "v1"].map(Name::new));
+    }
 }

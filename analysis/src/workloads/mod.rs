@@ -114,7 +114,7 @@ pub fn scan(reading: &Reading<KubeObject>, focus: &Focus) -> WorkloadScan {
             diagnosed += 1;
         }
         let fault = diagnose(&cluster, pod, focus.alert_at);
-        unhealthy.extend(fault.and_then(|fault| fault.finding(Some(service), cluster::version(pod))));
+        unhealthy.extend(fault.and_then(|fault| fault.finding(Some(service), cluster.version(pod))));
     }
     let faults = controllers::faults(&cluster).into_iter().chain(routing::faults(&cluster));
     unhealthy.extend(faults.filter_map(|(object, fault)| fault.finding(Some(wanted(object)?), None)));

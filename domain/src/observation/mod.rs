@@ -9,6 +9,7 @@ mod monitors;
 mod paging;
 mod repository;
 mod telemetry;
+mod versioning;
 
 use std::sync::Arc;
 
@@ -19,6 +20,7 @@ pub use monitors::{AlertRule, EdgeRequests, Objective, Panel, Queue, RuleState, 
 pub use paging::{Deed, IncidentLogEntry, OnCallEntry, OnCallRoster, OtherIncident, PagedService};
 pub use repository::{BuildResult, BuildRun, DependencyChange, ReleaseCommit, ReleaseNotes};
 pub use telemetry::{Change, ChangeKind, Dependency, LogLine, Sample, Series, Span};
+pub use versioning::{Versioning, image_tag};
 
 use crate::{Time, evidence::Shortfall};
 

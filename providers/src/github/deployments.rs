@@ -1,16 +1,18 @@
 //! Deployments to the catalogue's environment, as changes.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::{cmp::Reverse, collections::BTreeSet, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use futures_util::future::join_all;
+use futures_util::{FutureExt, StreamExt, future::try_join_all, stream};
 use sentinel_domain::{
-    FailureKind, Name, Time, Window,
+    Failure, FailureKind, Name, ServiceName, Time, Window,
     evidence::{GapReason, Shortfall},
+    figure::count,
     observation::{Change, ChangeKind, Reading},
     time::date_and_clock,
 };
 use serde::Deserialize;
+use tokio::time::{sleep, timeout};
 
 use super::{
     GitHub,
@@ -21,13 +23,19 @@ use super::{
     repository::Repository,
     wire::Deployment,
 };
-use crate::source::{Answer, ChangeSource, Question};
+use crate::source::{Answer, ChangeSource, History, Question};
 
 const MOST_SERVICES: usize = 40;
 const SERVICES_AT_ONCE: usize = 8;
 const MOST_PAGES: usize = 3;
 /// Of one service. Each costs a request, since the list gives no outcome.
 const MOST_DEPLOYMENTS: usize = 30;
+/// A question about all services shares this many among them, but reads at least the newest of each and the one before.
+const SHARED_DEPLOYMENTS: usize = 60;
+const FEWEST_DEPLOYMENTS: usize = 2;
+const DEPLOYMENTS_AT_ONCE: usize = 4;
+/// Triage waits for the answer.
+const TIME_BUDGET: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Deserialize)]
 struct Status {
@@ -38,50 +46,83 @@ struct Status {
 #[async_trait]
 impl ChangeSource for GitHub {
     async fn changes(&self, question: &Question) -> Answer<Reading<Change>> {
+        Ok(self.history(question, &BTreeSet::new()).await?.changes)
+    }
+
+    async fn history(&self, question: &Question, covered: &BTreeSet<ServiceName>) -> Answer<History> {
         let known = self.repositories();
         let mut changes = match &question.service {
-            Some(service) => self.deploys(&self.home_of(service)?, &known, question.window).await?,
-            None => self.all_deploys(&known, question.window).await?,
+            Some(service) => {
+                let repository = self.home_of(service)?;
+                let read = self.deploys(&repository, &known, question.window, MOST_DEPLOYMENTS);
+                timeout(TIME_BUDGET, read).await.map_err(|_| out_of_time(&repository.name))??
+            }
+            None => self.all_deploys(&known, covered, question.window).await?,
         };
         changes.items.sort_by_key(|change| change.time);
         changes.gaps.push(Shortfall::new(GapReason::Empty, crate::changes::NOT_IN_GITHUB));
-        Ok(changes)
+        Ok(changes.into())
     }
 }
 
 impl GitHub {
     /// A failure only if no repository could be read.
-    async fn all_deploys(&self, known: &[Repository], window: Window) -> Answer<Reading<Change>> {
-        let mut all = Reading { truncated: known.len() > MOST_SERVICES, ..Reading::from_iter([]) };
+    async fn all_deploys(
+        &self,
+        known: &[Repository],
+        covered: &BTreeSet<ServiceName>,
+        window: Window,
+    ) -> Answer<Reading<Change>> {
+        let mut open: Vec<_> = known.iter().filter(|it| !covered.contains(&it.service)).collect();
+        let mut all = Reading { truncated: open.len() > MOST_SERVICES, ..Reading::from_iter([]) };
+        open.truncate(MOST_SERVICES);
         if known.is_empty() {
             let detail = "no repository is known: add [[services]] entries, each with repository = \"OWNER/NAME\"";
             all.gaps.push(Shortfall::new(GapReason::Empty, detail));
         }
-        let (mut first_failure, mut has_answer) = (None, false);
-        for batch in known[..known.len().min(MOST_SERVICES)].chunks(SERVICES_AT_ONCE) {
-            let answers = join_all(batch.iter().map(|repository| self.deploys(repository, known, window))).await;
-            for (repository, answer) in batch.iter().zip(answers) {
-                let gaps = match answer {
-                    Ok(Reading { items, truncated, newest, gaps }) => {
-                        all.items.extend(items);
-                        (all.truncated, all.newest, has_answer) =
-                            (all.truncated || truncated, all.newest.max(newest), true);
-                        gaps
-                    }
-                    Err(failure) => {
-                        let gaps = vec![gap(&format!("the deployments of {}", repository.name), &failure)];
-                        first_failure.get_or_insert(failure);
-                        gaps
-                    }
-                };
-                all.gaps
-                    .extend(gaps.into_iter().map(|it| Shortfall { service: Some(repository.service.clone()), ..it }));
-            }
+        let most = (SHARED_DEPLOYMENTS / open.len().max(1)).clamp(FEWEST_DEPLOYMENTS, MOST_DEPLOYMENTS);
+        let mut reads = Vec::new();
+        for (place, repository) in open.iter().enumerate() {
+            reads.push(self.deploys(repository, known, window, most).map(move |answer| (place, answer)).boxed());
+        }
+        let answers = stream::iter(reads).buffer_unordered(SERVICES_AT_ONCE).take_until(sleep(TIME_BUDGET));
+        let mut answers: Vec<_> = answers.collect().await;
+        answers.sort_by_key(|(place, _)| *place);
+
+        let (mut first_failure, mut has_answer, unread) = (None, false, open.len() - answers.len());
+        for (place, answer) in answers {
+            let repository = open[place];
+            let gaps = match answer {
+                Ok(Reading { items, truncated, newest, gaps }) => {
+                    all.items.extend(items);
+                    (all.truncated, all.newest, has_answer) =
+                        (all.truncated || truncated, all.newest.max(newest), true);
+                    gaps
+                }
+                Err(failure) => {
+                    let gaps = vec![gap(&format!("the deployments of {}", repository.name), &failure)];
+                    first_failure.get_or_insert(failure);
+                    gaps
+                }
+            };
+            all.gaps.extend(gaps.into_iter().map(|it| Shortfall { service: Some(repository.service.clone()), ..it }));
+        }
+        if unread > 0 {
+            let failure = out_of_time(&count(unread, "service"));
+            all.gaps.push(Shortfall::new(GapReason::Failed(failure.kind), failure.message.as_str()));
+            first_failure.get_or_insert(failure);
         }
         first_failure.filter(|_| !has_answer).map_or(Ok(all), Err)
     }
 
-    async fn deploys(&self, repository: &Repository, known: &[Repository], window: Window) -> Answer<Reading<Change>> {
+    /// Reads the outcomes of the newest `most`.
+    async fn deploys(
+        &self,
+        repository: &Repository,
+        known: &[Repository],
+        window: Window,
+        most: usize,
+    ) -> Answer<Reading<Change>> {
         let environment = self.catalogue.environment();
         let whose = |deployment: &Deployment| Claim::of(deployment, repository, known);
         let call = repository.get(&["deployments"]).query("environment", environment).query("per_page", PER_PAGE);
@@ -106,15 +147,23 @@ impl GitHub {
             found.gaps.push(Shortfall::new(GapReason::Unreadable, detail));
         }
         list.items.retain(|it| whose(it) == Claim::Ours);
-        found.truncated = list.truncated || list.items.len() > MOST_DEPLOYMENTS;
+        found.truncated = list.truncated || list.items.len() > most;
+        list.items.truncate(most);
 
-        // Newest first, down to the one that ran when the window began.
+        // Newest first, down to the one that ran when the window began. That takes one from before it at least.
+        let needed = list.items.partition_point(|it| it.created_at >= window.start) + 1;
+        let (needed, earlier) = list.items.split_at(needed.min(list.items.len()));
         let mut succeeded = Vec::new();
-        for deployment in list.items.iter().take(MOST_DEPLOYMENTS) {
-            match self.began(repository, deployment).await? {
-                Some(time) if time <= window.end => succeeded.push((time, deployment)),
-                None if window.contains(deployment.created_at) => found.gaps.push(unfinished(repository, deployment)),
-                _ => {}
+        for batch in needed.chunks(DEPLOYMENTS_AT_ONCE).chain(earlier.chunks(1)) {
+            let times = try_join_all(batch.iter().map(|deployment| self.began(repository, deployment))).await?;
+            for (deployment, time) in batch.iter().zip(times) {
+                match time {
+                    Some(time) if time <= window.end => succeeded.push((time, deployment)),
+                    None if window.contains(deployment.created_at) => {
+                        found.gaps.push(unfinished(repository, deployment))
+                    }
+                    _ => {}
+                }
             }
             if succeeded.last().is_some_and(|(time, _)| *time < window.start) {
                 found.truncated = false;
@@ -124,7 +173,7 @@ impl GitHub {
         succeeded.reverse();
         succeeded.sort_by_key(|(time, _)| *time);
         found.newest = succeeded.last().map(|(time, _)| *time);
-        if found.newest.is_none() {
+        if found.newest.is_none() && !found.truncated {
             let detail = format!("{} records no successful deployment to {environment}", repository.name);
             found.gaps.push(Shortfall::new(GapReason::Empty, detail));
         }
@@ -132,9 +181,16 @@ impl GitHub {
             return Ok(found);
         }
 
+        let mut versions = Vec::new();
+        for batch in succeeded.chunks(DEPLOYMENTS_AT_ONCE) {
+            let mut reads = Vec::new();
+            for (_, deployment) in batch {
+                reads.push(self.version_of(repository, deployment));
+            }
+            versions.extend(try_join_all(reads).await?.into_iter().map(Some));
+        }
         let mut previous_version = None;
-        for (time, deployment) in succeeded {
-            let version = Some(self.version_of(repository, deployment).await?);
+        for ((time, _), version) in succeeded.into_iter().zip(versions) {
             let previous_version = std::mem::replace(&mut previous_version, version.clone());
             if window.contains(time) {
                 let (service, kind, instances) = (repository.service.clone(), ChangeKind::Deploy, Vec::new());
@@ -177,6 +233,11 @@ impl GitHub {
             _ => Ok(deployment.sha.clone()),
         }
     }
+}
+
+fn out_of_time(whose: &str) -> Failure {
+    let message = format!("GitHub did not give the deployments of {whose} within {} s", TIME_BUDGET.as_secs());
+    Failure::new(FailureKind::Timeout, message)
 }
 
 fn unfinished(repository: &Repository, deployment: &Deployment) -> Shortfall {

@@ -7,7 +7,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use sentinel_domain::{
     Name, ServiceName, Time,
-    observation::{Change, ChangeKind, IDEMPOTENCY_ANNOTATION, KubeObject, Reading},
+    observation::{Change, ChangeKind, IDEMPOTENCY_ANNOTATION, KubeObject, Reading, Versioning},
 };
 use serde_json::Value;
 
@@ -98,14 +98,11 @@ impl<'a> Release<'a> {
         let numbers = earlier.filter_map(|number| number.parse().ok()).chain([present]).collect();
         Some(Self { object, created: time(object.at("/metadata/creationTimestamp"))?, numbers })
     }
-
-    fn version(&self) -> Option<Name> {
-        labels::version(self.object.0.pointer("/data/spec/template").unwrap_or(self.object.at("/spec/template")))
-    }
 }
 
 fn deploys<'a>(service: &ServiceName, workload: &'a KubeObject, owned: &Owned<'a>) -> Vec<Change> {
     let releases = workload.uid().and_then(|uid| owned.releases.get(uid)).into_iter().flatten();
+    let versioning = Versioning::of(releases.clone().copied());
     let mut releases: Vec<_> = releases.filter_map(|object| Release::new(object)).collect();
     releases.sort_by_key(|release| (release.created, release.numbers.first().copied()));
     let numbered: HashMap<u64, &Release<'_>> =
@@ -115,8 +112,8 @@ fn deploys<'a>(service: &ServiceName, workload: &'a KubeObject, owned: &Owned<'a
         time,
         service: service.clone(),
         kind: ChangeKind::Deploy,
-        version: release.version(),
-        previous_version: previous.and_then(Release::version),
+        version: versioning.version(release.object),
+        previous_version: previous.and_then(|previous| versioning.version(previous.object)),
         instances: owned.pods_of(release.object),
         by_sentinel: false,
     };

@@ -1,9 +1,6 @@
-//! What an object's names and labels say of its service, its environment and its release.
+//! What an object's names and labels say of its service and its environment.
 
-use sentinel_domain::{
-    Name,
-    observation::{KubeObject, VERSION_LABELS},
-};
+use sentinel_domain::observation::KubeObject;
 use serde_json::Value;
 
 pub const DATADOG_SERVICE: &str = "tags.datadoghq.com/service";
@@ -13,16 +10,6 @@ pub const SERVICE_LABELS: [&str; 3] = ["app.kubernetes.io/name", "app", DATADOG_
 
 /// The first of these that is set names the environment.
 const ENVIRONMENT_LABELS: [&str; 3] = ["tags.datadoghq.com/env", "environment", "env"];
-
-/// The version that a pod template runs: by its labels, or else its first container's image tag.
-pub fn version(template: &Value) -> Option<Name> {
-    let labels = &template["metadata"]["labels"];
-    let tag = || {
-        let image = template["spec"]["containers"][0]["image"].as_str()?.split('@').next()?;
-        Some(image.rsplit('/').next()?.split_once(':')?.1)
-    };
-    VERSION_LABELS.into_iter().find_map(|label| labels[label].as_str()).or_else(tag).map(Name::new)
-}
 
 /// The environment that the labels name, if it is not `ours`. Case does not matter, and `prod` is `production`.
 pub fn other_environment<'a>(labels: &'a Value, ours: &str) -> Option<&'a str> {

@@ -16,12 +16,12 @@ mod path;
 mod preflight;
 mod rollout;
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use async_trait::async_trait;
 use futures_util::future::join_all;
 use sentinel_domain::{
-    Failure, FailureKind, Name, ServiceName,
+    Failure, FailureKind, Name, ServiceName, Time, Window,
     catalogue::Catalogue,
     evidence::{GapReason, Shortfall},
     observation::{Change, GuardedPatch, KubeObject, LogLine, PatchReply, Reading, Rollout},
@@ -32,9 +32,8 @@ use self::directory::Directory;
 pub use self::{
     cluster::Cluster,
     connection::{Connection, ConnectionError, Credentials},
-    labels::version,
 };
-use crate::source::{Answer, ChangeSource, ClusterSource, LogSource, Provider, Question};
+use crate::source::{Answer, ChangeSource, ClusterSource, History, LogSource, Provider, Question};
 
 pub struct Kubernetes {
     clusters: Vec<Cluster>,
@@ -181,5 +180,17 @@ impl ChangeSource for Kubernetes {
         changes.items.sort_by_key(|change| change.time);
         changes.gaps.push(Shortfall::new(GapReason::Empty, crate::changes::NOT_IN_A_CLUSTER));
         Ok(changes)
+    }
+
+    async fn history(&self, question: &Question, _: &BTreeSet<ServiceName>) -> Answer<History> {
+        let ever = Question { window: Window::new(Time::MIN_UTC, question.window.end), ..question.clone() };
+        let mut changes = self.changes(&ever).await?;
+        // A cut list, or a cluster that is down, may hide a later deploy than those that were seen.
+        let is_passing = |gap: &Shortfall| matches!(gap.reason, GapReason::Failed(kind) if kind.is_transient());
+        let is_whole = !changes.truncated && !changes.gaps.iter().any(is_passing);
+        let known = changes.iter().filter(|deploy| is_whole || question.window.contains(deploy.time));
+        let covers = known.map(|deploy| deploy.service.clone()).collect();
+        changes.items.retain(|deploy| question.window.contains(deploy.time));
+        Ok(History { changes, covers })
     }
 }

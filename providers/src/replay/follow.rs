@@ -5,13 +5,10 @@
 use std::sync::Arc;
 
 use futures_util::future::try_join_all;
-use sentinel_domain::{Name, ServiceName, Window, observation::KubeObject};
+use sentinel_domain::{Name, ServiceName, Window, observation::Versioning};
 
 use super::{rollout::replica_sets, world::World};
-use crate::{
-    kubernetes::labels::version,
-    source::{Answer, ClusterSource},
-};
+use crate::source::{Answer, ClusterSource};
 
 pub struct Follower {
     cluster: Arc<dyn ClusterSource>,
@@ -23,6 +20,7 @@ pub struct Follower {
 struct Followed {
     name: ServiceName,
     namespace: Option<Name>,
+    versioning: Versioning,
     earlier_versions: Vec<Name>,
 }
 
@@ -33,11 +31,12 @@ impl Follower {
         bundle.after.as_ref()?;
         let objects = bundle.objects.as_deref().unwrap_or_default();
         let deployments = objects.iter().filter(|object| object.kind() == "Deployment").filter_map(|deployment| {
-            let current = release(deployment);
-            let earlier = replica_sets(objects, deployment).filter_map(|replica_set| release(replica_set));
+            let versioning = Versioning::of(replica_sets(objects, deployment).map(AsRef::as_ref));
+            let current = versioning.version(deployment);
+            let earlier = replica_sets(objects, deployment).filter_map(|replica_set| versioning.version(replica_set));
             let earlier_versions: Vec<_> = earlier.filter(|version| Some(version) != current.as_ref()).collect();
             let (name, namespace) = (deployment.name().into(), deployment.namespace().map(Name::new));
-            (!earlier_versions.is_empty()).then_some(Followed { name, namespace, earlier_versions })
+            (!earlier_versions.is_empty()).then_some(Followed { name, namespace, versioning, earlier_versions })
         });
         let recovered = Arc::new(world.clone().recovered(bundle.alert.at));
         Some(Self { cluster, deployments: deployments.collect(), recovered })
@@ -54,11 +53,7 @@ impl Follower {
 
     async fn is_rolled_back(&self, followed: &Followed) -> Answer<bool> {
         let real = self.cluster.rollout(&followed.name, followed.namespace.as_ref()).await?;
-        let running = real.and_then(|real| release(&real.deployment));
+        let running = real.and_then(|real| followed.versioning.version(&real.deployment));
         Ok(running.is_some_and(|version| followed.earlier_versions.contains(&version)))
     }
-}
-
-fn release(owner: &KubeObject) -> Option<Name> {
-    version(owner.at("/spec/template"))
 }

@@ -5,15 +5,12 @@ use std::sync::Arc;
 use chrono::SecondsFormat;
 use sentinel_domain::{
     Digest, Name, ServiceName,
-    observation::{Change, ChangeKind, IDEMPOTENCY_ANNOTATION, KubeObject},
+    observation::{Change, ChangeKind, IDEMPOTENCY_ANNOTATION, KubeObject, Versioning},
 };
 use serde_json::{Value, json};
 
 use super::world::AppliedPatch;
-use crate::{
-    bundle::Bundle,
-    kubernetes::labels::{SERVICE_LABELS, version},
-};
+use crate::{bundle::Bundle, kubernetes::labels::SERVICE_LABELS};
 
 const REVISION: &str = "deployment.kubernetes.io/revision";
 
@@ -75,12 +72,13 @@ pub fn apply(bundle: &Bundle, objects: &mut Vec<Arc<KubeObject>>, patch: &Applie
     let instances = pods.iter().map(|pod| Name::new(pod.name())).collect();
     objects.extend(pods);
 
+    let versioning = Versioning::of(sets.iter().map(AsRef::as_ref));
     Some(Change {
         time: patch.at,
         service: service_of(bundle, &deployment),
         kind: ChangeKind::Deploy,
-        version: version(target.at("/spec/template")),
-        previous_version: version(deployment.at("/spec/template")),
+        version: versioning.version(target),
+        previous_version: versioning.version(&deployment),
         instances,
         by_sentinel: true,
     })

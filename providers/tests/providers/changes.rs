@@ -121,7 +121,7 @@ async fn only_what_no_record_covers_is_a_gap() {
         ask(records, &USUAL, Some(service)).await.unwrap().gaps.len()
     };
     assert_eq!([beside(unknown(), "web").await, beside(unknown(), "job").await], [0, 1]);
-    assert_eq!(beside(record("github", down()), "web").await, 1);
+    assert_eq!(beside(record("github", down()), "job").await, 1);
     let no_deploys = ask(vec![empty("datadog")], &["github"], None).await.unwrap();
     assert_eq!((gaps(&no_deploys), no_deploys.newest), (vec!["no source in `deploys_from` is configured"], None));
 }

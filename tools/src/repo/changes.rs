@@ -37,7 +37,9 @@ impl Tool for GetFeatureFlags {
 
 /// Leaves out our own rollbacks, which are never suspects.
 async fn list(reach: &Reach, focus: Focus, kinds: &'static [ChangeKind]) -> Result<ChangeScan, Halt> {
-    let mut log = configured(&reach.sources.changes)?.changes(&question(&focus)).await?;
+    let (source, question) = (configured(&reach.sources.changes)?, question(&focus));
+    let read = if kinds.contains(&ChangeKind::Deploy) { source.changes(&question) } else { source.settings(&question) };
+    let mut log = read.await?;
     let is_kept = log.newest.is_some() || !log.items.is_empty();
     log.items.retain(|change| kinds.contains(&change.kind) && !change.by_sentinel);
     log.truncated |= log.items.drain(..log.items.len().saturating_sub(MOST_CHANGES)).count() > 0;

@@ -1,7 +1,17 @@
 //! Deployments as changes.
 
+use std::{
+    collections::BTreeSet,
+    sync::atomic::{AtomicBool, Ordering},
+};
+
+use async_trait::async_trait;
 use sentinel_domain::{FailureKind::*, observation::Change};
-use sentinel_providers::source::ChangeSource;
+use sentinel_providers::{
+    changes::{Beside, Joined, Record},
+    gate,
+    source::{ChangeSource, History, Provider},
+};
 
 use super::*;
 
@@ -121,4 +131,95 @@ async fn the_golden_paths_deploys_are_those_of_its_files() {
     let shown = |row: &Value| json!([row["time"], row["service"], row["previous_version"], row["version"]]);
     let found = each(&changes, |it| json!([it.time, it.service, it.previous_version, it.version]));
     assert_eq!(found, rows.iter().map(shown).collect::<Vec<_>>());
+}
+
+fn many(count: usize) -> Vec<Entry> {
+    (0..count).map(|n| Entry::named(format!("many{n}"))).collect()
+}
+
+/// A cluster that runs these services, none of which has changed.
+struct Quiet(Vec<Entry>);
+
+impl Provider for Quiet {
+    fn name(&self) -> &'static str {
+        "kubernetes"
+    }
+}
+
+#[async_trait]
+impl ChangeSource for Quiet {
+    async fn changes(&self, _: &Question) -> Answer<Reading<Change>> {
+        Ok(Reading::from_iter([]))
+    }
+
+    async fn history(&self, question: &Question, _: &BTreeSet<ServiceName>) -> Answer<History> {
+        Ok(History {
+            changes: self.changes(question).await?,
+            covers: self.0.iter().map(|it| it.name.clone()).collect(),
+        })
+    }
+}
+
+#[tokio::test]
+async fn it_is_asked_only_for_deploys_that_no_record_before_it_covers() {
+    let rig = Rig::new();
+    let joined = |deploys_from: &[&str]| {
+        let github = rig.with([many(45), vec![Entry::named("web")]].concat());
+        let records = vec![
+            Record { source: Arc::new(Quiet(many(45))), beside: Beside::Rollbacks },
+            Record { source: Arc::new(github), beside: Beside::Nothing },
+        ];
+        Joined::new(records, deploys_from).unwrap()
+    };
+    let (last, all) = (joined(&["kubernetes", "github"]), rig.last(90, None));
+    last.changes(&rig.last(90, Some("many7"))).await.unwrap();
+    last.settings(&all).await.unwrap();
+    joined(&["github"]).settings(&all).await.unwrap();
+    joined(&["kubernetes"]).changes(&all).await.unwrap();
+    let alone = Joined::new(vec![Record { source: Arc::new(rig.github()), beside: Beside::Nothing }], &["github"]);
+    assert!(has_gap(&alone.unwrap().settings(&all).await.unwrap(), "no history of configuration or flags"));
+    assert_eq!(rig.asked("/"), 0);
+
+    let changes = last.changes(&all).await.unwrap();
+    assert_eq!(steps(&changes), ["web: v1.0.0 to v1.1.0"]);
+    assert_eq!((changes.truncated, rig.asked("/many")), (false, 0));
+}
+
+#[tokio::test]
+async fn many_busy_services_give_their_newest_deploys_for_three_requests_each() {
+    let rig = Rig::new();
+    serve(&rig, (1..=12).map(|id| (deployment(id, "main", rig.ago(id as i64)), "success")).collect());
+    let changes = rig.with(many(40)).changes(&rig.last(60, None)).await.unwrap();
+    assert_eq!((changes.items.len(), changes.truncated, rig.asked("/")), (80, true, 120));
+    assert_eq!(steps(&changes).last().unwrap(), "many9: abc2abc2 to abc1abc1");
+}
+
+/// Never answers its first request.
+#[derive(Default)]
+struct Stalling(AtomicBool);
+
+#[async_trait]
+impl Gate for Stalling {
+    async fn run(&self, request: gate::Request) -> Result<gate::Reply, Failure> {
+        if !self.0.swap(true, Ordering::SeqCst) {
+            std::future::pending::<()>().await;
+        }
+        // A paused clock stands still while a blocking task runs.
+        let runtime = tokio::runtime::Handle::current();
+        tokio::task::spawn_blocking(move || runtime.block_on((request.attempt)())).await.unwrap()
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_repository_that_outlasts_the_time_budget_is_a_gap_beside_the_others_deploys() {
+    let rig = Rig::new();
+    let github = || {
+        let entries = catalogue(vec![Entry::named("slow"), Entry::named("web")]);
+        let gates = |_: &str| Arc::new(Stalling::default()) as Arc<dyn Gate>;
+        GitHub::connect(&rig.settings(), token(stand_in::TOKEN), &Network::default(), entries, &gates).unwrap()
+    };
+    let changes = github().changes(&rig.last(90, None)).await.unwrap();
+    assert_eq!(steps(&changes), ["web: v1.0.0 to v1.1.0"]);
+    assert!(has_gap(&changes, "the deployments of 1 service within 10 s"));
+    fails(github().changes(&rig.last(90, Some("slow"))).await, Timeout, "acme/slow within 10 s");
 }

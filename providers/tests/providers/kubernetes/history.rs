@@ -5,7 +5,7 @@ use sentinel_providers::source::{ChangeSource, ClusterSource};
 use serde_json::{Value, json};
 
 use super::stand_in::*;
-use crate::support::{about, at};
+use crate::support::{about, all, at};
 
 fn replica_set(version: &str, created: i64, earlier: &str, revision: u64, key: Option<&str>) -> Value {
     let annotations = json!({
@@ -68,4 +68,24 @@ async fn a_rollout_has_only_its_own_replica_sets_and_keeps_who_wrote_what() {
     let rollout = server.source().await.workload(&workload("one", "api")).await.unwrap().unwrap();
     assert_eq!(rollout.replica_sets.iter().map(|it| it.name()).collect::<Vec<_>>(), ["v1"]);
     assert_eq!(rollout.deployment.text("/metadata/managedFields/0/manager"), Some("ci"));
+}
+
+#[tokio::test]
+async fn a_label_that_never_changes_gives_way_to_the_images_tag() {
+    let release = |label: &str, tag: &str, created, revision| {
+        let mut set = replica_set(label, created, "", revision, None);
+        set["metadata"]["name"] = tag.into();
+        set["spec"]["template"]["spec"] = json!({"containers": [{"image": format!("acme/api:{tag}")}]});
+        set
+    };
+    let old = || release("v1", "a", -9000, 1);
+    assert_eq!(deploys("ci", vec![old(), release("v1", "b", -500, 2)]).await, ["-500 a to b"]);
+    assert_eq!(deploys("ci", vec![old(), release("v2", "b", -500, 2)]).await, ["-500 v1 to v2"]);
+}
+
+#[tokio::test]
+async fn a_service_that_was_last_deployed_before_the_window_is_covered() {
+    let source = server("ci", vec![replica_set("v1", -9000, "", 1, None)]).source().await;
+    let history = source.history(&all(-1000, 0), &Default::default()).await.unwrap();
+    assert_eq!((history.changes.items.len(), history.covers), (0, ["api".into()].into()));
 }
