@@ -181,7 +181,7 @@ fn joined<'a>(first: Option<&'a Part<'_>>, last: Option<&'a Part<'_>>, window: W
     let is_early = |log: &&Log| log.timestamp.is_some_and(|time| time < seam);
     let early = first.into_iter().flat_map(Part::logs).filter(is_early);
     let logs = early.chain(last.into_iter().flat_map(Part::logs).filter(|log| !is_early(log))).collect();
-    let do_meet = last.and_then(|last| last.times().min()).is_some_and(|reached| reached < seam);
+    let do_meet = last.is_some_and(|last| last.times().any(|it| it < seam) && last.times().any(|it| it > seam));
     (logs, holed.or((!do_meet).then_some(seam)))
 }
 
