@@ -99,6 +99,8 @@ impl Log<'_> {
         let text = cluster.get(with_query(&path, query), Freshness::Shared, |response| text(&response)).await??;
 
         let instance = Name::new(self.pod.name());
+        // Only a log's tail is read, so a full one leaves out the start of the window.
+        let unread_since = (text.lines().count() >= MAX_LINES).then_some(window.start);
         let lines = text.lines().take(MAX_LINES).filter_map(|line| {
             let (stamp, rest) = line.split_once(' ').unwrap_or((line, ""));
             let (time, message) = stamp.parse::<Time>().map_or((None, line), |time| (Some(time), rest));
@@ -110,10 +112,10 @@ impl Log<'_> {
                 trace_id: None,
                 span_id: None,
                 previous: self.previous,
-                unread_since: None,
+                unread_since,
             })
         });
-        Ok(Reading { truncated: text.len() >= MAX_BYTES || text.lines().count() >= MAX_LINES, ..lines.collect() })
+        Ok(Reading { truncated: text.len() >= MAX_BYTES || unread_since.is_some(), ..lines.collect() })
     }
 }
 

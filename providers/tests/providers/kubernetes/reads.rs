@@ -154,4 +154,19 @@ async fn logs_come_from_both_runs_and_a_dead_node_is_a_gap() {
     assert!(matches!(&lines.gaps[..], [gap] if gap.detail.contains("pod lost")), "{:?}", lines.gaps);
     let bounds = "timestamps=true&sinceTime=2026-03-14T13%3A59%3A00Z&tailLines=2000&limitBytes=1048576";
     assert_eq!(server.count(|request| request.query.ends_with(bounds)), 4);
+    assert!(lines.iter().all(|line| line.unread_since.is_none()));
+}
+
+#[tokio::test]
+async fn a_log_that_fills_its_tail_says_that_its_past_is_unread() {
+    let mut pod = named("a");
+    pod["metadata"]["ownerReferences"] = json!([{"kind": "ReplicaSet", "name": "api-1"}]);
+    pod["status"] = json!({"containerStatuses": [{"name": "main"}]});
+    let server = StandIn::start(move |request| match request.is_for("log") {
+        true => Reply::Text(200, format!("{} failed\n", stamp(-1)).repeat(2000)),
+        false => list([pod.clone()]),
+    });
+    let lines = server.source().await.lines(&about("api", -60, 0)).await.unwrap();
+    assert!(lines.truncated && lines.items.len() == 2000);
+    assert!(lines.iter().all(|line| line.unread_since == Some(at(-60))));
 }
