@@ -16,6 +16,8 @@ pub struct Entry {
     pub pagerduty: Vec<Name>,
     /// Its `service` tag.
     pub datadog: Option<Name>,
+    /// What its series, logs, spans and profiles call it, outside Datadog.
+    pub telemetry: Option<Name>,
     /// The span that names its APM metrics, as in `trace.OPERATION.hits`.
     pub operation: Option<Name>,
     /// `OWNER/NAME` on GitHub.
@@ -40,6 +42,7 @@ impl Entry {
             name: name.into(),
             pagerduty: Vec::new(),
             datadog: None,
+            telemetry: None,
             operation: None,
             repository: None,
             path: None,
@@ -73,6 +76,8 @@ pub struct Catalogue {
     entries: BTreeMap<ServiceName, Entry>,
     by_pagerduty: BTreeMap<String, ServiceName>,
     by_datadog: BTreeMap<String, ServiceName>,
+    by_telemetry: BTreeMap<String, ServiceName>,
+    namespaces: Vec<Name>,
 }
 
 /// Two entries claim one name, so an Incident or a signal could not be told apart.
@@ -88,8 +93,8 @@ pub enum CatalogueError {
 
 impl Default for Catalogue {
     fn default() -> Self {
-        let (entries, by_pagerduty, by_datadog) = Default::default();
-        Self { environment: Name::new("production"), entries, by_pagerduty, by_datadog }
+        let (entries, by_pagerduty, by_datadog, by_telemetry, namespaces) = Default::default();
+        Self { environment: Name::new("production"), entries, by_pagerduty, by_datadog, by_telemetry, namespaces }
     }
 }
 
@@ -112,6 +117,7 @@ impl Catalogue {
             };
             entry.pagerduty.iter().try_for_each(|name| claim(&mut catalogue.by_pagerduty, "PagerDuty", name))?;
             claim(&mut catalogue.by_datadog, "Datadog", entry.datadog.as_deref().unwrap_or(&service))?;
+            claim(&mut catalogue.by_telemetry, "telemetry", entry.telemetry.as_deref().unwrap_or(&service))?;
             if catalogue.entries.insert(service.clone(), entry).is_some() {
                 return Err(CatalogueError::Repeated(service));
             }
@@ -122,6 +128,17 @@ impl Catalogue {
     /// The one environment that every query is about.
     pub fn environment(&self) -> &Name {
         &self.environment
+    }
+
+    pub fn within(self, namespaces: Vec<Name>) -> Self {
+        Self { namespaces, ..self }
+    }
+
+    /// The namespaces whose telemetry counts, for one service or for all. None stands for every namespace, and
+    /// telemetry that names no namespace always counts.
+    pub fn namespaces_of(&self, service: Option<&ServiceName>) -> &[Name] {
+        let own = service.and_then(|service| self.entry(service)?.namespace.as_ref());
+        own.map_or(&self.namespaces, std::slice::from_ref)
     }
 
     pub fn entries(&self) -> impl Iterator<Item = &Entry> {
@@ -148,7 +165,8 @@ impl Catalogue {
 
     /// The service that a person means, by whichever of its names.
     pub fn meant(&self, name: &ServiceName) -> ServiceName {
-        let listed = self.named(name).or_else(|| self.by_datadog.get(&name.to_lowercase()));
+        let aliased = || [&self.by_datadog, &self.by_telemetry].into_iter().find_map(|by| by.get(&name.to_lowercase()));
+        let listed = self.named(name).or_else(aliased);
         listed.cloned().or_else(|| self.paged(None, Some(name))).unwrap_or_else(|| name.clone())
     }
 
@@ -160,6 +178,16 @@ impl Catalogue {
     /// The service that has this `service` tag.
     pub fn tagged(&self, tag: &str) -> ServiceName {
         self.by_datadog.get(&tag.to_lowercase()).cloned().unwrap_or_else(|| tag.into())
+    }
+
+    /// What its telemetry calls it, outside Datadog.
+    pub fn label_of<'a>(&'a self, service: &'a ServiceName) -> &'a str {
+        self.entry(service).and_then(|entry| entry.telemetry.as_deref()).unwrap_or(service)
+    }
+
+    /// The service that telemetry calls this.
+    pub fn labelled(&self, label: &str) -> ServiceName {
+        self.by_telemetry.get(&label.to_lowercase()).cloned().unwrap_or_else(|| label.into())
     }
 }
 
@@ -196,6 +224,16 @@ mod tests {
         let catalogue = Catalogue::new("prod".into(), vec![entry]).unwrap();
         assert_eq!((catalogue.tag_of(&"web".into()), catalogue.tagged("web-svc")), ("web-svc", "web".into()));
         assert_eq!((catalogue.tag_of(&"api".into()), catalogue.tagged("api")), ("api", "api".into()));
+    }
+
+    #[test]
+    fn an_entry_says_what_its_telemetry_is_called_and_where_it_counts() {
+        let entry = Entry { telemetry: Some("front".into()), namespace: Some("edge".into()), ..Entry::named("web") };
+        let catalogue = Catalogue::new("prod".into(), vec![entry]).unwrap().within(vec!["shop".into()]);
+        assert_eq!((catalogue.label_of(&"web".into()), catalogue.labelled("front")), ("front", "web".into()));
+        assert_eq!(catalogue.meant(&"Front".into()), "web".into());
+        assert_eq!(catalogue.namespaces_of(Some(&"web".into())), ["edge".into()]);
+        assert_eq!(catalogue.namespaces_of(Some(&"api".into())), ["shop".into()]);
     }
 
     #[test]

@@ -8,6 +8,7 @@ pub mod github;
 pub mod http;
 pub mod journal;
 pub mod kubernetes;
+pub mod labels;
 pub mod oauth;
 pub mod pagerduty;
 pub mod replay;

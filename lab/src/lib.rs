@@ -1,0 +1,1 @@
+//! A small shop on real services, in which to cause an incident.

@@ -1,0 +1,15 @@
+//! Real services on loopback, each in a folder of its own, and stopped when dropped. The programs come from `PATH`;
+//! `lab/install` fetches them. One that is missing or does not start is a panic that says why.
+
+#![allow(clippy::unwrap_used, reason = "a test's helpers may panic too")]
+
+mod alertmanager;
+mod jaeger;
+mod postgres;
+mod process;
+mod prometheus;
+
+pub use alertmanager::Alertmanager;
+pub use jaeger::Jaeger;
+pub use postgres::Postgres;
+pub use prometheus::{Prometheus, VictoriaMetrics};

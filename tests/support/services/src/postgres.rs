@@ -1,0 +1,81 @@
+//! PostgreSQL, with `pg_stat_statements` loaded. Every role may connect from loopback without a password.
+
+use std::{
+    fs,
+    os::unix::{
+        fs::{MetadataExt, chown},
+        process::CommandExt,
+    },
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use crate::process::{Process, folder, free_address, run};
+
+/// PostgreSQL refuses to run as root.
+const NOBODY: u32 = 65534;
+
+pub struct Postgres {
+    /// `127.0.0.1:PORT`
+    pub address: String,
+    _process: Process,
+}
+
+impl Postgres {
+    pub fn start() -> Self {
+        Self::with_settings(&["shared_preload_libraries=pg_stat_statements"])
+    }
+
+    /// Each is `NAME=VALUE`.
+    pub fn with_settings(settings: &[&str]) -> Self {
+        let folder = folder("postgres");
+        let is_root = fs::metadata(&folder).unwrap().uid() == 0;
+        if is_root {
+            chown(&folder, Some(NOBODY), Some(NOBODY)).unwrap();
+        }
+        let unprivileged = |name| {
+            let mut command = Command::new(program(name));
+            if is_root {
+                command.uid(NOBODY).gid(NOBODY);
+            }
+            command
+        };
+        let options = ["-D", "data", "-A", "trust", "-U", "postgres", "-E", "UTF8", "--no-locale", "--no-sync"];
+        run(unprivileged("initdb").args(options).current_dir(&folder));
+
+        let prepare = |_: &Path| {
+            let (address, mut command) = (free_address(), unprivileged("postgres"));
+            command.args(["-D", "data", "-p", address.rsplit(':').next().unwrap()]);
+            for setting in
+                ["listen_addresses=127.0.0.1", "unix_socket_directories=", "fsync=off"].iter().chain(settings)
+            {
+                command.args(["-c", setting]);
+            }
+            (command, address)
+        };
+        let is_ready = |address: &String| {
+            let mut command = Command::new(program("pg_isready"));
+            command.args(["-q", "-d", &format!("postgres://postgres@{address}")]).status().is_ok_and(|it| it.success())
+        };
+        let (process, address) = Process::start(folder, "QUIT", prepare, is_ready);
+        Self { address, _process: process }
+    }
+
+    /// The superuser is `postgres`, and so is the first database.
+    pub fn url(&self, role: &str, database: &str) -> String {
+        format!("postgres://{role}@{}/{database}", self.address)
+    }
+
+    /// Runs SQL as the superuser, in one transaction, and gives the rows with `|` between their fields.
+    pub fn execute(&self, database: &str, sql: &str) -> String {
+        let options = ["-X", "-q", "-A", "-t", "-d", &self.url("postgres", database), "-c", sql];
+        run(Command::new(program("psql")).args(options)).trim_end().to_owned()
+    }
+}
+
+/// Debian keeps the server's programs off `PATH`.
+fn program(name: &str) -> PathBuf {
+    let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
+    let servers = versions.map(|version| version.path().join("bin")).filter(|bin| bin.join("initdb").exists());
+    servers.max().map_or_else(|| name.into(), |bin| bin.join(name))
+}

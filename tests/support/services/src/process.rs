@@ -1,0 +1,97 @@
+//! A child process with a folder and a log.
+
+use std::{
+    fs::{self, File},
+    net::{TcpListener, UdpSocket},
+    path::Path,
+    process::{Child, Command, Stdio},
+    thread::sleep,
+    time::Duration,
+};
+
+use tempfile::TempDir;
+
+const PAUSE: Duration = Duration::from_millis(50);
+const MOST_PAUSES: u32 = 2400;
+/// Someone else may take a free port before the service binds it.
+const MOST_STARTS: u32 = 3;
+
+pub struct Process {
+    child: Child,
+    /// What `kill` takes to end it together with its own children.
+    signal: &'static str,
+    _folder: TempDir,
+}
+
+impl Process {
+    /// `prepare` gives the command, and what `is_ready` needs to find the service. It is asked again if that exits.
+    pub fn start<A>(
+        folder: TempDir,
+        signal: &'static str,
+        prepare: impl Fn(&Path) -> (Command, A),
+        is_ready: impl Fn(&A) -> bool,
+    ) -> (Self, A) {
+        let log = folder.path().join("log");
+        for _ in 0..MOST_STARTS {
+            let (mut command, address) = prepare(folder.path());
+            let output = File::create(&log).unwrap();
+            command.current_dir(folder.path()).stdin(Stdio::null()).stdout(output.try_clone().unwrap()).stderr(output);
+            let mut child = command.spawn().unwrap_or_else(|error| missing(&command, &error));
+            for _ in 0..MOST_PAUSES {
+                sleep(PAUSE);
+                if child.try_wait().unwrap().is_some() {
+                    break;
+                }
+                if is_ready(&address) {
+                    return (Self { child, signal, _folder: folder }, address);
+                }
+            }
+            let _ = child.kill();
+            child.wait().unwrap();
+        }
+        panic!("a service did not start:\n{}", fs::read_to_string(log).unwrap());
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let signalled = Command::new("sh").arg("-c").arg(format!("kill -{} {}", self.signal, self.child.id())).status();
+        if !signalled.is_ok_and(|status| status.success()) {
+            let _ = self.child.kill();
+        }
+        let _ = self.child.wait();
+    }
+}
+
+/// Runs it to its end, and gives what it printed.
+pub fn run(command: &mut Command) -> String {
+    let output = command.stdin(Stdio::null()).output().unwrap_or_else(|error| missing(command, &error));
+    assert!(output.status.success(), "{:?} failed: {}", command.get_program(), String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+fn missing(command: &Command, error: &std::io::Error) -> ! {
+    panic!("cannot run {:?} ({error}); put the folders that lab/install prints on PATH", command.get_program())
+}
+
+pub fn folder(service: &str) -> TempDir {
+    tempfile::Builder::new().prefix(&format!("sentinel-{service}-")).tempdir().unwrap()
+}
+
+/// `127.0.0.1:PORT`
+pub fn free_address() -> String {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
+}
+
+pub fn free_udp_address() -> String {
+    UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
+}
+
+/// It goes straight to loopback, whatever proxy the environment names.
+pub fn agent() -> ureq::Agent {
+    ureq::Agent::config_builder().proxy(None).timeout_global(Some(Duration::from_secs(60))).build().into()
+}
+
+pub fn answers(url: &str) -> bool {
+    agent().get(url).call().is_ok()
+}
