@@ -8,8 +8,8 @@ mod support;
 
 mod accounts;
 mod lab;
-mod namespace;
 mod proxy;
+use sentinel_services::kubernetes as namespace;
 
 mod afterwards;
 mod before_asking;

@@ -4,11 +4,10 @@ use std::{
     fs::{self, File},
     path::{Path, PathBuf},
     process::{Child, Command},
-    thread::sleep,
-    time::{Duration, Instant},
 };
 
 use hmac::{Hmac, KeyInit, Mac};
+pub use sentinel_services::process::eventually;
 use serde_json::{Value, json};
 use sha2::Sha256;
 use tempfile::TempDir;
@@ -188,19 +187,6 @@ pub fn webhook(event: &str, incident: &str) -> String {
 pub fn signature(secret: &str, body: &str) -> String {
     let mac = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).unwrap().chain_update(body);
     format!("v1={}", hex::encode(mac.finalize().into_bytes()))
-}
-
-/// The deadline only keeps a test that hangs from hanging the suite.
-pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
-    let start = Instant::now();
-    loop {
-        if let Some(found) = look() {
-            return found;
-        }
-        assert!(start.elapsed() < Duration::from_secs(120), "gave up waiting for {what}");
-        // Looking costs the server work, so a long wait looks less often.
-        sleep((start.elapsed() / 4).clamp(Duration::from_millis(25), Duration::from_millis(500)));
-    }
 }
 
 /// Runs `action` on many threads that all start together.

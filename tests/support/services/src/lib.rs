@@ -5,8 +5,9 @@
 
 mod alertmanager;
 mod jaeger;
+pub mod kubernetes;
 mod postgres;
-mod process;
+pub mod process;
 mod prometheus;
 
 pub use alertmanager::Alertmanager;

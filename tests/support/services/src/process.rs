@@ -6,7 +6,7 @@ use std::{
     path::Path,
     process::{Child, Command, Stdio},
     thread::sleep,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use tempfile::TempDir;
@@ -20,7 +20,7 @@ pub struct Process {
     child: Child,
     /// What `kill` takes to end it together with its own children.
     signal: &'static str,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 impl Process {
@@ -43,13 +43,18 @@ impl Process {
                     break;
                 }
                 if is_ready(&address) {
-                    return (Self { child, signal, _folder: folder }, address);
+                    return (Self { child, signal, folder }, address);
                 }
             }
             let _ = child.kill();
             child.wait().unwrap();
         }
         panic!("a service did not start:\n{}", fs::read_to_string(log).unwrap());
+    }
+
+    /// Its working folder, which holds its `log`.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
     }
 }
 
@@ -66,12 +71,31 @@ impl Drop for Process {
 /// Runs it to its end, and gives what it printed.
 pub fn run(command: &mut Command) -> String {
     let output = command.stdin(Stdio::null()).output().unwrap_or_else(|error| missing(command, &error));
-    assert!(output.status.success(), "{:?} failed: {}", command.get_program(), String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{:?} {:?} failed: {}",
+        command.get_program(),
+        command.get_args(),
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8_lossy(&output.stdout).into_owned()
 }
 
 fn missing(command: &Command, error: &std::io::Error) -> ! {
     panic!("cannot run {:?} ({error}); put the folders that lab/install prints on PATH", command.get_program())
+}
+
+/// The deadline only keeps a test that hangs from hanging the suite.
+pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(found) = look() {
+            return found;
+        }
+        assert!(start.elapsed() < Duration::from_secs(120), "gave up waiting for {what}");
+        // Looking costs the server work, so a long wait looks less often.
+        sleep((start.elapsed() / 4).clamp(Duration::from_millis(25), Duration::from_millis(500)));
+    }
 }
 
 pub fn folder(service: &str) -> TempDir {

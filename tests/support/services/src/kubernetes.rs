@@ -1,4 +1,4 @@
-//! One test's namespace in the shared cluster, as its administrator sees it.
+//! A namespace of one's own in the control plane that `kube-up` started, as its administrator sees it.
 
 use std::{
     env, fs,
@@ -11,7 +11,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::support::*;
+use crate::process::{eventually, run};
 
 const ACCOUNT: &str = "sentinel";
 
@@ -47,7 +47,7 @@ impl Namespace {
     /// A new namespace, with the account and the namespaced Role that `deploy/rbac.yaml` gives SENTINEL.
     pub fn create() -> Self {
         let cluster = env::var_os("SENTINEL_TEST_CLUSTER").expect("SENTINEL_TEST_CLUSTER must name kube-up's folder");
-        let this = Self { name: format!("test-{:08x}", getrandom::u32().unwrap()), cluster: cluster.into() };
+        let this = Self { name: format!("test-{:08x}", fastrand::u32(..)), cluster: cluster.into() };
         let metadata = json!({"name": ACCOUNT});
         let mut objects = vec![
             json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": this.name}}),
@@ -71,15 +71,21 @@ impl Namespace {
     fn shipped_rbac(&self) -> Vec<Value> {
         static OBJECTS: std::sync::OnceLock<Vec<Value>> = std::sync::OnceLock::new();
         let read = || {
-            let file = concat!(env!("CARGO_MANIFEST_DIR"), "/deploy/rbac.yaml");
-            let ran = finish(self.command().args(["create", "--dry-run=client", "-o", "json", "-f", file]));
-            assert_eq!(ran.code, 0, "{}", ran.stderr);
-            serde_json::Deserializer::from_str(&ran.stdout).into_iter().map(Result::unwrap).collect()
+            let file = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../deploy/rbac.yaml");
+            let objects = run(self.anywhere().args(["create", "--dry-run=client", "-o", "json", "-f", file]));
+            serde_json::Deserializer::from_str(&objects).into_iter().map(Result::unwrap).collect()
         };
         OBJECTS.get_or_init(read).clone()
     }
 
-    fn command(&self) -> Command {
+    /// `kubectl`, in this namespace.
+    pub fn command(&self) -> Command {
+        let mut command = self.anywhere();
+        command.args(["--namespace", &self.name]);
+        command
+    }
+
+    fn anywhere(&self) -> Command {
         let mut command = Command::new("kubectl");
         command.arg("--kubeconfig").arg(self.cluster.join("kubeconfig"));
         command.arg("--cache-dir").arg(self.cluster.join("cluster/kubectl-cache"));
@@ -87,9 +93,7 @@ impl Namespace {
     }
 
     pub fn kubectl(&self, arguments: &[&str]) -> String {
-        let ran = finish(self.command().args(["--namespace", &self.name]).args(arguments));
-        assert_eq!(ran.code, 0, "kubectl {arguments:?}: {}", ran.stderr);
-        ran.stdout
+        run(self.command().args(arguments))
     }
 
     pub fn get(&self, what: &str) -> Value {
@@ -101,7 +105,7 @@ impl Namespace {
             return;
         }
         let mut command = self.command();
-        command.args(["--namespace", &self.name, "apply", "--validate=false", "--openapi-patch=false", "-f", "-"]);
+        command.args(["apply", "--validate=false", "--openapi-patch=false", "-f", "-"]);
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
         let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
         process.stdin.take().unwrap().write_all(list.to_string().as_bytes()).unwrap();
@@ -207,4 +211,8 @@ pub fn deployment(template: &Value) -> Value {
 
 pub fn version_of(deployment: &Value) -> &str {
     text(&deployment["spec"]["template"]["metadata"]["labels"]["version"])
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("{value} is not text"))
 }
