@@ -26,7 +26,7 @@ pub struct Cli {
 pub enum Command {
     /// Run a scenario through the whole loop, in a temporary store
     Demo(demo::Arguments),
-    /// Diagnose an incident bundle, and change nothing
+    /// Diagnose a service, a namespace or an incident bundle, and change nothing
     Investigate(investigate::Arguments),
     /// Run the service
     Serve(serve::Arguments),

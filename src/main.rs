@@ -6,6 +6,7 @@ mod commands;
 mod config;
 mod credential;
 mod fault;
+mod live;
 mod logging;
 mod modes;
 mod naming;

@@ -1,18 +1,18 @@
-//! One Investigation of a bundle, in a temporary store, through the same actors and tools as the service.
+//! One Investigation, in a temporary store, through the same actors and tools as the service.
 
 use std::sync::Arc;
 
-use sentinel_actors::Runtime;
+use sentinel_actors::{Adapters, Limits, Runtime};
 use sentinel_domain::{
     InvestigationId,
     approval::{ApprovalCommand, Decision, Principal},
     command::{Command, Verdict},
     event::Record,
     lifecycle::{Mode, Status},
-    trigger::{Incident, Kind, Trigger},
+    trigger::{Alert, Incident, Kind, Trigger},
 };
 use sentinel_engine::{Pace, Policy, StatusView};
-use sentinel_providers::bundle::Bundle;
+use sentinel_providers::{bundle::Bundle, source::Sources};
 use sentinel_store::Store;
 use tempfile::TempDir;
 
@@ -33,16 +33,30 @@ impl Rehearsal {
 
     /// `name` is the Incident's or Watch's id, unless the bundle gives one.
     pub async fn start(name: &str, bundle: Arc<Bundle>, policy: Policy, show_progress: bool) -> Result<Self, Fault> {
-        let folder = tempfile::Builder::new().prefix("sentinel-").tempdir();
-        let folder = folder.map_err(|error| Fault::failed(format!("cannot make a temporary store: {error}")))?;
-        let store = Store::open_scratch(&folder.path().join("sentinel.db")).await?;
-
         let (id, alert) = (bundle.id.clone().unwrap_or_else(|| name.into()), bundle.alert.clone());
         let trigger = match bundle.kind {
             Kind::Incident => Trigger::Incident(Incident { id, url: None }),
             Kind::Watch => Trigger::Watch { id },
         };
-        let runtime = wiring::rehearse(store, bundle, policy);
+        Self::open(trigger, alert, show_progress, |store| wiring::rehearse(store, bundle, policy)).await
+    }
+
+    /// On any sources. `adapters` are those that their gates belong to.
+    pub async fn on(sources: Sources, adapters: Adapters, alert: Alert, policy: Policy) -> Result<Self, Fault> {
+        let trigger = Trigger::Incident(Incident { id: "by-hand".into(), url: None });
+        let start = |store| Runtime::start(store, sources, adapters, policy, Limits::default());
+        Self::open(trigger, alert, true, start).await
+    }
+
+    async fn open(
+        trigger: Trigger,
+        alert: Alert,
+        show_progress: bool,
+        start: impl FnOnce(Store) -> Runtime,
+    ) -> Result<Self, Fault> {
+        let folder = tempfile::Builder::new().prefix("sentinel-").tempdir();
+        let folder = folder.map_err(|error| Fault::failed(format!("cannot make a temporary store: {error}")))?;
+        let runtime = start(Store::open_scratch(&folder.path().join("sentinel.db")).await?);
         let progress = Progress::new(show_progress.then(|| runtime.subscribe()));
         let id = runtime.admit(trigger, alert, None).await?.id;
         Ok(Self { runtime, id, progress, _folder: folder })

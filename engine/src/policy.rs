@@ -21,6 +21,8 @@ pub struct Policy {
     pub pace: Pace,
     /// The pauses between collections, while the Incident is open and confidence is below `high`.
     pub collect_again_after: Vec<TimeDelta>,
+    /// How far before the alert the window reaches. Without it, the window widens until it holds the onset.
+    pub lookback: Option<TimeDelta>,
     /// How far before the alert to search for changes, whatever the window.
     pub change_lookback: TimeDelta,
     pub investigators_at_once: NonZeroUsize,
@@ -58,6 +60,7 @@ impl Policy {
             background: BTreeSet::new(),
             pace,
             collect_again_after: [2, 5, 15].map(TimeDelta::minutes).to_vec(),
+            lookback: None,
             change_lookback: TimeDelta::hours(24),
             investigators_at_once: const { NonZeroUsize::new(4).unwrap() },
             investigators_in_all: 8,

@@ -14,4 +14,4 @@ pub mod pagerduty;
 pub mod replay;
 pub mod slack;
 pub mod source;
-mod timestamp;
+pub mod timestamp;

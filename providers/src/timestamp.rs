@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use chrono::{DateTime, Datelike, FixedOffset, NaiveDateTime, SubsecRound};
+use chrono::{DateTime, Datelike, FixedOffset, NaiveDateTime, SubsecRound, TimeZone, Utc};
 use sentinel_domain::Time;
 
 /// Keeps arithmetic on any accepted time far from overflow.
@@ -18,7 +18,7 @@ const MAX_BYTES: usize = 64;
 
 /// Each message continues a sentence that starts with the value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum BadTime {
+pub enum BadTime {
     #[error("is not a time; write it year first, like 2026-03-14T14:02:10Z, or as an epoch time")]
     Unreadable,
     #[error("has a time zone that is not UTC or an offset; write it like +01:00")]
@@ -29,23 +29,30 @@ pub(crate) enum BadTime {
     Epoch,
     #[error("is an epoch time that has been rounded; export it with all its digits")]
     Rounded,
+    #[error("is a time that the clocks skipped; add its offset, like +01:00")]
+    Skipped,
 }
 
 /// Reads a year-first date and time, which is UTC unless it says otherwise, or an epoch time in any usual unit.
 ///
 /// The result is rounded to the microsecond, so an instant that has passed through a float is still the same instant.
 pub(crate) fn parse(text: &str) -> Result<Time, BadTime> {
+    parse_in(text, &Utc)
+}
+
+/// As `parse`, but a time that names no zone is in `home`. Of an hour that the clocks repeat, the first is meant.
+pub fn parse_in(text: &str, home: &impl TimeZone) -> Result<Time, BadTime> {
     let text = text.trim();
     let time = match DateTime::parse_from_rfc3339(text) {
         Ok(time) => time.to_utc(),
         Err(_) if text.len() > MAX_BYTES => return Err(BadTime::Unreadable),
-        Err(_) if text.contains(':') => date_and_time(text)?,
+        Err(_) if text.contains(':') => date_and_time(text, home)?,
         Err(_) => epoch(text)?,
     };
     if YEARS.contains(&time.year()) { Ok(time.round_subsecs(6)) } else { Err(BadTime::Year) }
 }
 
-fn date_and_time(text: &str) -> Result<Time, BadTime> {
+fn date_and_time(text: &str, home: &impl TimeZone) -> Result<Time, BadTime> {
     // `%Y` would also take the 01 of 01/02/24, whose order nobody can know.
     if !text.get(..4).is_some_and(is_digits) {
         return Err(BadTime::Unreadable);
@@ -55,6 +62,9 @@ fn date_and_time(text: &str) -> Result<Time, BadTime> {
         .iter()
         .find_map(|format| NaiveDateTime::parse_and_remainder(&text, format).ok())
         .ok_or(BadTime::Unreadable)?;
+    if zone.trim().is_empty() {
+        return home.from_local_datetime(&local).earliest().map(|time| time.to_utc()).ok_or(BadTime::Skipped);
+    }
     let time = local.and_local_timezone(offset(zone.trim())?).single().ok_or(BadTime::Year)?;
     Ok(time.to_utc())
 }

@@ -22,12 +22,16 @@ pub struct ClusterEntry {
 }
 
 impl ClusterEntry {
-    pub fn credentials(&self) -> Result<Credentials, Fault> {
+    pub fn answers_to(&self, context: &str) -> bool {
+        self.name.as_str() == context || self.context.as_deref() == Some(context)
+    }
+
+    pub fn credentials(&self, ambient: Option<&Credentials>) -> Result<Credentials, Fault> {
         let context = self.context.clone();
         if let Some(file) = &self.kubeconfig {
             return Ok(Credentials::Kubeconfig { files: vec![file.clone()], context });
         }
-        match ambient_credentials()? {
+        match ambient.cloned() {
             Some(Credentials::Kubeconfig { files, .. }) => Ok(Credentials::Kubeconfig { files, context }),
             Some(Credentials::InCluster) if context.is_none() => Ok(Credentials::InCluster),
             _ => Err(Fault::unusable(format!("cluster {} needs a `kubeconfig`, or KUBECONFIG set", self.name))),
@@ -43,6 +47,18 @@ pub fn ambient_credentials() -> Result<Option<Credentials>, Fault> {
         return Ok(variable("KUBERNETES_SERVICE_HOST")?.map(|_| Credentials::InCluster));
     }
     Ok(Some(Credentials::Kubeconfig { files, context: None }))
+}
+
+/// The cluster that `kubectl` would reach. Only for a command that a person types, and that writes nothing.
+pub fn personal_credentials() -> Result<Option<Credentials>, Fault> {
+    let ambient = ambient_credentials()?;
+    let usual = env::home_dir().map(|home| home.join(".kube").join("config")).filter(|file| file.exists());
+    Ok(match (ambient, usual) {
+        (None | Some(Credentials::InCluster), Some(file)) => {
+            Some(Credentials::Kubeconfig { files: vec![file], context: None })
+        }
+        (ambient, _) => ambient,
+    })
 }
 
 pub(super) fn check(clusters: &[ClusterEntry]) -> Result<(), String> {

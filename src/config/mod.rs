@@ -27,7 +27,7 @@ use sentinel_providers::{
 use serde::Deserialize;
 
 pub use self::{
-    clusters::{ClusterEntry, ambient_credentials},
+    clusters::{ClusterEntry, ambient_credentials, personal_credentials},
     environment::{Environment, database_url, secret, variable},
     incidents::{Filters, Page},
 };
@@ -263,7 +263,7 @@ mod tests {
     fn a_kubeconfig_is_found_beside_the_file_that_names_it() {
         let config = load(b"[[clusters]]\nname = 'a'\nkubeconfig = 'a.yaml'\ncontext = 'b'").unwrap();
         let (files, context) = (vec![env::temp_dir().join("a.yaml")], Some("b".to_owned()));
-        assert_eq!(config.clusters[0].credentials().unwrap(), Credentials::Kubeconfig { files, context });
+        assert_eq!(config.clusters[0].credentials(None).unwrap(), Credentials::Kubeconfig { files, context });
     }
 
     #[test]

@@ -20,9 +20,10 @@ use sentinel_providers::{
 };
 use sentinel_store::Store;
 
+pub use self::clusters::Scope;
 use self::{journal::StoredJournal, vendors::Vendors};
 use crate::{
-    config::{self, Config, Environment},
+    config::{Config, Environment},
     fault::Fault,
     oauth::Installs,
     preflight::{Preflights, Standing},
@@ -32,6 +33,7 @@ pub struct Installation {
     pub sources: Sources,
     pub adapters: Adapters,
     pub catalogue: Arc<Catalogue>,
+    pub kubernetes: Option<Arc<Kubernetes>>,
     pub installs: Installs,
     pub preflights: Preflights,
 }
@@ -47,9 +49,19 @@ impl Installation {
     /// Every provider that the file or the environment speaks of. None is asked anything yet.
     /// Without a store there are no OAuth installs, and what is posted is not remembered.
     pub async fn live(config: &Config, environment: &Environment, store: Option<&Store>) -> Result<Self, Fault> {
-        let (adapters, catalogue) = (Adapters::default(), Arc::new(config.catalogue()?));
-        let ambient = config::ambient_credentials()?;
-        let kubernetes = clusters::connect(&config.clusters, ambient, &catalogue, &adapters).await?;
+        Self::within(&Scope::whole()?, config, environment, store).await
+    }
+
+    /// As [`Self::live`], for a part of what the configuration reaches.
+    pub async fn within(
+        scope: &Scope,
+        config: &Config,
+        environment: &Environment,
+        store: Option<&Store>,
+    ) -> Result<Self, Fault> {
+        let catalogue = Arc::new(config.catalogue()?.within(scope.namespaces(&config.clusters)));
+        let adapters = Adapters::default();
+        let kubernetes = clusters::connect(&config.clusters, scope, &catalogue, &adapters).await?;
         let mut vendors = Vendors::new(config, &catalogue, &adapters, store)?;
         let pagerduty = vendors.pagerduty()?;
         let datadog = vendors.datadog()?;
@@ -90,7 +102,7 @@ impl Installation {
         ));
         let lacks = [secrets_lacking(environment), sources_lacking(&sources, environment)].concat();
         let preflights = Preflights::new(standings, lacks, environment.is_production);
-        Ok(Self { sources, adapters, catalogue, installs, preflights })
+        Ok(Self { sources, adapters, catalogue, kubernetes, installs, preflights })
     }
 
     /// The bundle's replay stands in for every provider but the clusters that the file lists.
@@ -103,13 +115,13 @@ impl Installation {
         let (adapters, catalogue) = (Adapters::default(), Arc::new(config.catalogue()?));
         let kubernetes = match config.clusters.as_slice() {
             [] => None,
-            entries => clusters::connect(entries, None, &catalogue, &adapters).await?,
+            entries => clusters::connect(entries, &Scope::whole()?, &catalogue, &adapters).await?,
         };
         let mut standings = vec![("replay".into(), Standing::Replayed)];
         standings.extend(kubernetes.iter().flat_map(cluster_standings));
         let preflights = Preflights::new(standings, secrets_lacking(environment), environment.is_production);
-        let sources = replay_of(bundle, kubernetes, store, &adapters);
-        Ok(Self { sources, adapters, catalogue, installs: Installs::default(), preflights })
+        let sources = replay_of(bundle, kubernetes.clone(), store, &adapters);
+        Ok(Self { sources, adapters, catalogue, kubernetes, installs: Installs::default(), preflights })
     }
 }
 

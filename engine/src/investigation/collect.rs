@@ -29,7 +29,7 @@ const TRIAGE: &str = "triage";
 
 impl Turn<'_> {
     pub(super) fn start_collection(&mut self, reason: impl AsRef<str>) {
-        let window = self.window_back(LOOKBACKS[0], self.source_time());
+        let window = self.window_back(self.policy.lookback.unwrap_or(LOOKBACKS[0]), self.source_time());
         self.emit(Event::CollectionStarted { window, reason: Redacted::new(reason) });
         self.enter(Phase::Triage);
     }
@@ -62,6 +62,7 @@ impl Turn<'_> {
         let metrics = metrics?;
         let wider = LOOKBACKS.iter().map(|back| self.window_back(*back, window.end)).find(|it| it.start < window.start);
         if metrics.gaps.iter().any(|gap| gap.reason == GapReason::WindowTooShort)
+            && self.policy.lookback.is_none()
             && let (Some(window), Some(superseded)) = (wider, metrics.call_id.clone())
         {
             self.emit(Event::WindowWidened { window, superseded });
