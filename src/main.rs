@@ -16,6 +16,7 @@ mod preflight;
 mod rehearsal;
 mod routes;
 mod scenario;
+mod spelling;
 mod terminal;
 mod wiring;
 

@@ -2,12 +2,12 @@
 
 use std::{collections::BTreeSet, env, path::PathBuf};
 
-use sentinel_domain::{Name, ServiceName};
+use sentinel_domain::{Name, ServiceName, catalogue::Entry, figure::listed};
 use sentinel_providers::kubernetes::Credentials;
 use serde::Deserialize;
 
-use super::variable;
-use crate::fault::Fault;
+use super::{mistake::Mistake, variable};
+use crate::{fault::Fault, spelling::did_you_mean};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -61,19 +61,30 @@ pub fn personal_credentials() -> Result<Option<Credentials>, Fault> {
     })
 }
 
-pub(super) fn check(clusters: &[ClusterEntry]) -> Result<(), String> {
+pub(super) fn check(text: &str, clusters: &[ClusterEntry], services: &[Entry]) -> Result<(), Mistake> {
     let mut names = BTreeSet::new();
-    for ClusterEntry { name, namespaces, .. } in clusters {
+    for (index, ClusterEntry { name, namespaces, .. }) in clusters.iter().enumerate() {
+        let wrong = |key: &str, why: String| Err(Mistake::at(text, &format!("clusters.{index}.{key}"), why));
         if name.is_empty() {
-            return Err("a cluster's name is empty".to_owned());
+            return wrong("name", "a cluster's name is empty".to_owned());
         }
         if !names.insert(name) {
-            return Err(format!("two clusters are named {name}"));
+            return wrong("name", format!("two clusters are named {name}"));
         }
-        let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
-        if let Some(wrong) = namespaces.iter().find(|it| it.is_empty() || !it.chars().all(is_allowed)) {
-            return Err(format!("cluster {name} lists {wrong:?}, which is not the name of a namespace"));
+        if let Some(it) = namespaces.iter().find(|it| !is_namespace(it)) {
+            return wrong("namespaces", format!("cluster {name} lists {it:?}, which is not the name of a namespace"));
         }
     }
+    // With no entry, the cluster is named after a context, which only the kubeconfig knows.
+    for (index, Entry { name, cluster, .. }) in services.iter().enumerate().filter(|_| !names.is_empty()) {
+        let Some(home) = cluster.as_ref().filter(|home| !names.contains(home)) else { continue };
+        let hint = did_you_mean(home, names.iter().map(|it| it.as_str())).unwrap_or_default();
+        let why = format!("service {name} names the unknown cluster {home:?} (known: {}){hint}", listed(&names));
+        return Err(Mistake::at(text, &format!("services.{index}.cluster"), why));
+    }
     Ok(())
+}
+
+pub fn is_namespace(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')
 }

@@ -2,14 +2,16 @@
 
 mod clusters;
 mod environment;
+mod file;
 mod incidents;
+mod keys;
+mod mistake;
 mod repository;
+mod secrets;
 
 use std::{
-    env, fs,
-    io::Read,
     num::{NonZeroU16, NonZeroU32, NonZeroUsize},
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
 use chrono::TimeDelta;
@@ -29,11 +31,10 @@ use serde::Deserialize;
 pub use self::{
     clusters::{ClusterEntry, ambient_credentials, personal_credentials},
     environment::{Environment, database_url, secret, variable},
+    file::read_text,
     incidents::{Filters, Page},
 };
 use crate::fault::Fault;
-
-const MAX_CONFIG_BYTES: u64 = 1 << 20;
 
 /// Everything is optional. `config/sentinel.example.toml` gives the defaults.
 #[derive(Debug, Default, Deserialize)]
@@ -102,50 +103,6 @@ struct Rollback {
 }
 
 impl Config {
-    /// The file that is named, or else the one in `SENTINEL_CONFIG`, or else the defaults.
-    pub fn load(path: Option<&Path>) -> Result<Self, Fault> {
-        match path {
-            Some(path) => Self::read(path),
-            None => variable("SENTINEL_CONFIG")?.map_or_else(|| Ok(Self::default()), |path| Self::read(path.as_ref())),
-        }
-    }
-
-    fn read(path: &Path) -> Result<Self, Fault> {
-        let unusable = |cause: String| Fault::unusable(format!("{}{cause}", path.display()));
-        let file = fs::File::open(path).map_err(|error| unusable(format!(": {error}")))?;
-        let text = read_text(file, MAX_CONFIG_BYTES).map_err(|cause| unusable(format!(": {cause}")))?;
-        // The library's own message quotes the line, which may hold a secret that was put there by mistake.
-        let mut config: Self = toml::from_str(&text).map_err(|error| {
-            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-            unusable(format!(", line {}: {}", before.matches('\n').count() + 1, error.message()))
-        })?;
-        config.check().map_err(|cause| unusable(format!(": {cause}")))?;
-        let api = config.github.as_ref().and_then(|github| github.url.as_ref()).map(ToString::to_string);
-        let api = api.or(variable("GITHUB_API_URL")?);
-        for Entry { name, repository, .. } in &mut config.services {
-            let Some(written) = repository else { continue };
-            let wrong =
-                || unusable(format!(": the `repository` of {name} must be OWNER/NAME, or its address on GitHub"));
-            *written = repository::read(written, api.as_deref()).ok_or_else(wrong)?;
-        }
-        let kubeconfigs = config.clusters.iter_mut().filter_map(|cluster| cluster.kubeconfig.as_mut());
-        for file in kubeconfigs.chain(&mut config.network.ca_file) {
-            *file = match file.strip_prefix("~").ok().zip(env::home_dir()) {
-                Some((rest, home)) => home.join(rest),
-                None => path.parent().unwrap_or(path).join(file.as_path()),
-            };
-        }
-        Ok(config)
-    }
-
-    fn check(&self) -> Result<(), String> {
-        if self.environment.as_ref().is_some_and(|name| name.is_empty()) {
-            return Err("`environment` is empty".to_owned());
-        }
-        Catalogue::new(Name::new(""), self.services.clone()).map_err(|error| error.to_string())?;
-        clusters::check(&self.clusters)
-    }
-
     pub fn catalogue(&self) -> Result<Catalogue, Fault> {
         let environment = match &self.environment {
             Some(name) => name.clone(),
@@ -195,24 +152,10 @@ impl Config {
     }
 }
 
-/// A small text file, whichever byte-order mark an editor gave it.
-pub fn read_text(file: impl Read, most_bytes: u64) -> Result<String, String> {
-    let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
-    let mut bytes = Vec::new();
-    decoder
-        .strip_bom(true)
-        .build(file)
-        .take(most_bytes + 1)
-        .read_to_end(&mut bytes)
-        .map_err(|error| error.to_string())?;
-    if bytes.len() as u64 > most_bytes {
-        return Err(format!("the file is larger than {most_bytes} bytes"));
-    }
-    Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
-}
-
 #[cfg(test)]
 mod tests {
+    use std::{env, fs};
+
     use sentinel_domain::lifecycle::Mode;
     use sentinel_engine::Pace;
     use sentinel_providers::kubernetes::Credentials;
@@ -270,12 +213,5 @@ mod tests {
     fn a_ca_file_is_found_beside_the_file_that_names_it() {
         let network = load(b"[network]\nca_file = 'ca.pem'").unwrap().network();
         assert_eq!(network.ca_file, Some(env::temp_dir().join("ca.pem")));
-    }
-
-    #[test]
-    fn a_mistake_is_named_with_its_line() {
-        let error = load(b"[rollback]\n\napi_key = \"hunter2\"\n").unwrap_err();
-        assert!(error.contains("line 3: unknown field `api_key`") && !error.contains("hunter2"), "{error}");
-        assert!(load(b"[investigations]\ninvestigators_at_once = 0").unwrap_err().contains("line 2"));
     }
 }

@@ -1,0 +1,85 @@
+//! From a file to a configuration that has been checked.
+
+use std::{env, fs, io::Read, path::Path};
+
+use sentinel_domain::{
+    Name,
+    catalogue::{Catalogue, CatalogueError, Entry},
+};
+
+use super::{Config, clusters, mistake::Mistake, repository, variable};
+use crate::fault::Fault;
+
+const MAX_CONFIG_BYTES: u64 = 1 << 20;
+
+impl Config {
+    /// The file that is named, or else the one in `SENTINEL_CONFIG`, or else the defaults.
+    pub fn load(path: Option<&Path>) -> Result<Self, Fault> {
+        match path {
+            Some(path) => Self::read(path),
+            None => variable("SENTINEL_CONFIG")?.map_or_else(|| Ok(Self::default()), |path| Self::read(path.as_ref())),
+        }
+    }
+
+    fn read(path: &Path) -> Result<Self, Fault> {
+        let unusable = |cause: String| Fault::unusable(format!("{}: {cause}", path.display()));
+        let file = fs::File::open(path).map_err(|error| unusable(error.to_string()))?;
+        let text = read_text(file, MAX_CONFIG_BYTES).map_err(unusable)?;
+        let mut config = Self::parse(&text, variable("GITHUB_API_URL")?)
+            .map_err(|mistake| Fault::unusable(format!("{}, {mistake}", path.display())))?;
+        let kubeconfigs = config.clusters.iter_mut().filter_map(|cluster| cluster.kubeconfig.as_mut());
+        for file in kubeconfigs.chain(&mut config.network.ca_file) {
+            *file = match file.strip_prefix("~").ok().zip(env::home_dir()) {
+                Some((rest, home)) => home.join(rest),
+                None => path.parent().unwrap_or(path).join(file.as_path()),
+            };
+        }
+        Ok(config)
+    }
+
+    pub(super) fn parse(text: &str, github_api: Option<String>) -> Result<Self, Mistake> {
+        let mut config: Self = toml::from_str(text).map_err(|error| Mistake::explain(text, &error))?;
+        if config.environment.as_ref().is_some_and(|name| name.is_empty()) {
+            return Err(Mistake::at(text, "environment", "`environment` is empty"));
+        }
+        check_services(text, &config.services)?;
+        clusters::check(text, &config.clusters, &config.services)?;
+        let api = config.github.as_ref().and_then(|github| github.url.as_ref()).map(ToString::to_string).or(github_api);
+        for (index, Entry { name, repository, .. }) in config.services.iter_mut().enumerate() {
+            let Some(written) = repository else { continue };
+            *written = repository::read(written, api.as_deref()).ok_or_else(|| {
+                let why = format!("the `repository` of {name} must be OWNER/NAME, or its address on GitHub");
+                Mistake::at(text, &format!("services.{index}.repository"), why)
+            })?;
+        }
+        Ok(config)
+    }
+}
+
+fn check_services(text: &str, entries: &[Entry]) -> Result<(), Mistake> {
+    let error = |count: usize| Catalogue::new(Name::new(""), entries[..count].to_vec()).err();
+    let Some(found) = error(entries.len()) else { return Ok(()) };
+    // The entry at fault is the first that those before it cannot be joined by.
+    let index = Vec::from_iter(0..entries.len()).partition_point(|index| error(index + 1).is_none());
+    let key = match &found {
+        CatalogueError::Ambiguous { system, .. } => system.to_lowercase(),
+        CatalogueError::Unnamed | CatalogueError::Repeated(_) => "name".to_owned(),
+    };
+    Err(Mistake::at(text, &format!("services.{index}.{key}"), found))
+}
+
+/// A small text file, whichever byte-order mark an editor gave it.
+pub fn read_text(file: impl Read, most_bytes: u64) -> Result<String, String> {
+    let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+    let mut bytes = Vec::new();
+    decoder
+        .strip_bom(true)
+        .build(file)
+        .take(most_bytes + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|error| error.to_string())?;
+    if bytes.len() as u64 > most_bytes {
+        return Err(format!("the file is larger than {most_bytes} bytes"));
+    }
+    Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
+}
