@@ -5,7 +5,8 @@ use sentinel_domain::approval::Decision;
 
 use crate::{
     commands::{
-        decide, demo, doctor, eval, investigate, list, mode, post_mortem, renew, serve, status, token, tools, trigger,
+        capture, decide, demo, doctor, eval, investigate, list, mode, post_mortem, renew, serve, status, token, tools,
+        trigger,
     },
     fault::Fault,
 };
@@ -28,6 +29,8 @@ pub enum Command {
     Demo(demo::Arguments),
     /// Diagnose a service, a namespace or an incident bundle, and change nothing
     Investigate(investigate::Arguments),
+    /// Investigate on the live sources, and save what they said as a redacted bundle
+    Capture(capture::Arguments),
     /// Run the service
     Serve(serve::Arguments),
     /// Prove that each provider can be read, here or at a deployed receiver
@@ -73,6 +76,7 @@ impl Command {
             Self::Tools(arguments) => tools::run(&arguments),
             Self::Demo(arguments) => until_interrupted(demo::run(arguments)).await,
             Self::Investigate(arguments) => until_interrupted(investigate::run(arguments)).await,
+            Self::Capture(arguments) => until_interrupted(capture::run(arguments)).await,
             Self::Eval(arguments) => until_interrupted(eval::run(arguments)).await,
         }
     }

@@ -1,5 +1,6 @@
 //! The `sentinel` binary: commands, routes, configuration and wiring. It holds no rule of the domain.
 
+mod capture;
 mod cli;
 mod client;
 mod commands;

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use chrono::TimeDelta;
 use sentinel_actors::{Adapters, Limits, Runtime};
 use sentinel_domain::{
-    InvestigationId,
+    InvestigationId, Time,
     approval::{ApprovalCommand, Decision, Principal},
     command::{Command, Verdict},
     event::Record,
@@ -12,11 +13,14 @@ use sentinel_domain::{
     trigger::{Alert, Incident, Kind, Trigger},
 };
 use sentinel_engine::{Pace, Policy, StatusView};
-use sentinel_providers::{bundle::Bundle, source::Sources};
+use sentinel_providers::{bundle::Bundle, capture::Outlook, source::Sources};
 use sentinel_store::Store;
 use tempfile::TempDir;
 
 use crate::{fault::Fault, terminal::Progress, wiring};
+
+/// A bundle is often exported some time after its alert. Data later than this is more likely recovery than fault.
+const LATEST_AFTER_ALERT: TimeDelta = TimeDelta::minutes(30);
 
 pub struct Rehearsal {
     runtime: Runtime,
@@ -26,9 +30,34 @@ pub struct Rehearsal {
 }
 
 impl Rehearsal {
-    /// The policy under which a scenario goes through the whole loop.
+    /// The policy under which a scenario goes through the whole loop. A capture holds only one read-only look.
     pub fn whole_loop(bundle: &Bundle) -> Policy {
-        Policy::new(Mode::Live, Pace::Replay { start: bundle.alert.at })
+        bundle
+            .outlook()
+            .map_or_else(|| Policy::new(Mode::Live, Pace::Replay { start: bundle.alert.at }), Self::policy_of)
+    }
+
+    /// The policy under which a bundle is diagnosed once, and nothing is changed.
+    pub fn once(bundle: &Bundle) -> Policy {
+        let at = bundle.alert.at;
+        let until = bundle.newest_sample().map_or(at, |newest| newest.clamp(at, at + LATEST_AFTER_ALERT));
+        bundle.outlook().map_or_else(|| Self::once_until(until), Self::policy_of)
+    }
+
+    /// The policy of a capture, for its live run and its replays alike.
+    pub fn policy_of(outlook: Outlook) -> Policy {
+        let span = |seconds: u32| TimeDelta::seconds(seconds.into());
+        Policy {
+            lookback: outlook.lookback_seconds.map(span),
+            change_lookback: span(outlook.change_lookback_seconds),
+            investigators_in_all: outlook.investigators,
+            ..Self::once_until(outlook.until)
+        }
+    }
+
+    fn once_until(start: Time) -> Policy {
+        let policy = Policy::new(Mode::ReadOnly, Pace::Replay { start });
+        Policy { collect_again_after: Vec::new(), watch_for: TimeDelta::zero(), ..policy }
     }
 
     /// `name` is the Incident's or Watch's id, unless the bundle gives one.

@@ -8,6 +8,7 @@ mod correlation;
 mod coverage;
 pub mod database;
 pub mod diff;
+pub mod export;
 mod facts;
 mod graph;
 pub mod logs;

@@ -1,6 +1,7 @@
 //! A trait per kind of source, and a module per outside system. Nothing here analyses anything.
 
 pub mod bundle;
+pub mod capture;
 pub mod changes;
 pub mod datadog;
 pub mod gate;

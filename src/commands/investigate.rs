@@ -2,19 +2,12 @@
 
 use std::path::PathBuf;
 
-use chrono::TimeDelta;
-use sentinel_domain::lifecycle::Mode;
-use sentinel_engine::{Pace, Policy};
-
 use crate::{
     fault::Fault,
     live::{self, Live},
     rehearsal::Rehearsal,
     scenario::Scenario,
 };
-
-/// A bundle is often exported some time after its alert. Data later than this is more likely recovery than fault.
-const LATEST_AFTER_ALERT: TimeDelta = TimeDelta::minutes(30);
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("what").args(["bundle", "service", "namespace"]).multiple(true).required(true)))]
@@ -45,13 +38,7 @@ async fn of_bundle(bundle: PathBuf, json: bool) -> Result<(), Fault> {
     }
     let folder = Scenario::Folder(bundle);
     let bundle = folder.load()?;
-    let at = bundle.alert.at;
-    let start = bundle.newest_sample().map_or(at, |newest| newest.clamp(at, at + LATEST_AFTER_ALERT));
-    let policy = Policy {
-        collect_again_after: Vec::new(),
-        watch_for: TimeDelta::zero(),
-        ..Policy::new(Mode::ReadOnly, Pace::Replay { start })
-    };
+    let policy = Rehearsal::once(&bundle);
     let status = Rehearsal::start(&folder.name(), bundle, policy, true).await?.settle().await?;
     super::conclude(&status, json)
 }

@@ -1,5 +1,6 @@
 //! A file for each command.
 
+pub mod capture;
 pub mod decide;
 pub mod demo;
 pub mod doctor;

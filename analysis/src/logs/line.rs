@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use sentinel_domain::{conclusion::CauseKind, finding::LogSign, observation::LogLine};
+use sentinel_domain::{conclusion::CauseKind, finding::LogSign, observation::LogLine, redaction::MASK};
 use serde_json::Value;
 
 use crate::pattern;
@@ -75,11 +75,13 @@ fn masked(text: &str) -> String {
         if !masked.is_empty() {
             masked.push(' ');
         }
-        if !opens && !word.contains(|c: char| c.is_ascii_digit()) {
+        // In a capture, a mask stands where a value did.
+        if !opens && !word.contains(|c: char| c.is_ascii_digit()) && !word.contains(MASK) {
             masked.push_str(word);
             continue;
         }
         // Brackets and commas around a value belong to the sentence.
+        let word = if word.contains(MASK) { &word.replace(MASK, "0") } else { word };
         let inner = word.trim_start_matches(['(', '[']);
         let value = inner.trim_end_matches([')', ']', ',']);
         masked.extend([&word[..word.len() - inner.len()], label(value), WILDCARD, &inner[value.len()..]]);

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 pub use filters::filters;
 use regex::Regex;
-use sentinel_domain::{Redacted, finding::Statement};
+use sentinel_domain::{Redacted, finding::Statement, redaction::export::masked};
 
 use crate::pattern;
 
@@ -38,6 +38,11 @@ pub fn statement(sql: &str) -> Statement {
     Statement(Redacted::at_most(MOST_STATEMENT_CHARS, spelled(&tokens(sql).0)))
 }
 
+/// As [`statement`], but not shortened, so that it can still be parsed.
+pub fn without_literals(sql: &str) -> String {
+    masked(&spelled(&tokens(sql).0))
+}
+
 /// One spelling for a statement: no comments, `?` for every literal and parameter, and one `?` for a list of them.
 fn spelled(tokens: &[String]) -> String {
     let mut text = String::new();
@@ -61,7 +66,7 @@ fn is_keyword(word: &str) -> bool {
 fn tokens(sql: &str) -> (Vec<String>, bool) {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
-            r"(?s)--[^\n]*|/\*.*?(?:\*/|$)|[EeNnXxBb]?'(?:[^']|'')*'?|\$(?:[A-Za-z_][A-Za-z0-9_]*)?\$|",
+            r"(?s)\[redacted\]|--[^\n]*|/\*.*?(?:\*/|$)|[EeNnXxBb]?'(?:[^']|'')*'?|\$(?:[A-Za-z_][A-Za-z0-9_]*)?\$|",
             r#""(?:[^"]|"")*"?|`[^`]*`?|::|%\([A-Za-z0-9_]+\)[sd]|%[sdv]|[$#]?\{[^}]*\}|[$:@?][A-Za-z0-9_]*|"#,
             r"\.?[0-9](?:[eE][+-]|[0-9A-Za-z_.])*|[A-Za-z_[^\x00-\x7f]][A-Za-z0-9_$[^\x00-\x7f]]*|<=|>=|<>|!=|\|\||->>?|[!-~]",
         ))
@@ -91,7 +96,7 @@ fn tokens(sql: &str) -> (Vec<String>, bool) {
             [b'"', ..] if expects_value && !rest.starts_with('.') => None,
             [b'"' | b'`', ..] => Some(token.trim_matches(['"', '`'])).filter(|name| is_plain(name)),
             [b':', b':'] => Some(token),
-            [b'$' | b':' | b'@' | b'?' | b'0'..=b'9', ..] | [b'.' | b'%' | b'{' | b'#', _, ..] => None,
+            [b'$' | b':' | b'@' | b'?' | b'0'..=b'9', ..] | [b'.' | b'%' | b'{' | b'#' | b'[', _, ..] => None,
             _ if token.contains('\'') || ["true", "false"].iter().any(|it| it.eq_ignore_ascii_case(token)) => None,
             _ => Some(token),
         };

@@ -198,6 +198,10 @@ fn slowdown(times: &Split<Vec<f64>>) -> Option<(f64, f64)> {
     (is_rare && during >= usual * SLOWER_BY && during - usual >= LEAST_ADDED_SECONDS).then_some((usual, during))
 }
 
+pub(crate) fn operation_text(name: &str) -> Redacted {
+    Operation::of(name).text()
+}
+
 impl Operation {
     fn of(name: &str) -> Self {
         if sql::is_statement(name) {

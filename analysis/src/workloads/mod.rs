@@ -19,6 +19,7 @@ use std::{
 
 use cluster::{Cluster, app, condition, is_ready, namespace, time};
 pub(crate) use cluster::{entries, items, quantity, text};
+pub(crate) use routing::{local_address, nearly};
 use sentinel_domain::{
     Name, Redacted, ServiceName, Time,
     conclusion::{CauseKind, Subject},

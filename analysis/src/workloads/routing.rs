@@ -106,7 +106,7 @@ fn wrong_address<'a>(cluster: &Cluster<'a>, deployment: &'a KubeObject) -> Optio
 }
 
 /// The host and port of `name:port` or `scheme://name:port/path`, where the name is one within the namespace.
-fn local_address(value: &str) -> Option<(&str, u16)> {
+pub fn local_address(value: &str) -> Option<(&str, u16)> {
     let authority = value.split_once("://").map_or(value, |(_, rest)| rest).split('/').next()?;
     let (host, port) = authority.rsplit('@').next()?.split_once(':')?;
     let is_name = host.starts_with(|c: char| c.is_ascii_lowercase())
@@ -116,7 +116,7 @@ fn local_address(value: &str) -> Option<(&str, u16)> {
 }
 
 /// Whether one name is the other with something added in one place, or with at most two characters changed.
-fn nearly(a: &str, b: &str) -> bool {
+pub fn nearly(a: &str, b: &str) -> bool {
     let (short, long) = (a.len().min(b.len()), a.len().max(b.len()));
     let prefix = a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count();
     let suffix = a.bytes().rev().zip(b.bytes().rev()).take_while(|(a, b)| a == b).count();

@@ -2,6 +2,7 @@
 //!
 //! None of these types implements `Serialize`, so none can reach the store, a log line or a message.
 
+mod any;
 mod cluster;
 mod code;
 mod database;
@@ -13,6 +14,7 @@ mod versioning;
 
 use std::sync::Arc;
 
+pub use any::{Observation, Observed};
 pub use cluster::{GuardedPatch, IDEMPOTENCY_ANNOTATION, KubeObject, PatchReply, Rollout, VERSION_LABELS};
 pub use code::{Commit, FileDiff, PullRequest};
 pub use database::{Index, Listing, LockWait, StatementSample, StatementStats, Table};

@@ -1,10 +1,11 @@
 //! The only kind of free text that can be stored, shown or sent on.
 
+pub mod export;
 mod known;
 mod secrets;
 mod sql;
 
-use std::{borrow::Cow, fmt, ops::Deref, sync::LazyLock};
+use std::{borrow::Cow, fmt, ops::Deref};
 
 pub use known::conceal;
 use regex::Regex;
@@ -20,7 +21,8 @@ const LOOK_AHEAD_CHARS: usize = 4000;
 /// Text that is still changing after this many passes is masked whole.
 const MAX_PASSES: usize = 8;
 
-const MASK: &str = "[redacted]";
+/// What stands in the place of a secret.
+pub const MASK: &str = "[redacted]";
 
 /// Free text on one line, bounded in length, with credentials, personal data and SQL literals masked.
 ///
@@ -71,8 +73,6 @@ pub(crate) fn is_unprintable(c: char) -> bool {
 }
 
 fn one_line(text: &str, limit: usize) -> String {
-    static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;]*[A-Za-z]"));
-
     let text = text.trim_matches(|c: char| c.is_whitespace() || (is_unprintable(c) && c != '\x1b'));
     let mut text = Cow::Borrowed(text);
     if let Some(cut) = boundary(&text, limit) {
@@ -82,7 +82,7 @@ fn one_line(text: &str, limit: usize) -> String {
     }
     // Loggers put colour codes between a name and its value, which would hide the pair from the rules.
     if text.contains('\x1b') {
-        text = COLOUR.replace_all(&text, "").into_owned().into();
+        text = export::without_colour(&text).into_owned().into();
     }
     if text.contains(is_unprintable) {
         return text.replace(is_unprintable, " ").trim().to_owned();

@@ -29,6 +29,7 @@ use self::{
     loader::Loader,
     telemetry::{ByService, Telemetry},
 };
+use crate::capture::{Captured, Outlook};
 
 /// What was known about one incident. A part is `None` when its file is absent.
 pub struct Bundle {
@@ -48,6 +49,7 @@ pub struct Bundle {
     pub(crate) code: Option<Code>,
     pub(crate) paging: Option<Paging>,
     pub(crate) faults: Faults,
+    pub(crate) captured: Option<Arc<Captured>>,
 }
 
 impl Bundle {
@@ -63,6 +65,7 @@ impl Bundle {
             id: incident.id,
             kind: incident.kind,
             faults: loader.read("faults.json", files::faults::read)?.unwrap_or_default(),
+            captured: files::capture::load(&mut loader)?,
             paging: loader.read("paging.json", files::paging::read)?,
             code: loader.read("code.json", files::code::read)?,
             database: loader.read("database.json", files::database::read)?,
@@ -82,6 +85,11 @@ impl Bundle {
         let known = self.telemetry.services().chain(self.topology.iter().flat_map(ByService::services));
         let mut matching = known.filter(|service| service.eq_ignore_ascii_case(typed));
         matching.next().filter(|first| matching.all(|other| other == *first)).unwrap_or(typed)
+    }
+
+    /// How the Investigation looked that `sentinel capture` made this bundle of, if it did.
+    pub fn outlook(&self) -> Option<Outlook> {
+        self.captured.as_ref().map(|captured| captured.outlook)
     }
 
     /// The time of the newest metric sample; without one, of the newest span; without one, of the newest log line.

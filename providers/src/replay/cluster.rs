@@ -139,7 +139,7 @@ fn named<'a>(objects: &'a [Arc<KubeObject>], workload: &Workload) -> Option<&'a 
     deployments(objects, Some(&workload.namespace)).find(|deployment| deployment.name() == workload.name.as_str())
 }
 
-/// Goes by name, and only then by each label in turn.
+/// Goes by name, or the one that a capture has noted, and only then by each label in turn.
 fn deployment_of<'a>(
     objects: &'a [Arc<KubeObject>],
     service: &ServiceName,
@@ -147,7 +147,9 @@ fn deployment_of<'a>(
 ) -> Answer<Option<&'a Arc<KubeObject>>> {
     for label in [None].into_iter().chain(SERVICE_LABELS.map(Some)) {
         let mut found = deployments(objects, namespace).filter(|deployment| {
-            label.map_or(Some(deployment.name()), |label| deployment.label(label)) == Some(service.as_str())
+            let name = deployment.assigned_service().unwrap_or(deployment.name());
+            !deployment.is_set_aside()
+                && label.map_or(Some(name), |label| deployment.label(label)) == Some(service.as_str())
         });
         match (found.next(), found.next()) {
             (None, _) => {}

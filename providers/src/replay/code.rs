@@ -21,6 +21,7 @@ impl CodeSource for Endpoint {
             let repository = repository(world, &service)?;
             let newest = position(repository, &version)?;
             let oldest = match &previous {
+                Some(previous) if repository.earlier.contains(previous) => 0,
                 Some(previous) => position(repository, previous)? + 1,
                 None => newest,
             };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use sentinel_domain::{
     Name, ServiceName, Window,
-    observation::{Listing, LockWait, Reading, StatementStats, Table},
+    observation::{LockWait, Reading, StatementStats, Table},
 };
 
 use super::{
@@ -46,7 +46,7 @@ impl DatabaseSource for Endpoint {
                     name: name.clone(),
                     rows: table.rows,
                     indexes: table.indexes.clone(),
-                    listing: Listing::Complete,
+                    listing: table.listing.clone(),
                     sequential_scans,
                 }
             }))

@@ -23,16 +23,21 @@ use self::{endpoint::Endpoint, world::Replay};
 pub use crate::journal::{Journal, MemoryJournal};
 use crate::{
     bundle::Bundle,
+    capture::as_captured,
     gate::Gate,
     source::{ClusterSource, Sources},
 };
 
 /// The provider's name.
-const NAME: &str = "replay";
+pub(crate) const NAME: &str = "replay";
 
 /// A source for each of the bundle's files, and chat. `gates` is called once for each of them.
 pub fn sources(bundle: Arc<Bundle>, journal: Arc<dyn Journal>, gates: &dyn Fn(Source) -> Arc<dyn Gate>) -> Sources {
-    assemble(bundle, journal, None, gates)
+    let sources = assemble(bundle.clone(), journal, None, gates);
+    match &bundle.captured {
+        Some(captured) => as_captured(sources, captured.clone()),
+        None => sources,
+    }
 }
 
 /// As [`sources`], but with a real cluster, which the telemetry follows. The journal then holds only the chat.

@@ -11,13 +11,14 @@ use crate::bundle::{
     telemetry::ByService,
 };
 
-const FIELDS: [Field; 6] = [
+const FIELDS: [Field; 7] = [
     TIME,
     SERVICE,
     Field::required("kind"),
     Field::optional("version"),
     Field::optional("previous_version"),
     Field::optional("instances"),
+    Field::optional("by_sentinel"),
 ];
 
 const KINDS: &[(&str, ChangeKind)] =
@@ -26,7 +27,7 @@ const KINDS: &[(&str, ChangeKind)] =
 /// In time order.
 pub fn read(lines: &mut Lines<'_>) -> Result<ByService<Change>, Flaw> {
     let mut changes = Vec::new();
-    json::records(lines, FIELDS, |[time, service, kind, version, previous_version, instances]| {
+    json::records(lines, FIELDS, |[time, service, kind, version, previous_version, instances, by_sentinel]| {
         if !instances.nested && instances.trimmed().contains([',', ' ']) {
             return Err(instances.refuse("is not a list; write it like [\"a\", \"b\"]"));
         }
@@ -37,7 +38,7 @@ pub fn read(lines: &mut Lines<'_>) -> Result<ByService<Change>, Flaw> {
             version: version.optional_name()?,
             previous_version: previous_version.optional_name()?,
             instances: json::items(&instances)?.iter().map(Cell::name).collect::<Result<_, _>>()?,
-            by_sentinel: false,
+            by_sentinel: by_sentinel.flag()?.unwrap_or(false),
         });
         Ok(())
     })?;

@@ -1,6 +1,9 @@
 //! `code.json`: repositories, with their releases, commits and pull requests.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use sentinel_domain::{
     Name, ServiceName,
@@ -26,6 +29,8 @@ pub struct Repository {
     pub history: Vec<(Arc<Commit>, Option<u64>)>,
     /// Where each version and each commit id is in `history`.
     pub positions: HashMap<Name, usize>,
+    /// The versions that are older than all of `history`.
+    pub earlier: HashSet<Name>,
     pub pull_requests: HashMap<u64, (PullRequest, Vec<Arc<FileDiff>>)>,
 }
 
@@ -50,7 +55,9 @@ struct RepositoryEntry {
 #[serde(expecting = "a release")]
 struct ReleaseEntry {
     version: Named<Name>,
-    commit: Named<Name>,
+    /// It may be null, but not left out.
+    #[serde(deserialize_with = "Option::deserialize")]
+    commit: Option<Named<Name>>,
 }
 
 #[derive(Deserialize)]
@@ -136,7 +143,12 @@ fn repository(entry: RepositoryEntry) -> Result<Repository, Cause> {
     }
     pull_requests.values_mut().for_each(|(merged, _)| merged.commits.reverse());
 
-    for ReleaseEntry { version: Named(version), commit: Named(commit) } in releases {
+    let mut earlier = HashSet::new();
+    for ReleaseEntry { version: Named(version), commit } in releases {
+        let Some(Named(commit)) = commit else {
+            earlier.insert(version);
+            continue;
+        };
         let Some(position) = positions.get(&commit).copied() else {
             return Err(format!(
                 "release {} names commit {}, which this repository lacks",
@@ -148,5 +160,5 @@ fn repository(entry: RepositoryEntry) -> Result<Repository, Cause> {
             return Err(format!("this repository has two releases named {}", quote(&version)));
         }
     }
-    Ok(Repository { name, history, positions, pull_requests })
+    Ok(Repository { name, history, positions, earlier, pull_requests })
 }

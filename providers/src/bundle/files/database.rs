@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use sentinel_domain::{
     Name, ServiceName, Time,
-    observation::{Index, LockWait, StatementSample, StatementStats},
+    observation::{Index, Listing, LockWait, StatementSample, StatementStats},
 };
 use serde::Deserialize;
 
@@ -28,6 +28,7 @@ pub struct Database {
 pub struct TableHistory {
     pub rows: u64,
     pub indexes: Vec<Index>,
+    pub listing: Listing,
     /// The sequential scans in the interval that ends at each time, if they are counted.
     pub scans: Option<Vec<(Time, u64)>>,
 }
@@ -68,6 +69,7 @@ struct TableEntry {
     name: Named<Name>,
     rows: Count,
     indexes: Vec<IndexEntry>,
+    scanned_by: Option<Vec<Vec<Named<Name>>>>,
     samples: Option<Vec<TableSampleEntry>>,
 }
 
@@ -133,14 +135,20 @@ fn statements(mut entries: Vec<StatementEntry>) -> Result<Vec<StatementStats>, F
 
 fn tables(entries: Vec<TableEntry>) -> Result<HashMap<Name, TableHistory>, Flaw> {
     let mut tables = HashMap::new();
-    for TableEntry { name: Named(name), rows, indexes, samples } in entries {
+    for TableEntry { name: Named(name), rows, indexes, scanned_by, samples } in entries {
+        let listing = scanned_by.map_or(Listing::Complete, |scans| Listing::FromPlans {
+            scanned_by: scans.into_iter().map(|scan| scan.into_iter().map(|column| column.0).collect()).collect(),
+        });
         let indexes = indexes.into_iter().map(|IndexEntry { name, columns }| Index {
             name: name.0,
             columns: columns.into_iter().map(|column| column.0).collect(),
         });
         let scans = samples.map(|samples| samples.iter().map(|sample| (sample.time.0, sample.seq_scans.0)).collect());
         let scans = scans.map(|scans| in_time_order(scans, |(time, _)| *time, &name)).transpose()?;
-        if tables.insert(name.clone(), TableHistory { rows: rows.0, indexes: indexes.collect(), scans }).is_some() {
+        if tables
+            .insert(name.clone(), TableHistory { rows: rows.0, indexes: indexes.collect(), listing, scans })
+            .is_some()
+        {
             return Err(Flaw::of_file(format!("the table {} is listed twice", quote(&name))));
         }
     }

@@ -12,7 +12,7 @@ use crate::bundle::{
     telemetry::LogIndex,
 };
 
-const FIELDS: [Field; 7] = [
+const FIELDS: [Field; 8] = [
     TIME,
     SERVICE,
     INSTANCE,
@@ -20,12 +20,13 @@ const FIELDS: [Field; 7] = [
     Field::optional("trace_id"),
     Field::optional("span_id"),
     Field::optional("previous"),
+    Field::optional("unread_since"),
 ];
 
 pub fn read(lines: &mut Lines<'_>) -> Result<LogIndex, Flaw> {
     let (mut services, mut instances, mut traces) = Default::default();
     let mut logs = Vec::new();
-    json::records(lines, FIELDS, |[time, service, instance, message, trace_id, span_id, previous]| {
+    json::records(lines, FIELDS, |[time, service, instance, message, trace_id, span_id, previous, unread_since]| {
         logs.push(Arc::new(LogLine {
             service: Interner::read(&mut services, &service, Cell::name)?,
             instance: Interner::read(&mut instances, &instance, Cell::optional_name)?,
@@ -34,7 +35,7 @@ pub fn read(lines: &mut Lines<'_>) -> Result<LogIndex, Flaw> {
             trace_id: Interner::read(&mut traces, &trace_id, Cell::optional_name)?,
             span_id: span_id.optional_name()?,
             previous: previous.flag()?.unwrap_or(false),
-            unread_since: None,
+            unread_since: unread_since.given().map(Cell::time).transpose()?,
         }));
         Ok(())
     })?;

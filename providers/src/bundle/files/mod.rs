@@ -1,5 +1,6 @@
 //! What each of a bundle's files means. Every reader puts its rows in one fixed order and drops repeated ones.
 
+pub(super) mod capture;
 pub(super) mod changes;
 pub mod code;
 pub mod database;
@@ -9,7 +10,7 @@ pub(super) mod kubernetes;
 pub(super) mod logs;
 pub(super) mod metrics;
 pub mod paging;
-pub(super) mod spans;
+pub mod spans;
 pub(super) mod topology;
 
 use super::read::Field;

@@ -24,9 +24,9 @@ const FIELDS: [Field; 9] = [
 ];
 
 /// A year. Anything longer is in another unit, and sums of it could overflow.
-const MAX_DURATION_US: f64 = 365.0 * 86_400.0 * 1e6;
+pub const MAX_DURATION_US: f64 = 365.0 * 86_400.0 * 1e6;
 
-pub fn read(lines: &mut Lines<'_>) -> Result<SpanIndex, Flaw> {
+pub(in crate::bundle) fn read(lines: &mut Lines<'_>) -> Result<SpanIndex, Flaw> {
     let (mut traces, mut services, mut instances, mut operations) = Default::default();
     // Microseconds are nearly always whole, so 54.142 is not taken for a fraction without proof.
     let mut notation = Notation::assuming(None);
