@@ -13,6 +13,11 @@ pub trait Folder {
 
     /// `None` if there is no such file.
     fn open(&self, file: &str) -> io::Result<Option<Box<dyn Read + '_>>>;
+
+    /// The names of the files in `folder`, which is empty or ends in `/`. None if there is no such folder.
+    fn list(&self, _folder: &str) -> io::Result<Vec<String>> {
+        Ok(Vec::new())
+    }
 }
 
 /// A folder on disk. Names match in any letter case, as they do where the folder may have been made.
@@ -39,7 +44,7 @@ fn entry(folder: &Path, name: &str) -> io::Result<Option<PathBuf>> {
     let mut found = None;
     for entry in entries {
         let entry = entry?;
-        if entry.file_name() == name {
+        if entry.file_name().to_string_lossy() == name {
             return Ok(Some(entry.path()));
         }
         if entry.file_name().eq_ignore_ascii_case(name) {
@@ -61,5 +66,13 @@ impl Folder for Directory {
             return Err(io::Error::other("it is not a regular file"));
         }
         Ok(Some(Box::new(File::open(path)?)))
+    }
+
+    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        let path = if folder.is_empty() { Some(self.0.clone()) } else { self.find(folder.trim_end_matches('/'))? };
+        let Some(path) = path.filter(|path| path.is_dir()) else { return Ok(Vec::new()) };
+        let entries = fs::read_dir(path)?.collect::<io::Result<Vec<_>>>()?;
+        let files = entries.iter().filter(|entry| !entry.path().is_dir());
+        Ok(files.map(|file| file.file_name().to_string_lossy().into_owned()).collect())
     }
 }

@@ -26,6 +26,9 @@ pub const MAX_HEADER_LINE: u64 = 50;
 /// The entries in either list of `faults.json`. Every request is checked against each.
 pub const MAX_FAULTS: usize = 1000;
 
+/// The `*.log` files of a bundle. Together they have the limits of one JSON Lines file.
+pub const MAX_LOG_FILES: usize = 1000;
+
 /// The questions in `capture.json`. Every request is looked for among them.
 pub const MAX_QUESTIONS: usize = 10_000;
 

@@ -22,12 +22,12 @@ impl<'a> Loader<'a> {
     pub fn read<T>(
         &mut self,
         file: &str,
-        reader: fn(&mut Lines<'_>) -> Result<T, Flaw>,
+        reader: impl Fn(&mut Lines<'_>) -> Result<T, Flaw>,
     ) -> Result<Option<T>, BundleError> {
         let shape = if file.ends_with(".json") { Shape::Document } else { Shape::Records };
         let compressed = format!("{file}.gz");
-        let found = match self.read_one(file, shape, reader)? {
-            None => self.read_one(&compressed, shape, reader)?,
+        let found = match self.read_one(file, shape, &reader)? {
+            None => self.read_one(&compressed, shape, &reader)?,
             Some((value, checksum)) => {
                 let twin = self.read_one(&compressed, shape, |lines| lines.skip_rest())?;
                 if twin.is_some_and(|((), other)| other != checksum) {
@@ -46,7 +46,7 @@ impl<'a> Loader<'a> {
         &self,
         file: &str,
         shape: Shape,
-        reader: fn(&mut Lines<'_>) -> Result<T, Flaw>,
+        reader: impl Fn(&mut Lines<'_>) -> Result<T, Flaw>,
     ) -> Result<Option<(T, Checksum)>, BundleError> {
         let read = || {
             let unreadable = |error| Flaw::of_file(format!("cannot be read: {error}"));
@@ -55,6 +55,15 @@ impl<'a> Loader<'a> {
             Ok(Some((reader(&mut lines)?, lines.checksum())))
         };
         read().map_err(|flaw: Flaw| flaw.in_file(self.folder.describe(file)))
+    }
+
+    /// The names of the files in `folder`, which is empty or ends in `/`.
+    pub fn list(&self, folder: &str) -> Result<Vec<String>, BundleError> {
+        self.folder.list(folder).map_err(|error| self.refuse(folder, format!("cannot be listed: {error}")))
+    }
+
+    pub fn refuse(&self, file: &str, cause: String) -> BundleError {
+        Flaw::of_file(cause).in_file(self.folder.describe(file))
     }
 
     /// Differs between bundles whose text differs. It guards against accident, not against forgery.

@@ -60,6 +60,14 @@ impl Bundle {
             let cause = "the file is missing; every bundle needs one, with the alert's \"title\" and \"at\"";
             return Err(Flaw::of_file(cause).in_file(folder.describe("incident.json")));
         };
+        let objects = loader.read("kubernetes.json", files::kubernetes::read)?;
+        let mut telemetry = read_telemetry(&mut loader, "")?;
+        files::log_files::add_to(
+            &mut telemetry,
+            &mut loader,
+            objects.as_deref().unwrap_or_default(),
+            incident.alert.at,
+        )?;
         let mut bundle = Self {
             alert: incident.alert,
             id: incident.id,
@@ -71,8 +79,8 @@ impl Bundle {
             database: loader.read("database.json", files::database::read)?,
             topology: loader.read("topology.csv", files::topology::read)?,
             changes: loader.read("changes.jsonl", files::changes::read)?,
-            objects: loader.read("kubernetes.json", files::kubernetes::read)?,
-            telemetry: Arc::new(read_telemetry(&mut loader, "")?),
+            objects,
+            telemetry: Arc::new(telemetry),
             after: Some(read_telemetry(&mut loader, "after/")?).filter(Telemetry::has_files),
             fingerprint: loader.fingerprint(),
         };

@@ -5,6 +5,7 @@
 mod bundle_errors;
 mod bundle_forms;
 mod bundle_limits;
+mod bundle_logs;
 mod changes;
 mod contract;
 mod datadog;

@@ -63,6 +63,11 @@ impl Folder for Files {
     fn open(&self, file: &str) -> io::Result<Option<Box<dyn Read + '_>>> {
         Ok(self.0.get(file).map(|bytes| Box::new(bytes.as_slice()) as _))
     }
+
+    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        let names = self.0.keys().filter_map(|file| file.strip_prefix(folder));
+        Ok(names.filter(|name| !name.contains('/')).map(str::to_owned).collect())
+    }
 }
 
 pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {

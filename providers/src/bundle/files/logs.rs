@@ -39,13 +39,17 @@ pub fn read(lines: &mut Lines<'_>) -> Result<LogIndex, Flaw> {
         }));
         Ok(())
     })?;
+    Ok(index(logs))
+}
+
+pub fn index(mut logs: Vec<Arc<LogLine>>) -> LogIndex {
     logs.sort_by(|a, b| order(a, b));
 
     // A program can log the same words twice in one second, so equal lines are copies only under a finer clock.
     let finely_timed = logs.iter().filter(|line| line.time.is_some_and(|time| time.nanosecond() != 0));
     let finely_timed: HashSet<_> = finely_timed.map(|line| line.service.clone()).collect();
     logs.dedup_by(|a, b| a.time.is_some() && a == b && finely_timed.contains(&a.service));
-    Ok(LogIndex::new(logs))
+    LogIndex::new(logs)
 }
 
 /// Lines without a time keep the file's order within their container's run, since it is all that orders them.

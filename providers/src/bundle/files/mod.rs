@@ -7,6 +7,7 @@ pub mod database;
 pub mod faults;
 pub(super) mod incident;
 pub(super) mod kubernetes;
+pub(super) mod log_files;
 pub(super) mod logs;
 pub(super) mod metrics;
 pub mod paging;
