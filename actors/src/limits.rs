@@ -8,6 +8,8 @@ pub struct Limits {
     pub running: NonZeroUsize,
     /// Further places, kept for Investigations that a person's command wakes.
     pub reserved: usize,
+    /// With this many Investigations running or waiting for a place, an alert can start no Watch.
+    pub backlog: u64,
     /// How often one child is restarted before its Supervisor gives up on it.
     pub restarts: u32,
     /// The pause before the first restart. It doubles each time.
@@ -21,6 +23,7 @@ impl Default for Limits {
         Self {
             running: const { NonZeroUsize::new(64).unwrap() },
             reserved: 16,
+            backlog: 1000,
             restarts: 3,
             restart_backoff: Duration::from_millis(100),
             sweep_every: Duration::from_millis(250),

@@ -15,7 +15,7 @@ use sentinel_domain::{
     command::{Command, Verdict},
     event::Event,
     lifecycle::Status,
-    trigger::{Alert, Trigger},
+    trigger::{Alert, Episode, Trigger},
 };
 use sentinel_engine::{Investigation, Policy, StatusView};
 use sentinel_providers::source::Sources;
@@ -104,16 +104,33 @@ impl Runtime {
         alert: Alert,
         service: Option<ServiceName>,
     ) -> Result<Admitted, StoreError> {
-        let (id, at) = (InvestigationId::new(uuid::Uuid::now_v7().to_string()), Utc::now());
-        let summary = Investigation::open(id.clone(), trigger.clone(), alert.clone(), at).summary();
-        let adopt_watch_since = matches!(trigger, Trigger::Incident(_)).then(|| at - WATCH_ADOPTION);
-        let admitted =
-            self.store().admit(Admission { id, trigger, alert, summary, at, service, adopt_watch_since }).await?;
+        let admitted = self.store().admit(admission(trigger, alert, service)).await?;
         // One that was there already needs no waking: the sweep finds a Watch that has just been taken over.
         if admitted.created {
             self.wake(&admitted.id, Lane::Ordinary);
         }
         Ok(admitted)
+    }
+
+    /// Stores a delivery of alerts, wholly or not at all, and gives the Watch of each episode that still fires.
+    /// A new one is opened with what `investigated` makes of the episode's alert.
+    pub async fn follow_episodes(
+        &self,
+        episodes: Vec<Episode>,
+        investigated: impl Fn(Alert) -> Alert,
+    ) -> Result<Vec<InvestigationId>, StoreError> {
+        let with_admission = |episode: Episode| {
+            let key = episode.firing().next().map_or(&episode.topic, |firing| &firing.key);
+            let watch = Trigger::Watch { id: format!("alert-{}", key.short(16)).into() };
+            // Spelled as a PagerDuty service's name would be, whatever the telemetry's spelling.
+            let service = episode.alert.service.as_ref().map(|name| self.policy().catalogue.meant(name));
+            let admission = admission(watch, investigated(episode.alert.clone()), service);
+            (episode, admission)
+        };
+        let episodes = episodes.into_iter().map(with_admission).collect();
+        let watches = self.store().follow_episodes(episodes, self.shared.limits.backlog).await?;
+        watches.iter().filter(|watch| watch.created).for_each(|watch| self.wake(&watch.id, Lane::Ordinary));
+        Ok(watches.into_iter().map(|watch| watch.id).collect())
     }
 
     /// Stores a command, once for each `dedupe` key, without waiting for its verdict.
@@ -189,4 +206,11 @@ impl Runtime {
             let _ = timeout(LOOK_EVERY, next).await;
         }
     }
+}
+
+fn admission(trigger: Trigger, alert: Alert, service: Option<ServiceName>) -> Admission {
+    let (id, at) = (InvestigationId::new(uuid::Uuid::now_v7().to_string()), Utc::now());
+    let summary = Investigation::open(id.clone(), trigger.clone(), alert.clone(), at).summary();
+    let adopt_watch_since = matches!(trigger, Trigger::Incident(_)).then(|| at - WATCH_ADOPTION);
+    Admission { id, trigger, alert, summary, at, service, adopt_watch_since }
 }

@@ -24,6 +24,8 @@ pub enum Command {
         incident: Incident,
         alert: Alert,
     },
+    /// Every alert that this Watch stands for has stopped firing, which does not prove that anything recovered.
+    AlertCleared,
     /// A person promotes a Watch, naming its Incident if there is one.
     Promote {
         by: Principal,

@@ -70,6 +70,8 @@ pub enum Event {
     PhaseEntered {
         phase: Phase,
     },
+    /// The alerts that started a Watch have stopped firing. Its status and its Evidence owe nothing to that.
+    AlertCleared,
     ToolCalled(ToolCall),
     ToolFinished(ToolResult),
     Triaged(Triage),

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{ExternalId, Metric, Name, Redacted, ServiceName, Time};
+use crate::{Digest, ExternalId, Metric, Name, Redacted, ServiceName, Time};
 
 /// What fired.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -16,6 +16,35 @@ pub struct Alert {
     pub namespace: Option<Name>,
     /// The metric that tripped.
     pub signal: Option<Metric>,
+}
+
+/// What one delivery says of one rule's alerts on one service. One Watch stands for all of them.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Episode {
+    /// The rule, service and namespace. It is the same in next week's episode.
+    pub topic: Digest,
+    pub alert: Alert,
+    pub firings: Vec<Firing>,
+}
+
+impl Episode {
+    /// Those that have not ended.
+    pub fn firing(&self) -> impl Iterator<Item = &Firing> {
+        self.firings.iter().filter(|firing| firing.until.is_none())
+    }
+}
+
+/// One alert, such as one pod's, from its start to its end.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Firing {
+    /// The same in every repeat, and different the next time that it fires.
+    pub key: Digest,
+    /// The same the next time that it fires.
+    pub member: Digest,
+    pub since: Time,
+    pub until: Option<Time>,
+    /// The sender gives each firing an id, so a member's new key is never a second copy with another start.
+    pub is_numbered: bool,
 }
 
 /// A PagerDuty incident. PagerDuty owns it: SENTINEL follows its state and never changes it.

@@ -5,6 +5,7 @@
 mod m0001_investigations;
 mod m0002_modes;
 mod m0003_installs;
+mod m0004_firings;
 
 use sea_orm_migration::MigrationTrait;
 pub use sea_orm_migration::MigratorTrait;
@@ -18,6 +19,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0001_investigations::Migration),
             Box::new(m0002_modes::Migration),
             Box::new(m0003_installs::Migration),
+            Box::new(m0004_firings::Migration),
         ]
     }
 }

@@ -1,5 +1,6 @@
 //! A trait per kind of source, and a module per outside system. Nothing here analyses anything.
 
+pub mod alerts;
 pub mod bundle;
 pub mod capture;
 pub mod changes;

@@ -9,6 +9,9 @@ use crate::fault::Fault;
 pub struct Environment {
     pub is_production: bool,
     pub operator_token: Option<SecretString>,
+    /// Can only deliver alerts.
+    pub alert_token: Option<SecretString>,
+    pub grafana_webhook_secret: Option<SecretString>,
     pub pagerduty_webhook_secret: Option<SecretString>,
     pub slack_signing_secret: Option<SecretString>,
 }
@@ -25,6 +28,8 @@ impl Environment {
         Ok(Self {
             is_production,
             operator_token: secret("SENTINEL_API_TOKEN")?,
+            alert_token: secret("SENTINEL_ALERT_TOKEN")?,
+            grafana_webhook_secret: secret("GRAFANA_WEBHOOK_SECRET")?,
             pagerduty_webhook_secret: secret("PAGERDUTY_WEBHOOK_SECRET")?,
             slack_signing_secret: secret("SLACK_SIGNING_SECRET")?,
         })

@@ -1,5 +1,6 @@
 //! The HTTP API: a file for each group of routes.
 
+mod alerts;
 mod audit;
 mod auth;
 mod body;
@@ -43,7 +44,8 @@ pub struct Service {
 
 type Shared = web::Data<Service>;
 
-/// A handler that takes a [`auth::Caller`] needs a token. Only health checks and signed webhooks do without.
+/// A handler that takes a [`auth::Caller`] needs a token. Only health checks and signed webhooks do without,
+/// and the alert routes ask for an [`auth::AlertSender`] themselves.
 pub fn configure(routes: &mut ServiceConfig) {
     routes
         .service(route(Method::GET, "/health", health::health))
@@ -53,6 +55,9 @@ pub fn configure(routes: &mut ServiceConfig) {
         .service(route(Method::GET, "/me", auth::me))
         .service(route(Method::POST, "/webhooks/pagerduty", triggers::pagerduty))
         .service(route(Method::POST, "/webhooks/slack", slack::interaction))
+        .service(route(Method::POST, "/webhooks/alertmanager", alerts::alertmanager))
+        .service(route(Method::POST, "/webhooks/grafana", alerts::grafana))
+        .service(route(Method::POST, "/webhooks/datadog", alerts::datadog))
         .service(route(Method::POST, "/watches", triggers::watch))
         .service(route(Method::GET, "/investigations", investigations::list))
         .service(route(Method::GET, "/investigations/{id}", investigations::status))

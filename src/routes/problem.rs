@@ -26,6 +26,13 @@ impl Problem {
     pub fn malformed(error: impl ToString) -> Self {
         Self::new(StatusCode::BAD_REQUEST, "malformed", error)
     }
+
+    /// Senders of alerts try again only after a 5xx, so whatever may pass is a 503 to them.
+    pub fn for_a_sender(self) -> Self {
+        let may_pass = self.status.is_server_error()
+            || matches!(self.status, StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT);
+        Self { status: if may_pass { StatusCode::SERVICE_UNAVAILABLE } else { self.status }, ..self }
+    }
 }
 
 impl ResponseError for Problem {
@@ -53,6 +60,7 @@ impl From<StoreError> for Problem {
             StoreError::BadCursor => (StatusCode::BAD_REQUEST, "malformed"),
             StoreError::KeyTaken(_) => (StatusCode::CONFLICT, "wrong_state"),
             StoreError::InboxFull => (StatusCode::TOO_MANY_REQUESTS, "inbox_full"),
+            StoreError::Overloaded => (StatusCode::SERVICE_UNAVAILABLE, "busy"),
             error if error.is_unavailable() => (StatusCode::SERVICE_UNAVAILABLE, "store_unavailable"),
             _ => (StatusCode::INTERNAL_SERVER_ERROR, "store_failed"),
         };

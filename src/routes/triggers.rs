@@ -79,7 +79,7 @@ pub async fn watch(_: Caller, service: Shared, payload: Payload) -> Result<HttpR
 }
 
 impl Service {
-    fn alert_for(&self, delivered: Alert) -> Alert {
+    pub(super) fn alert_for(&self, delivered: Alert) -> Alert {
         match &self.replayed_alert {
             Some(replayed) => Alert { title: delivered.title, ..replayed.clone() },
             None => delivered,

@@ -59,6 +59,10 @@ impl Database {
         self.writer.submit(operation).await
     }
 
+    pub fn is_backed_up(&self) -> bool {
+        self.writer.is_backed_up()
+    }
+
     /// Runs a query on the read pool. Rows are parsed by the caller, so that parsing never holds up the writer.
     pub async fn read<T, F>(&self, query: impl FnOnce(DatabaseConnection) -> F) -> Result<T>
     where

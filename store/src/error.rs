@@ -39,6 +39,8 @@ pub enum StoreError {
     Corrupt { what: &'static str, reason: String },
     #[error("the database is busy, or locked by another process")]
     Busy,
+    #[error("too much work is waiting; send it again later")]
+    Overloaded,
     #[error("the database failed: {0}")]
     Database(String),
     #[error("the store is closed")]

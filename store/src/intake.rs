@@ -55,7 +55,7 @@ impl Store {
     }
 }
 
-async fn admit(transaction: &DatabaseTransaction, admission: Admission) -> Result<Admitted> {
+pub(crate) async fn admit(transaction: &DatabaseTransaction, admission: Admission) -> Result<Admitted> {
     let Admission { id, trigger, alert, summary, at, service, adopt_watch_since } = admission;
     if let (Trigger::Incident(incident), Some(service), Some(since)) = (&trigger, &service, adopt_watch_since)
         && let Some(watch) = adoptable_watch(service, since).lock_exclusive().one(transaction).await?

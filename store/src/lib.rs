@@ -10,6 +10,7 @@ mod codec;
 mod database;
 mod error;
 mod events;
+mod firings;
 mod inbox;
 mod installs;
 mod intake;

@@ -53,6 +53,17 @@ tables! {
         pub investigation_id: String,
     }
 
+    /// Which Watch stands for each firing of an alert.
+    firings = "firings" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub key: String,
+        pub topic: String,
+        pub member: String,
+        pub investigation_id: String,
+        pub started_at: i64,
+        pub ended_at: Option<i64>,
+    }
+
     events = "events" {
         /// Rises in commit order within one Investigation.
         #[sea_orm(primary_key)]

@@ -41,6 +41,11 @@ impl Writer {
         answer.await.unwrap_or(Err(StoreError::Closed))
     }
 
+    /// Whether half of the queue is taken, so that what can be sent again should leave the rest to what cannot.
+    pub fn is_backed_up(&self) -> bool {
+        self.0.capacity() <= QUEUE_LENGTH / 2
+    }
+
     /// Returns once the [`Queue`] has been dropped.
     pub async fn stop(&self) {
         if self.0.send(Message::Stop).await.is_ok() {

@@ -73,6 +73,7 @@ impl Investigation {
                     self.alert.at = *occurred_at;
                 }
             }
+            Event::AlertCleared => self.alert_cleared = true,
             Event::Promoted { incident, alert, .. } => {
                 (self.kind, self.recollections) = (Kind::Incident, 0);
                 self.incident.clone_from(incident);

@@ -24,6 +24,7 @@ impl Turn<'_> {
             | Command::AcceptActionItem { by, .. } => (Some(by.clone()), None),
             Command::IncidentChanged { .. }
             | Command::IncidentRaised { .. }
+            | Command::AlertCleared
             | Command::WorkloadReleased(_)
             | Command::Pressed(_)
             | Command::RequestOpened(_)
@@ -43,6 +44,7 @@ impl Turn<'_> {
         match command {
             Command::IncidentChanged { change, at } => self.follow_incident(change, at),
             Command::IncidentRaised { incident, alert } => self.promote(None, Some(incident), Some(alert))?,
+            Command::AlertCleared => self.emit(Event::AlertCleared),
             Command::Promote { by: Principal::Operator, .. } => return Err(Refusal::NeedsPerson),
             Command::Promote { by, incident } => self.promote(Some(by), incident, None)?,
             Command::Decide { by, command } => self.take_decision(&command, &by)?,

@@ -88,7 +88,7 @@ impl Turn<'_> {
             return None;
         }
         match self.state.timer {
-            Some(timer) if timer.kind == TimerKind::CollectAgain && self.state.resolved => self.close(),
+            Some(timer) if timer.kind == TimerKind::CollectAgain && self.state.is_moot() => self.close(),
             Some(timer) if timer.due <= self.now => self.fire(timer.kind),
             Some(_) => {}
             None => match self.state.phase {

@@ -62,6 +62,8 @@ pub struct Investigation {
     incident: Option<Incident>,
     kind: Kind,
     resolved: bool,
+    /// The alerts that started it as a Watch have stopped firing.
+    alert_cleared: bool,
     /// When PagerDuty says that it last resolved or reopened the Incident. Deliveries come in any order.
     incident_changed_at: Option<Time>,
     /// The sources' clock, in a replay.
@@ -146,6 +148,7 @@ impl Investigation {
             trigger,
             opened_at: at,
             resolved: false,
+            alert_cleared: false,
             incident_changed_at: None,
             replay_clock: None,
             phase: Phase::Received,
@@ -212,6 +215,11 @@ impl Investigation {
 
     fn external_id(&self) -> &ExternalId {
         self.incident.as_ref().map_or(self.trigger.external_id(), |incident| &incident.id)
+    }
+
+    /// Whether nobody waits for a better answer any more. Only PagerDuty can say that of an Incident.
+    fn is_moot(&self) -> bool {
+        self.resolved || (self.alert_cleared && self.kind == Kind::Watch)
     }
 
     fn stage(&self) -> Option<&Stage> {

@@ -59,7 +59,7 @@ impl Turn<'_> {
                 .iter()
                 .any(|evidence| !matches!(evidence.source, Source::Chat | Source::Paging | Source::Catalogue));
         match self.policy.collect_again_after.get(self.state.recollections) {
-            Some(pause) if unsettled && has_sources && !self.state.resolved => {
+            Some(pause) if unsettled && has_sources && !self.state.is_moot() => {
                 self.wait(TimerKind::CollectAgain, *pause)
             }
             _ => self.close(),

@@ -1,0 +1,142 @@
+//! One Watch for each episode, however its alerts are repeated, regrouped or sent twice.
+
+use std::collections::BTreeSet;
+
+use chrono::TimeDelta;
+use sea_orm::{
+    ActiveValue::Set,
+    ColumnTrait, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
+    sea_query::{ExprTrait as _, OnConflict},
+};
+use sentinel_domain::{
+    Digest, InvestigationId,
+    command::Command,
+    trigger::{Episode, Firing},
+};
+
+use crate::{
+    Admission, Admitted, Store, StoreError,
+    codec::nanos,
+    error::Result,
+    inbox, intake,
+    tables::{
+        firings::{ActiveModel, Column, Entity, Model},
+        investigations,
+    },
+};
+
+/// Alerts of one topic that start this close together are one episode, unless the earlier has ended by then.
+const TOGETHER: TimeDelta = TimeDelta::minutes(10);
+
+impl Store {
+    /// Gives the Watch of each episode that still fires, opening it by its admission if it has none. A Watch whose
+    /// last alert has ended gets [`Command::AlertCleared`].
+    ///
+    /// Alerts give way to all else. With [`StoreError::Overloaded`] nothing is stored: the writer's queue is half
+    /// full, or a new Watch is needed while `most_active` Investigations are running or waiting for a place.
+    pub async fn follow_episodes(
+        &self,
+        episodes: Vec<(Episode, Admission)>,
+        most_active: u64,
+    ) -> Result<Vec<Admitted>> {
+        if self.database.is_backed_up() {
+            return Err(StoreError::Overloaded);
+        }
+        self.database.write(move |transaction| Box::pin(follow_all(transaction, episodes, most_active))).await
+    }
+}
+
+async fn follow_all(
+    transaction: &DatabaseTransaction,
+    episodes: Vec<(Episode, Admission)>,
+    most_active: u64,
+) -> Result<Vec<Admitted>> {
+    let mut watches = Vec::new();
+    for (episode, admission) in episodes {
+        let at = admission.at;
+        let touched = end(transaction, &episode).await?;
+        if let Some(first) = episode.firing().min_by_key(|firing| firing.since) {
+            let watch = match watch_of(transaction, &episode, first).await? {
+                Some(id) => Admitted { id, created: false },
+                None if are_active(transaction, most_active).await? => return Err(StoreError::Overloaded),
+                None => intake::admit(transaction, admission).await?,
+            };
+            record(transaction, &episode, &watch.id).await?;
+            watches.push(watch);
+        }
+        for id in touched {
+            let open = Entity::find().filter(Column::InvestigationId.eq(id.as_str())).filter(Column::EndedAt.is_null());
+            if open.one(transaction).await?.is_none() {
+                inbox::push(transaction, &id, &Command::AlertCleared, None, at).await?;
+            }
+        }
+    }
+    Ok(watches)
+}
+
+/// Marks what has ended, and gives the Watches to which that is news.
+async fn end(transaction: &DatabaseTransaction, episode: &Episode) -> Result<BTreeSet<InvestigationId>> {
+    let mut touched = BTreeSet::new();
+    for (firing, until) in episode.firings.iter().filter_map(|firing| Some((firing, nanos(firing.until?)))) {
+        // By member and not by key, since the two halves of a pair may each have told of another start.
+        let open = Entity::find().filter(Column::Member.eq(firing.member.as_str())).filter(Column::EndedAt.is_null());
+        let open = open.all(transaction).await?;
+        for row in open.into_iter().filter(|row| row.key == firing.key.as_str() || row.started_at < until) {
+            let ended = ActiveModel { ended_at: Set(Some(until)), ..Default::default() };
+            Entity::update_many().set(ended).filter(Column::Key.eq(row.key)).exec(transaction).await?;
+            touched.insert(row.investigation_id.into());
+        }
+    }
+    Ok(touched)
+}
+
+/// `first` is the earliest alert that still fires.
+async fn watch_of(
+    transaction: &DatabaseTransaction,
+    episode: &Episode,
+    first: &Firing,
+) -> Result<Option<InvestigationId>> {
+    let overlaps = |until: Option<i64>| until.is_none_or(|until| until > nanos(first.since));
+    let linked = episode.firings.iter().filter(|it| it.until.is_none() || overlaps(it.until.map(nanos)));
+    let known = Entity::find().filter(Column::Key.is_in(linked.map(|firing| firing.key.as_str())));
+    if let Some(row) = known.order_by_asc(Column::StartedAt).order_by_asc(Column::Key).one(transaction).await? {
+        return Ok(Some(row.investigation_id.into()));
+    }
+
+    let around = |offset| nanos(first.since.checked_add_signed(offset).unwrap_or(first.since));
+    let mut near = of_topic(&episode.topic)
+        .filter(Column::StartedAt.between(around(-TOGETHER), around(TOGETHER)))
+        .filter(Column::EndedAt.is_null().or(Column::EndedAt.gt(nanos(first.since))));
+    if first.is_numbered {
+        let earlier = Entity::find().filter(Column::Member.eq(first.member.as_str()));
+        let earlier = earlier.select_only().column(Column::InvestigationId).into_query();
+        near = near.filter(Column::InvestigationId.not_in_subquery(earlier));
+    }
+    let row: Option<Model> = near.order_by_desc(Column::StartedAt).one(transaction).await?;
+    Ok(row.map(|row| row.investigation_id.into()))
+}
+
+fn of_topic(topic: &Digest) -> sea_orm::Select<Entity> {
+    Entity::find().filter(Column::Topic.eq(topic.as_str()))
+}
+
+async fn record(transaction: &DatabaseTransaction, episode: &Episode, id: &InvestigationId) -> Result<()> {
+    let rows = episode.firing().map(|firing| ActiveModel {
+        key: Set(firing.key.to_string()),
+        topic: Set(episode.topic.to_string()),
+        member: Set(firing.member.to_string()),
+        investigation_id: Set(id.to_string()),
+        started_at: Set(nanos(firing.since)),
+        ended_at: Set(None),
+    });
+    let keep_first = OnConflict::column(Column::Key).do_nothing().to_owned();
+    Entity::insert_many(rows).on_conflict(keep_first).exec_without_returning(transaction).await?;
+    Ok(())
+}
+
+async fn are_active(transaction: &DatabaseTransaction, count: u64) -> Result<bool> {
+    use investigations::{Column, Entity};
+
+    let active = Entity::find().select_only().column(Column::ActiveSince).filter(Column::ActiveSince.is_not_null());
+    Ok(active.offset(count.saturating_sub(1)).into_tuple::<i64>().one(transaction).await?.is_some())
+}
