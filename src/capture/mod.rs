@@ -55,3 +55,6 @@ impl Capture {
 fn too_much(error: impl std::fmt::Display) -> Fault {
     Fault::failed(format!("a bundle cannot hold what was read, so nothing was saved: {error}"))
 }
+
+#[cfg(test)]
+mod tests;

@@ -13,6 +13,7 @@ use sentinel_services::kubernetes as namespace;
 
 mod afterwards;
 mod before_asking;
+mod capture;
 mod crashes;
 mod decisions;
 mod gate;

@@ -7,6 +7,7 @@ mod support;
 mod alerts;
 mod api;
 mod bundles;
+mod capture;
 mod client;
 mod corpus;
 mod demo;

@@ -3,6 +3,7 @@
 mod correlation;
 mod database;
 mod diff;
+mod export;
 mod logs;
 mod metrics;
 mod repository;

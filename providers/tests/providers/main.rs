@@ -6,6 +6,7 @@ mod bundle_errors;
 mod bundle_forms;
 mod bundle_limits;
 mod bundle_logs;
+mod capture;
 mod changes;
 mod contract;
 mod datadog;

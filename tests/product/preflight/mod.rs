@@ -4,4 +4,4 @@ mod doctor;
 mod naming;
 mod ready;
 mod services;
-mod site;
+pub mod site;

@@ -34,14 +34,17 @@ const TOKENS: [(&str, &str); 9] = [
 
 impl Site {
     pub fn start() -> Self {
-        let story = Story::built_in("golden_path");
+        Self::of(&Story::built_in("golden_path"))
+    }
+
+    pub fn of(story: &Story) -> Self {
         let objects = story.json("kubernetes.json");
         let cluster = StandIn::start(move |request| list(&objects, request));
         Self {
-            pagerduty: PagerDuty::start(&story),
-            datadog: Datadog::start(&story),
-            github: GitHub::start(&story),
-            slack: Slack::start(&story),
+            pagerduty: PagerDuty::start(story),
+            datadog: Datadog::start(story),
+            github: GitHub::start(story),
+            slack: Slack::start(story),
             kubeconfig: kubeconfig(&cluster),
             cluster,
         }
@@ -79,6 +82,10 @@ impl Site {
 
     pub fn serve(&self, more: &str, arguments: &[&str], changes: &[(&str, &str)]) -> Server {
         self.with(more, changes, |variables| Server::start(arguments, variables))
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Ran {
+        self.with("", &[], |variables| finish(sentinel().envs(variables.iter().copied()).args(arguments)))
     }
 
     /// Panics if it prints a secret or an e-mail address, or leaves a file behind.
