@@ -18,7 +18,6 @@ use tokio::time::Instant;
 use super::{
     Datadog, PATIENCE,
     dialect::gap,
-    recent::Recent,
     search::{
         self,
         Order::{self, NewestFirst, OldestFirst},
@@ -28,6 +27,7 @@ use super::{
 };
 use crate::{
     http::{Call, Reply},
+    recent::Recent,
     source::{Answer, LogSource, Question},
 };
 

@@ -13,7 +13,6 @@ mod monitors;
 mod plans;
 mod pods;
 mod preflight;
-mod recent;
 mod samples;
 mod search;
 mod settings;
@@ -42,6 +41,7 @@ pub use self::{
 };
 use crate::{
     http::{Api, BaseUrl, Credential, Gates, Keys, Link, Network, NetworkError},
+    recent::Recent,
     source::Answer,
 };
 
@@ -72,7 +72,7 @@ pub struct Datadog {
     objectives: Api,
     dashboards: Api,
     recent_logs: logs::Pages,
-    recent_spans: recent::Recent<Window, Reading<Span>>,
+    recent_spans: Recent<Window, Reading<Span>>,
 }
 
 impl Datadog {
