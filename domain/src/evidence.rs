@@ -36,6 +36,8 @@ pub enum Source {
     Repository,
     /// The service catalogue.
     Catalogue,
+    /// CPU and memory profiles.
+    Profiles,
 }
 
 impl fmt::Display for Source {

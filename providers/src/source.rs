@@ -25,6 +25,7 @@ pub struct Sources {
     pub chat: Option<Arc<dyn Chat>>,
     pub monitors: Option<Arc<dyn MonitorSource>>,
     pub repository: Option<Arc<dyn RepositorySource>>,
+    pub profiles: Option<Arc<dyn ProfileSource>>,
     pub catalogue: Option<Arc<Catalogue>>,
 }
 
@@ -44,6 +45,7 @@ impl Sources {
             Source::Chat => self.chat.as_deref()?,
             Source::Monitors => self.monitors.as_deref()?,
             Source::Repository => self.repository.as_deref()?,
+            Source::Profiles => self.profiles.as_deref()?,
             Source::Investigator | Source::Catalogue => return None,
         })
     }
@@ -53,6 +55,7 @@ impl Sources {
         let present = [
             (Source::Monitors, self.monitors.is_some()),
             (Source::Repository, self.repository.is_some()),
+            (Source::Profiles, self.profiles.is_some()),
             (Source::Catalogue, self.catalogue.is_some()),
         ];
         present.into_iter().filter_map(|(source, is_there)| is_there.then_some(source)).collect()
@@ -126,6 +129,12 @@ pub trait LogSource: Provider {
 pub trait TraceSource: Provider {
     /// The service's spans that start within the window, with their parents and children in any service.
     async fn spans(&self, question: &Question) -> Answer<Reading<Span>>;
+}
+
+#[async_trait]
+pub trait ProfileSource: Provider {
+    /// The profiles of all the service's instances within the window, merged.
+    async fn stacks(&self, service: &ServiceName, resource: Resource, window: Window) -> Answer<Reading<Stack>>;
 }
 
 #[async_trait]

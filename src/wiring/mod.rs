@@ -92,6 +92,7 @@ impl Installation {
             chat: source!(slack),
             monitors: source!(datadog),
             repository: source!(github),
+            profiles: None,
             catalogue: Some(catalogue.clone()),
         };
 

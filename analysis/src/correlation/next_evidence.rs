@@ -79,7 +79,12 @@ fn fill(gap: &EvidenceGap, target: &str, since: &str) -> Option<String> {
         Source::Cluster => format!("The pods and events of {target}"),
         Source::Topology => format!("The services called by {target}"),
         Source::Catalogue => return Some(format!("Configuration: {}.", gap.detail)),
-        Source::Paging | Source::Chat | Source::Investigator | Source::Monitors | Source::Repository => return None,
+        Source::Paging
+        | Source::Chat
+        | Source::Investigator
+        | Source::Monitors
+        | Source::Repository
+        | Source::Profiles => return None,
     };
     let why = match gap.reason {
         GapReason::NotConfigured => "no such source is configured".to_owned(),
