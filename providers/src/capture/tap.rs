@@ -33,6 +33,7 @@ pub fn tapped(behind: &Sources, more: &[Source], answerer: Arc<dyn Answerer>) ->
         monitors: tap(Source::Monitors).map(|it| it as _),
         repository: tap(Source::Repository).map(|it| it as _),
         catalogue: behind.catalogue.clone(),
+        profiles: None,
         paging: None,
         chat: None,
     }
