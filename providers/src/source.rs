@@ -188,10 +188,22 @@ pub trait DatabaseSource: Provider {
     /// The service's statements, each with only its samples within the window.
     async fn statements(&self, service: &ServiceName, window: Window) -> Answer<Reading<StatementStats>>;
 
-    async fn table(&self, name: &Name, window: Window) -> Answer<Option<Table>>;
+    /// The table that the service's statements mean by a name.
+    async fn table(
+        &self,
+        service: &ServiceName,
+        schema: Option<&Name>,
+        name: &Name,
+        window: Window,
+    ) -> Answer<Option<Table>>;
 
     /// The locks that the service's sessions wait for at the window's end.
     async fn lock_waits(&self, service: &ServiceName, window: Window) -> Answer<Reading<LockWait>>;
+
+    /// The limits on the service's connections at the window's end, where the source knows them.
+    async fn connections(&self, _service: &ServiceName, _window: Window) -> Answer<Reading<ConnectionUse>> {
+        Ok(Reading::from_iter([]))
+    }
 }
 
 #[async_trait]

@@ -68,9 +68,13 @@ impl Redactor {
                 with!(it, name: masked(&it.name), failures: it.failures.iter().map(|it| text::prose(it)).collect())
             }
             // These hold only identifiers, times and numbers.
-            O::Series(_) | O::Dependency(_) | O::Change(_) | O::Table(_) | O::EdgeRequests(_) | O::Name(_) => {
-                observation.clone()
-            }
+            O::Series(_)
+            | O::Dependency(_)
+            | O::Change(_)
+            | O::Table(_)
+            | O::ConnectionUse(_)
+            | O::EdgeRequests(_)
+            | O::Name(_) => observation.clone(),
         })
     }
 

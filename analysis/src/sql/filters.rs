@@ -100,7 +100,7 @@ impl Collector {
                         columns.push(column);
                     }
                 }
-                self.filters.push(TableFilter { table: Name::new(table), columns });
+                self.filters.push(TableFilter { schema: None, table: Name::new(table), columns });
             }
         }
     }

@@ -76,7 +76,7 @@ impl Incident {
     }
 
     fn scans_in(self, seconds: f64, is_new: bool, rows: u64) -> Self {
-        let filter = TableFilter { table: "items".into(), columns: vec!["owner".into()] };
+        let filter = TableFilter { schema: None, table: "items".into(), columns: vec!["owner".into()] };
         let slow = sentinel_domain::finding::SlowStatement {
             filters: vec![filter.clone()],
             is_new,

@@ -13,7 +13,7 @@ use crate::support::{at, hours, reasons};
 
 fn stats(text: &str, minutes: std::ops::RangeInclusive<i32>, seconds: impl Fn(i32) -> f64) -> StatementStats {
     let samples = minutes.map(|minute| StatementSample { time: at(minute), calls: 10, mean_seconds: seconds(minute) });
-    StatementStats { service: "api".into(), text: text.to_owned(), samples: samples.collect() }
+    StatementStats { service: "api".into(), text: text.to_owned(), samples: samples.collect(), earlier: None }
 }
 
 fn scan<const N: usize>(stats: [StatementStats; N]) -> StatementScan {
@@ -120,10 +120,10 @@ fn a_statement_that_does_not_parse_is_still_slow_and_leaves_a_gap() {
 
 #[test]
 fn an_index_serves_a_filter_only_by_its_leading_column() {
-    let filter = TableFilter { table: "items".into(), columns: vec!["owner".into()] };
+    let filter = TableFilter { schema: None, table: "items".into(), columns: vec!["owner".into()] };
     let input = CheckDbIndexes { service: "api".into(), filter, window: hours(1) };
     let served = |columns: [&str; 2]| {
-        let indexes = vec![Index { name: "both".into(), columns: columns.map(Into::into).to_vec() }];
+        let indexes = vec![Index { name: "both".into(), columns: columns.map(Into::into).to_vec(), is_partial: false }];
         let table =
             Table { name: "items".into(), rows: 9, indexes, listing: Listing::Complete, sequential_scans: None };
         check_index(Some(&table), &input).check.unwrap().index.is_some()
@@ -134,7 +134,7 @@ fn an_index_serves_a_filter_only_by_its_leading_column() {
 
 #[test]
 fn an_index_that_was_not_seen_is_missing_only_if_a_plan_scans_for_its_column() {
-    let filter = TableFilter { table: "items".into(), columns: vec!["owner".into()] };
+    let filter = TableFilter { schema: None, table: "items".into(), columns: vec!["owner".into()] };
     let input = CheckDbIndexes { service: "api".into(), filter, window: hours(1) };
     let scanned_by = |column: &str| {
         let listing = Listing::FromPlans { scanned_by: vec![vec![column.into()]] };

@@ -66,6 +66,7 @@ fn statements_lose_their_literals_and_stay_apart() {
         service: "api".into(),
         text: format!("select a from canary /* hunter2 */ where b = '{name}' and c in (1, 2)"),
         samples: Vec::new(),
+        earlier: None,
     };
     let texts: Vec<_> = exported(["hunter2", "hunter22", "hunter2"].map(stats)).into_iter().map(|it| it.text).collect();
     let spelled = "SELECT a FROM canary WHERE b = ? AND c IN (?)";

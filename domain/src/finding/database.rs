@@ -24,6 +24,9 @@ impl fmt::Display for Statement {
 /// The columns of one table by which a statement selects rows.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct TableFilter {
+    /// Where the statement names one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schema: Option<Name>,
     pub table: Name,
     pub columns: Vec<Name>,
 }
@@ -112,5 +115,46 @@ impl fmt::Display for LockContention {
         let (sessions, since) = (count(self.waiting_sessions, "session"), clock(self.since));
         write!(f, "{holder} has held a lock on {table} since {since}, blocking {sessions} of {service}")?;
         self.holder_statement.as_ref().map_or(Ok(()), |statement| write!(f, ": {statement}"))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ConnectionCount {
+    pub used: u32,
+    /// Without those that are reserved for administrators.
+    pub limit: u32,
+    /// Those with the most, first.
+    pub holders: Vec<ConnectionHolder>,
+}
+
+/// The sessions of one application.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ConnectionHolder {
+    pub name: Name,
+    pub sessions: u32,
+    /// Those among them that run nothing.
+    pub idle: u32,
+    /// Half of them were opened at this time or later.
+    pub since: Option<Time>,
+}
+
+/// A limit on a service's connections to its database is reached, or nearly.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ConnectionShortage {
+    pub service: ServiceName,
+    /// The server, database or role that has the limit.
+    pub limited: Name,
+    /// `None` if it was too full to let SENTINEL in and count.
+    pub count: Option<ConnectionCount>,
+}
+
+impl fmt::Display for ConnectionShortage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(ConnectionCount { used, limit, holders }) = &self.count else {
+            return write!(f, "{} refuses new connections, having none to spare", self.limited);
+        };
+        write!(f, "{} has {used} of {} in use", self.limited, count(*limit, "connection"))?;
+        let held = holders.iter().map(|it| format!("{} holds {} ({} idle)", it.name, it.sessions, it.idle));
+        if holders.is_empty() { Ok(()) } else { write!(f, ": {}", listed(held)) }
     }
 }

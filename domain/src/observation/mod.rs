@@ -18,7 +18,7 @@ use std::sync::Arc;
 pub use any::{Observation, Observed};
 pub use cluster::{GuardedPatch, IDEMPOTENCY_ANNOTATION, KubeObject, PatchReply, Rollout, VERSION_LABELS};
 pub use code::{Commit, FileDiff, PullRequest};
-pub use database::{Index, Listing, LockWait, StatementSample, StatementStats, Table};
+pub use database::{ConnectionUse, EarlierCalls, Index, Listing, LockWait, StatementSample, StatementStats, Table};
 pub use monitors::{AlertRule, EdgeRequests, Objective, Panel, Queue, RuleState, UptimeCheck, UptimeRun};
 pub use paging::{Deed, IncidentLogEntry, OnCallEntry, OnCallRoster, OtherIncident, PagedService};
 pub use profile::{Resource, Stack};

@@ -133,7 +133,10 @@ questions! {
 
     Statements(service: ServiceName, window: Window) to database as Database, "statements":
         |it| it.statements(service, *window).await?;
-    Table(name: Name, window: Window) to database as Database, "table": |it| it.table(name, *window).await?;
+    Table(service: ServiceName, schema: Option<Name>, name: Name, window: Window) to database as Database, "table":
+        |it| it.table(service, schema.as_ref(), name, *window).await?;
+    Connections(service: ServiceName, window: Window) to database as Database, "connections":
+        |it| it.connections(service, *window).await?;
     LockWaits(service: ServiceName, window: Window) to database as Database, "lock waits":
         |it| it.lock_waits(service, *window).await?;
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use sentinel_domain::{
     Name, ServiceName,
     digest::to_json,
-    observation::{Commit, FileDiff, KubeObject, LockWait, PullRequest, StatementStats, Table},
+    observation::{Commit, ConnectionUse, FileDiff, KubeObject, LockWait, PullRequest, StatementStats, Table},
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -38,12 +38,15 @@ pub fn database(heard: &Heard<'_>) -> String {
         let samples = samples.iter().map(|it| (it, it.mean_seconds * 1000.0));
         let samples = samples.filter(|(_, mean_ms)| (0.0..f64::INFINITY).contains(mean_ms));
         let samples = samples.map(|(it, mean_ms)| json!({"time": it.time, "calls": it.calls, "mean_ms": mean_ms}));
-        json!({"service": service, "text": text, "samples": Value::from_iter(samples)})
+        let earlier = readings.iter().filter_map(|it| it.earlier).min_by_key(|it| it.until).map(
+            |it| json!({"from": it.from, "until": it.until, "calls": it.calls, "mean_ms": it.mean_seconds * 1000.0}),
+        );
+        json!({"service": service, "text": text, "samples": Value::from_iter(samples), "earlier": earlier})
     });
 
     let mut tables = BTreeMap::new();
     for (asked, said) in &heard.0 {
-        let (Asked::Table(name, window), Some(table)) = (asked, said.all::<Table>().next()) else { continue };
+        let (Asked::Table(_, _, name, window), Some(table)) = (asked, said.all::<Table>().next()) else { continue };
         let samples = table.sequential_scans.map(|scans| json!([{"time": window.end, "seq_scans": scans}]));
         let (indexes, scanned_by) = (table.indexes.write(), table.listing.write());
         let entry =
@@ -53,7 +56,9 @@ pub fn database(heard: &Heard<'_>) -> String {
 
     let locks = heard.distinct(|it: &LockWait| (&it.service, &it.table, it.since, &it.holder));
     let locks = locks.into_iter().filter(|it| are_names(&[&it.table, &it.holder])).map(Plain::write);
+    let connections = heard.distinct(|it: &ConnectionUse| (&it.service, &it.limited));
     pretty(&json!({
+        "connections": Value::from_iter(connections.into_iter().map(Plain::write)),
         "statements": Value::from_iter(statements),
         "tables": Value::from_iter(tables.into_values()),
         "locks": Value::from_iter(locks),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sentinel_domain::{Metric, Name, ServiceName, Time, digest::to_json, observation::*};
+use sentinel_domain::{Metric, Name, ServiceName, Time, digest::to_json, finding::ConnectionCount, observation::*};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -28,6 +28,7 @@ macro_rules! by_serde {
 }
 
 by_serde!(bool, u16, u32, u64, usize, String, Arc<str>, Name, ServiceName, Metric, Time, ChangeKind, Dependency);
+by_serde!(ConnectionCount);
 
 /// JSON has only finite numbers.
 impl Plain for f64 {
@@ -113,10 +114,12 @@ by_field! {
     LogLine { service, instance, time, message, trace_id, span_id, previous, unread_since }
     Span { trace_id, span_id, parent_id, service, instance, operation, start, duration_us, error }
     Change { time, service, kind, version, previous_version, instances, by_sentinel }
-    StatementStats { service, text, samples }
+    StatementStats { service, text, samples, earlier }
+    EarlierCalls { from, until, calls, mean_seconds }
     StatementSample { time, calls, mean_seconds }
     Table { name, rows, indexes, listing, sequential_scans }
-    Index { name, columns }
+    Index { name, columns, is_partial }
+    ConnectionUse { service, limited, count }
     LockWait { service, table, waiting_sessions, since, holder, holder_statement }
     Commit { repository, sha, time, author, message }
     PullRequest { repository, number, title, author, merged_at, url, commits }
@@ -184,5 +187,5 @@ by_kind! {
     PullRequest: "pull_request", FileDiff: "file", AlertRule: "alert_rule", UptimeCheck: "uptime_check",
     Objective: "objective", Panel: "panel", EdgeRequests: "edge_requests", Queue: "queue",
     ReleaseCommit: "release_commit", ReleaseNotes: "release_notes", DependencyChange: "dependency_change",
-    BuildRun: "build_run", Name: "name",
+    BuildRun: "build_run", Name: "name", ConnectionUse: "connections",
 }

@@ -133,8 +133,18 @@ impl DatabaseSource for Tap {
         self.read(Asked::Statements(service.clone(), window)).await
     }
 
-    async fn table(&self, name: &Name, window: Window) -> Answer<Option<Table>> {
-        self.ask(Asked::Table(name.clone(), window)).await.map(Said::optional)
+    async fn table(
+        &self,
+        service: &ServiceName,
+        schema: Option<&Name>,
+        name: &Name,
+        window: Window,
+    ) -> Answer<Option<Table>> {
+        self.ask(Asked::Table(service.clone(), schema.cloned(), name.clone(), window)).await.map(Said::optional)
+    }
+
+    async fn connections(&self, service: &ServiceName, window: Window) -> Answer<Reading<ConnectionUse>> {
+        self.read(Asked::Connections(service.clone(), window)).await
     }
 
     async fn lock_waits(&self, service: &ServiceName, window: Window) -> Answer<Reading<LockWait>> {

@@ -63,6 +63,7 @@ impl DatabaseSource for Datadog {
                     service: service.clone(),
                     text: text.to_owned(),
                     samples: samples(time, count),
+                    earlier: None,
                 }),
                 _ if time.total() >= MATERIAL * total => {
                     let detail = format!("Datadog has no sample of the costly statement with signature {signature}");
@@ -77,7 +78,7 @@ impl DatabaseSource for Datadog {
     }
 
     /// Never `None`: a table of which Datadog has nothing may well exist.
-    async fn table(&self, name: &Name, window: Window) -> Answer<Option<Table>> {
+    async fn table(&self, _: &ServiceName, _: Option<&Name>, name: &Name, window: Window) -> Answer<Option<Table>> {
         let scope = self.scope(None)?;
         let table = Word::or_refuse(name.rsplit('.').next().unwrap_or(name), "the table", "")?;
         let filter = format!("{} AND table:{table}", scope.filter());

@@ -27,7 +27,9 @@ impl Access {
                 |key: &str| node[key].as_str().map(|it| columns(it, node["Alias"].as_str().unwrap_or(table)));
             match (node["Index Name"].as_str(), columns_of("Index Cond")) {
                 _ if !is_ours => {}
-                (Some(name), Some(columns)) => self.indexes.push(Index { name: name.into(), columns }),
+                (Some(name), Some(columns)) => {
+                    self.indexes.push(Index { name: name.into(), columns, is_partial: false })
+                }
                 _ if kind == "Seq Scan" => self.scanned_by.extend(columns_of("Filter")),
                 _ => {}
             }
@@ -74,7 +76,10 @@ mod tests {
             let mut access = Access::default();
             access.read(&definition, "items");
             assert_eq!(access.scanned_by, [[Name::new("owner")]]);
-            assert_eq!(access.indexes, [Index { name: "by_day".into(), columns: vec!["day".into()] }]);
+            assert_eq!(
+                access.indexes,
+                [Index { name: "by_day".into(), columns: vec!["day".into()], is_partial: false }]
+            );
         }
     }
 }

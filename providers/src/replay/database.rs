@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use sentinel_domain::{
     Name, ServiceName, Window,
-    observation::{LockWait, Reading, StatementStats, Table},
+    observation::{ConnectionUse, LockWait, Reading, StatementStats, Table},
 };
 
 use super::{
@@ -26,14 +26,16 @@ impl DatabaseSource for Endpoint {
             let cut = statements.filter_map(|statement| {
                 let samples = within(&statement.samples, window, |sample| sample.time).to_vec();
                 let (service, text) = (service.clone(), statement.text.clone());
-                (!samples.is_empty()).then(|| Arc::new(StatementStats { service, text, samples }))
+                let earlier = statement.earlier.filter(|earlier| earlier.until <= window.end);
+                (!samples.is_empty() || earlier.is_some())
+                    .then(|| Arc::new(StatementStats { service, text, samples, earlier }))
             });
             Ok(reading(cut.collect(), database.and_then(|database| database.timeline.newest_until(window.end))))
         })
         .await
     }
 
-    async fn table(&self, name: &Name, window: Window) -> Answer<Option<Table>> {
+    async fn table(&self, _: &ServiceName, _: Option<&Name>, name: &Name, window: Window) -> Answer<Option<Table>> {
         let access = self.shared(("table", name, window));
         let (name, window) = (name.clone(), self.visible(window));
         self.read_window(window, access, None, move |world| {
@@ -63,6 +65,15 @@ impl DatabaseSource for Endpoint {
             let held = locks.filter(|lock| lock.wait.since <= now && lock.until.is_none_or(|until| now < until));
             let newest = database.and_then(|database| database.timeline.newest_until(now));
             Ok(reading(held.map(|lock| Arc::new(lock.wait.clone())).collect(), newest))
+        })
+        .await
+    }
+
+    async fn connections(&self, service: &ServiceName, window: Window) -> Answer<Reading<ConnectionUse>> {
+        let (access, service) = (self.shared(("connections", service, window)), service.clone());
+        self.read(access, Some(service.clone()), move |world| {
+            let limits = world.bundle.database.iter().flat_map(|database| &database.connections);
+            Ok(limits.filter(|it| it.service == service).cloned().collect())
         })
         .await
     }

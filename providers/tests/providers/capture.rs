@@ -147,7 +147,14 @@ async fn awkward_text_and_optional_fields_come_back_from_the_usual_files() {
             items(sources.metrics.as_ref().unwrap().series(&question, &Metrics::All, Freshness::Shared).await.unwrap()),
             items(sources.topology.as_ref().unwrap().dependencies(None).await.unwrap()),
             items(sources.changes.as_ref().unwrap().changes(&question).await.unwrap()),
-            sources.database.as_ref().unwrap().table(&"items".into(), question.window).await.unwrap().unwrap(),
+            sources
+                .database
+                .as_ref()
+                .unwrap()
+                .table(&"api".into(), None, &"items".into(), question.window)
+                .await
+                .unwrap()
+                .unwrap(),
         )
     };
     let (recorder, sources) = Recorder::before(original.replay().sources);

@@ -176,10 +176,13 @@ async fn the_database_answers_as_of_the_windows_end() {
     assert_eq!((statements.len(), samples.len()), (1, 1));
     assert_eq!((samples[0].time, samples[0].calls, samples[0].mean_seconds), (at(-60), 7, 0.25));
 
-    let table = database.table(&"items".into(), window).await.unwrap().unwrap();
+    let table = database.table(&"api".into(), None, &"items".into(), window).await.unwrap().unwrap();
     assert_eq!((table.rows, table.sequential_scans, &table.indexes[0].columns), (9, Some(10), &vec!["id".into()]));
-    assert_eq!(database.table(&"uncounted".into(), window).await.unwrap().unwrap().sequential_scans, None);
-    assert_eq!(database.table(&"absent".into(), window).await.unwrap(), None);
+    assert_eq!(
+        database.table(&"api".into(), None, &"uncounted".into(), window).await.unwrap().unwrap().sequential_scans,
+        None
+    );
+    assert_eq!(database.table(&"api".into(), None, &"absent".into(), window).await.unwrap(), None);
 
     let locks = database.lock_waits(&api, window).await.unwrap();
     assert_eq!(locks.iter().map(|lock| lock.holder.as_str()).collect::<Vec<_>>(), ["holding"]);

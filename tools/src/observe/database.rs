@@ -24,7 +24,9 @@ impl Tool for CheckDbIndexes {
     const PHASES: &'static [Phase] = COLLECTING;
 
     async fn run(self, reach: &Reach) -> Result<IndexScan, Halt> {
-        let table = configured(&reach.sources.database)?.table(&self.filter.table, self.window).await?;
+        let Self { service, filter, window } = &self;
+        let table =
+            configured(&reach.sources.database)?.table(service, filter.schema.as_ref(), &filter.table, *window).await?;
         Ok(database::check_index(table.as_ref(), &self))
     }
 }

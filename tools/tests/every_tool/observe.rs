@@ -71,7 +71,7 @@ fn telemetry() -> Vec<Case> {
 }
 
 fn database() -> Vec<Case> {
-    let filter = |column: &str| TableFilter { table: "orders".into(), columns: vec![column.into()] };
+    let filter = |column: &str| TableFilter { schema: None, table: "orders".into(), columns: vec![column.into()] };
     let index = |column| Case::of(CheckDbIndexes { service: payment(), filter: filter(column), window: hour() });
     let locked = scenario("innocent_deploy");
     let window = Window::new(locked.alert.at - TimeDelta::hours(1), locked.alert.at);

@@ -1,10 +1,11 @@
-//! `database.json`: statement statistics, tables and locks.
+//! `database.json`: statement statistics, tables, locks and connections.
 
 use std::{collections::HashMap, sync::Arc};
 
 use sentinel_domain::{
     Name, ServiceName, Time,
-    observation::{Index, Listing, LockWait, StatementSample, StatementStats},
+    finding::ConnectionCount,
+    observation::{ConnectionUse, EarlierCalls, Index, Listing, LockWait, StatementSample, StatementStats},
 };
 use serde::Deserialize;
 
@@ -23,6 +24,7 @@ pub struct Database {
     pub timeline: Timeline,
     pub tables: HashMap<Name, TableHistory>,
     pub locks: ByService<Lock>,
+    pub connections: Vec<ConnectionUse>,
 }
 
 pub struct TableHistory {
@@ -45,6 +47,15 @@ struct DatabaseFile {
     statements: Option<Vec<StatementEntry>>,
     tables: Option<Vec<TableEntry>>,
     locks: Option<Vec<LockEntry>>,
+    connections: Option<Vec<ConnectionsEntry>>,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a limit on connections")]
+struct ConnectionsEntry {
+    service: Named<ServiceName>,
+    limited: Named<Name>,
+    count: Option<ConnectionCount>,
 }
 
 #[derive(Deserialize)]
@@ -53,6 +64,16 @@ struct StatementEntry {
     service: Named<ServiceName>,
     text: String,
     samples: Vec<StatementSampleEntry>,
+    earlier: Option<EarlierEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a statement's earlier calls")]
+struct EarlierEntry {
+    from: Option<When>,
+    until: When,
+    calls: Count,
+    mean_ms: Amount,
 }
 
 #[derive(Deserialize)]
@@ -78,6 +99,7 @@ struct TableEntry {
 struct IndexEntry {
     name: Named<Name>,
     columns: Vec<Named<Name>>,
+    is_partial: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -108,6 +130,12 @@ pub(in crate::bundle) fn read(lines: &mut Lines<'_>) -> Result<Database, Flaw> {
         timeline,
         tables: tables(file.tables.unwrap_or_default())?,
         locks: ByService::new(locks(file.locks.unwrap_or_default()), |lock| [&lock.wait.service]),
+        connections: file
+            .connections
+            .into_iter()
+            .flatten()
+            .map(|it| ConnectionUse { service: it.service.0, limited: it.limited.0, count: it.count })
+            .collect(),
     })
 }
 
@@ -118,17 +146,24 @@ fn statements(mut entries: Vec<StatementEntry>) -> Result<Vec<StatementStats>, F
         let same = (&later.service.0, &later.text) == (&kept.service.0, &kept.text);
         if same {
             kept.samples.append(&mut later.samples);
+            kept.earlier = kept.earlier.take().into_iter().chain(later.earlier.take()).max_by_key(|it| it.calls.0);
         }
         same
     });
-    let statement = |StatementEntry { service, text, samples }| {
+    let statement = |StatementEntry { service, text, samples, earlier }| {
         let samples = samples.into_iter().map(|StatementSampleEntry { time, calls, mean_ms }| StatementSample {
             time: time.0,
             calls: calls.0,
             mean_seconds: mean_ms.0 / 1000.0,
         });
         let samples = in_time_order(samples.collect(), |sample| sample.time, &text)?;
-        Ok(StatementStats { service: service.0, text, samples })
+        let earlier = earlier.map(|EarlierEntry { from, until, calls, mean_ms }| EarlierCalls {
+            from: from.map(|from| from.0),
+            until: until.0,
+            calls: calls.0,
+            mean_seconds: mean_ms.0 / 1000.0,
+        });
+        Ok(StatementStats { service: service.0, text, samples, earlier })
     };
     entries.into_iter().map(statement).collect()
 }
@@ -139,9 +174,10 @@ fn tables(entries: Vec<TableEntry>) -> Result<HashMap<Name, TableHistory>, Flaw>
         let listing = scanned_by.map_or(Listing::Complete, |scans| Listing::FromPlans {
             scanned_by: scans.into_iter().map(|scan| scan.into_iter().map(|column| column.0).collect()).collect(),
         });
-        let indexes = indexes.into_iter().map(|IndexEntry { name, columns }| Index {
+        let indexes = indexes.into_iter().map(|IndexEntry { name, columns, is_partial }| Index {
             name: name.0,
             columns: columns.into_iter().map(|column| column.0).collect(),
+            is_partial: is_partial.unwrap_or(false),
         });
         let scans = samples.map(|samples| samples.iter().map(|sample| (sample.time.0, sample.seq_scans.0)).collect());
         let scans = scans.map(|scans| in_time_order(scans, |(time, _)| *time, &name)).transpose()?;

@@ -51,7 +51,7 @@ async fn every_kind_of_request_fits_the_specification() {
         response
     });
     ask_all(&stage.datadog, "payment-service", stage.window).await;
-    stage.datadog.table(&"orders".into(), stage.window).await.unwrap();
+    stage.datadog.table(&"api".into(), None, &"orders".into(), stage.window).await.unwrap();
     let refused = connect_with(&settings(&stage.server.url()), Keys::default(), Catalogue::default());
     refused.prove().await.unwrap_err();
     stage.server.intercept(|request, usual| {
@@ -260,7 +260,7 @@ async fn others(recorded: &Recorded) {
     let filtered = retagged(plan.clone(), r#"\"Total Cost\""#, r#"\"Filter\": \"(user_id = ?)\", \"Total Cost\""#);
     for (plan, scanned_by) in [(plan, vec![]), (filtered, vec![vec!["user_id".into()]])] {
         let (datadog, _server) = serving(vec![("/timeseries", ok(metrics.clone())), ("", plan)]);
-        let table = datadog.table(&"orders".into(), ever()).await.unwrap().unwrap();
+        let table = datadog.table(&"api".into(), None, &"orders".into(), ever()).await.unwrap().unwrap();
         assert_eq!(table.listing, Listing::FromPlans { scanned_by });
     }
     let (datadog, _server) = serving(vec![("", recorded.response("service_dependencies.example"))]);

@@ -25,7 +25,7 @@ fn question() -> Question {
 
 async fn assert_all_fail(datadog: &Datadog, kind: FailureKind, words: &str) {
     let mut answers = ask_all(datadog, SERVICE, hour()).await;
-    answers.push(("table", datadog.table(&"items".into(), hour()).await.map(|_| 0)));
+    answers.push(("table", datadog.table(&"api".into(), None, &"items".into(), hour()).await.map(|_| 0)));
     for (source, answer) in answers {
         let failure = answer.expect_err(source);
         assert!(failure.kind == kind && failure.message.contains(words), "{source}: {failure}");
@@ -192,7 +192,7 @@ async fn a_name_that_would_change_a_query_is_refused_unsent() {
             let failure = answer.expect_err(source);
             assert!(failure.kind == FailureKind::Permanent && failure.message.contains("[[services]]"), "{failure}");
         }
-        assert!(stage.datadog.table(&name.into(), stage.window).await.is_err());
+        assert!(stage.datadog.table(&"api".into(), None, &name.into(), stage.window).await.is_err());
         let catalogue = Catalogue::new(name.into(), Vec::new()).unwrap();
         let datadog = connect_with(&settings(&stage.server.url()), valid_keys(), catalogue);
         assert!(datadog.lines(&stage.about_all()).await.unwrap_err().message.contains("environment"));

@@ -220,12 +220,12 @@ async fn statements_have_their_text_calls_and_mean_time() {
 #[tokio::test]
 async fn a_table_is_known_only_by_its_metrics_and_plans() {
     let stage = Stage::golden();
-    let table = stage.datadog.table(&"orders".into(), stage.window).await.unwrap().unwrap();
+    let table = stage.datadog.table(&"api".into(), None, &"orders".into(), stage.window).await.unwrap().unwrap();
     assert_eq!(table.rows, 18_420_316);
     assert_eq!(table.indexes.iter().map(|it| &*it.name).collect::<Vec<_>>(), ["orders_pkey"]);
     assert_eq!(table.listing, Listing::FromPlans { scanned_by: vec![vec!["user_id".into()]] });
     assert!([5150, 5881].contains(&table.sequential_scans.unwrap()), "with or without the last minute: {table:?}");
-    let unseen = stage.datadog.table(&"elsewhere".into(), stage.window).await.unwrap_err();
+    let unseen = stage.datadog.table(&"api".into(), None, &"elsewhere".into(), stage.window).await.unwrap_err();
     assert!(unseen.kind == FailureKind::Permanent && unseen.message.contains("`relations`"));
 }
 
