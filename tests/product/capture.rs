@@ -64,6 +64,7 @@ fn a_direct_commit_and_a_chosen_window_are_replayed_too() {
     let live = capture(&site, &parent.path().join("case"), &["--since", "45m"]);
     let tools: Vec<_> = items(&live["evidence"]).iter().map(|it| text(&it["provenance"]["tool"])).collect();
     assert!(tools.contains(&"repo.diff_commit"), "{tools:?}");
+    assert_eq!((text(&live["confidence"]), text(&live["recommendation"]["action"])), ("high", "rollback"));
 }
 
 #[test]

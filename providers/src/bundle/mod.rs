@@ -84,7 +84,10 @@ impl Bundle {
             after: Some(read_telemetry(&mut loader, "after/")?).filter(Telemetry::has_files),
             fingerprint: loader.fingerprint(),
         };
-        bundle.alert.service = bundle.alert.service.as_ref().map(|typed| bundle.spelling_of(typed).clone());
+        // A capture's replay must ask about the very name that its live run did.
+        if bundle.captured.is_none() {
+            bundle.alert.service = bundle.alert.service.as_ref().map(|typed| bundle.spelling_of(typed).clone());
+        }
         Ok(bundle)
     }
 

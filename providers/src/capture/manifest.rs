@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use sentinel_domain::{
-    Failure, Redacted, ServiceName, Time,
+    Failure, ServiceName, Time,
     catalogue::Catalogue,
     evidence::{Shortfall, Source},
     observation::Observation,
@@ -31,7 +31,7 @@ pub struct Manifest {
     /// The sources that have no file of their own.
     #[serde(default)]
     pub background: Vec<Source>,
-    /// What the catalogue said of the services that the capture is about.
+    /// The catalogue, which decides in which order services are looked at.
     #[serde(default)]
     pub services: Vec<Listed>,
     #[serde(default)]
@@ -42,7 +42,6 @@ pub struct Manifest {
 pub struct Listed {
     pub name: ServiceName,
     pub priority: Option<u8>,
-    pub runbook: Option<Redacted>,
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -133,8 +133,7 @@ impl Recorder {
         }
 
         let entries = self.live.catalogue.iter().flat_map(|catalogue| catalogue.entries());
-        let listed =
-            entries.map(|it| Listed { name: it.name.clone(), priority: it.priority, runbook: it.runbook.clone() });
+        let listed = entries.map(|it| Listed { name: it.name.clone(), priority: it.priority });
         let background = self.live.background().into_iter().collect();
         let manifest = Manifest { outlook, background, services: listed.collect(), questions };
         files.0.extend([(MANIFEST_FILE, documents::pretty(&manifest)), (ANSWERS_FILE, own_answers)]);

@@ -35,6 +35,7 @@ async fn a_time_before_the_message_is_taken_off_it() {
         "2026-03-14T14:59:10.250000000+01:00 ",
         "2026-03-14T13:59:10.25Z stderr F ",
         "2026-03-14 13:59:10,250 ",
+        "2026-03-14\u{a0}13:59:10,250\u{a0}",
         "2026-03-14 13:59:10.250 UTC ",
         "2026-03-14 08:59:10.250 -0500 EST ",
         "2026-03-14 14:59:10.250 +01:00 ",
@@ -55,7 +56,7 @@ async fn a_time_within_the_message_is_read_and_left_there() {
     for line in [
         r#"{"level":"error","ts":1773496750.25,"msg":"no stock"}"#,
         r#"{"@timestamp":"2026-03-14T13:59:10.250Z","time":"12ms","message":"no stock"}"#,
-        r#"{"level":50,"time":1773496750250,"msg":"no stock"}"#,
+        r#"{"level":50,"time":1773496750250,"msg":"no stock",},"#,
         r#"time="2026-03-14T13:59:10.250Z" level=error msg="no stock, time=1""#,
         r#"level=error ts=2026-03-14T13:59:10.25Z msg=gone"#,
         "ERROR [2026-03-14 13:59:10,250] no stock",
@@ -196,6 +197,7 @@ fn what_could_only_be_guessed_at_is_refused() {
             "api.log.zst: cannot be read: it is compressed, but not with gzip",
         ),
         (one("api.log", "x".repeat(2 << 20)), "longer than the limit"),
+        (one("api.log", "[\n  {}\n]"), "line 1: this starts a JSON array"),
         (many, "more than the limit of 1000 log files"),
     ] {
         let error = files.load().unwrap_err().to_string();

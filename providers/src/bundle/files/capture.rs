@@ -31,8 +31,7 @@ fn manifest(lines: &mut Lines<'_>) -> Result<Captured, Flaw> {
     if questions.len() > MAX_QUESTIONS {
         return Err(Flaw::of_file(format!("it has more than the limit of {MAX_QUESTIONS} questions")));
     }
-    let entries =
-        services.into_iter().map(|it| Entry { priority: it.priority, runbook: it.runbook, ..Entry::named(it.name) });
+    let entries = services.into_iter().map(|it| Entry { priority: it.priority, ..Entry::named(it.name) });
     let catalogue = Catalogue::new(Catalogue::default().environment().clone(), entries.collect());
     let catalogue = Arc::new(catalogue.map_err(|error| Flaw::of_file(error.to_string()))?);
     Ok(Captured { outlook, background, catalogue, outcomes: questions, answers: None })
@@ -42,11 +41,17 @@ fn answers(lines: &mut Lines<'_>) -> Result<HashMap<u64, Vec<Observation>>, Flaw
     let mut answers: HashMap<_, Vec<_>> = HashMap::new();
     json::objects(lines, |line, text| {
         let row: Value = json::parse(line, text)?;
-        let (number, item) = row["answer"].as_u64().zip(Observation::read(&row)).ok_or_else(|| {
+        let (number, item) = row["answer"].as_u64().zip(Observation::read(&row).filter(is_sound)).ok_or_else(|| {
             Flaw::at(line, "this is not a row as `sentinel capture` writes it; restore it, or remove the line")
         })?;
         answers.entry(number).or_default().push(item);
         Ok(())
     })?;
     Ok(answers)
+}
+
+/// The analysis relies on the order of a series, which an edit by hand could upset.
+fn is_sound(item: &Observation) -> bool {
+    let Observation::Series(series) = item else { return true };
+    !series.samples.is_empty() && series.samples.is_sorted_by_key(|sample| sample.time)
 }

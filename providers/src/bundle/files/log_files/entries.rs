@@ -38,8 +38,11 @@ impl<'a> Entries<'a> {
     }
 
     pub fn add(&mut self, text: &str) -> Result<(), Cause> {
-        // Rotating a file that is still open leaves zeros at its start.
-        let text = without_colour(text.trim_start_matches('\0'));
+        // Rotating a file that is still open leaves zeros at its start, and a web page's spaces may not break.
+        let text = without_colour(text.trim_matches('\0')).replace('\u{a0}', " ");
+        if self.streams.is_empty() && (text.trim() == "[" || text.starts_with("[{\"")) {
+            return Err("this starts a JSON array; write an object to a line, as jq -c '.[]' does".to_owned());
+        }
         let prefixed = line::prefixed(&text);
         let (prefix, text) = prefixed.map_or(("", &*text), |(_, prefix, rest)| (prefix, rest));
         let stream = self.streams.entry(prefix.to_owned()).or_insert_with(|| {

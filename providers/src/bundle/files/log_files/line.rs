@@ -59,7 +59,10 @@ fn from_docker(line: &str) -> Option<Output> {
 }
 
 fn object(text: &str) -> Option<Value> {
-    text.trim_start().starts_with('{').then(|| serde_json::from_str(text).ok())?
+    let text = text.trim().trim_end_matches(',');
+    let without_comma =
+        || serde_json::from_str(&format!("{}}}", text.strip_suffix('}')?.trim_end().strip_suffix(',')?)).ok();
+    text.starts_with('{').then(|| serde_json::from_str(text).ok().or_else(without_comma))?
 }
 
 #[derive(Default)]

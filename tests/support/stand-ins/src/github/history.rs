@@ -108,7 +108,8 @@ impl Repository {
 
     /// A pull request's files are all in its last commit.
     pub fn files(&self, at: usize) -> Vec<Value> {
-        self.pull_of(at).filter(|pull| self.last_commit_of(pull) == Some(at)).map(files_of).unwrap_or_default()
+        let pull = self.pull_of(at).filter(|pull| self.last_commit_of(pull) == Some(at));
+        files_of(pull.unwrap_or(&self.commits[at]))
     }
 
     /// The subjects of the commits since the tag before.
