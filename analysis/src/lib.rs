@@ -14,6 +14,7 @@ mod graph;
 pub mod logs;
 pub mod metrics;
 pub mod monitors;
+pub mod profiles;
 pub mod repository;
 pub mod rollout;
 mod sql;

@@ -17,5 +17,6 @@ mod incident;
 mod modes;
 mod oauth;
 mod preflight;
+mod profiles;
 mod receiver;
 mod triggers;

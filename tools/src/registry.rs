@@ -46,6 +46,7 @@ const TOOLS: &[Entry] = &[
     entry::<ReadDashboardSnapshot>(),
     entry::<FetchCdnLogs>(),
     entry::<ReadQueueDepth>(),
+    entry::<ReadFlameGraph>(),
     entry::<LookUpService>(),
     entry::<GetDeployHistory>(),
     entry::<GetFeatureFlags>(),

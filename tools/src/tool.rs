@@ -65,6 +65,7 @@ have_shortfalls!(
     RecoveryScan,
     LogScan,
     TraceScan,
+    ProfileScan,
     DependencyScan,
     WorkloadScan,
     StatementScan,

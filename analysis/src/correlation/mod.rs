@@ -5,6 +5,7 @@
 
 mod confidence;
 mod factors;
+mod hot_function;
 mod hypothesis;
 mod links;
 mod next_evidence;
@@ -102,6 +103,7 @@ fn citations(hypothesis: &Hypothesis<'_>) -> Vec<EvidenceId> {
 }
 
 fn diagnosis<'a>(facts: &Facts<'a>, mut leader: Hypothesis<'a>, victims: &Victims<'a>) -> Diagnosis {
+    hot_function::name_in(facts, &mut leader);
     let mut blames = Graph::default();
     for (service, victim) in victims {
         victim.of.iter().for_each(|callee| blames.add(service, callee));

@@ -57,6 +57,7 @@ impl Redactor {
             O::Objective(it) => with!(it, name: masked(&it.name)),
             O::Panel(it) => with!(it, dashboard: masked(&it.dashboard), title: masked(&it.title)),
             O::Queue(it) => with!(it, name: masked(&it.name)),
+            O::Stack(it) => with!(it, functions: it.functions.iter().map(|name| masked(name).into()).collect()),
             O::ReleaseCommit(it) => with!(it, found_by: masked(&it.found_by)),
             O::ReleaseNotes(it) => with!(it, origin: masked(&it.origin), text: text::prose(&it.text)),
             O::DependencyChange(it) => {

@@ -6,6 +6,7 @@ mod diff;
 mod export;
 mod logs;
 mod metrics;
+mod profiles;
 mod repository;
 mod support;
 mod traces;

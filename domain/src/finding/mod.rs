@@ -10,6 +10,7 @@ mod metrics;
 mod monitors;
 mod operations;
 mod people;
+mod profiles;
 mod repository;
 mod traces;
 mod workloads;
@@ -25,6 +26,7 @@ pub use metrics::*;
 pub use monitors::*;
 pub use operations::*;
 pub use people::*;
+pub use profiles::*;
 pub use repository::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -115,6 +117,8 @@ findings! {
     WaitsOnCallee,
     ErrorOrigin,
     TracesSteady,
+    // profiles
+    ProfileCompared,
     // workloads
     UnhealthyWorkload,
     WorkloadsHealthy,

@@ -34,7 +34,7 @@ macro_rules! observations {
 observations! {
     Series, LogLine, Span, Dependency, Change, KubeObject, StatementStats, Table, LockWait, Commit, PullRequest,
     FileDiff, AlertRule, UptimeCheck, Objective, Panel, EdgeRequests, Queue, ReleaseCommit, ReleaseNotes,
-    DependencyChange, BuildRun, Name, ConnectionUse,
+    DependencyChange, BuildRun, Name, ConnectionUse, Stack,
 }
 
 impl Observation {

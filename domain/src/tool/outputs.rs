@@ -52,6 +52,7 @@ outputs! {
         errors: Vec<ErrorOrigin>,
         steady: Vec<TracesSteady>,
     }
+    ProfileScan { comparison: Option<ProfileCompared> }
     ServiceLookup { listing: Option<ServiceListing> }
     DependencyScan { graph: Option<CallGraph> }
     WorkloadScan { unhealthy: Vec<UnhealthyWorkload>, healthy: Option<WorkloadsHealthy> }

@@ -1,18 +1,21 @@
 //! Background: what an on-call engineer reads beside the telemetry. Each call spends a vendor's quota, so it is asked
-//! only about the alerting service and about a release that the Evidence blames.
+//! only about the alerting service, a service that is looked at closely, and a release that the Evidence blames.
 
 use std::collections::BTreeSet;
 
+use chrono::TimeDelta;
 use sentinel_analysis::{self as analysis, Case};
 use sentinel_domain::{
-    Name,
+    Name, Window,
     conclusion::ImplicatedDeploy,
     evidence::Source,
-    finding::{DiffSummary, DirectCommit, LineBlamed, LogPattern, Novelty, StackFrame},
+    finding::{DiffSummary, DirectCommit, LineBlamed, LogPattern, MetricAnomaly, Novelty, StackFrame},
+    metric::Meaning,
+    observation::Resource,
     tool::inputs::{
         BlameFileLine, CheckDependencyChanges, CheckServiceObjectives, CheckUptimeHistory, FetchAlertingRules,
         FetchCdnLogs, FetchTestResults, GetCommitAuthor, ReadChangelog, ReadCiPipelineStatus, ReadDashboardSnapshot,
-        ReadQueueDepth,
+        ReadFlameGraph, ReadQueueDepth,
     },
 };
 
@@ -21,6 +24,8 @@ use crate::turn::{State, Turn};
 
 const MOST_FRAMES: usize = 2;
 const MOST_DIRECT_AUTHORS: usize = 2;
+/// How far before the onset a profile to compare with reaches.
+const PROFILE_BASELINE: TimeDelta = TimeDelta::minutes(30);
 
 /// Whether all that the monitoring system was asked has been answered.
 pub(super) fn read_monitors<S: State>(turn: &mut Turn<'_, S>, inquiry: &Inquiry<'_>) -> bool {
@@ -37,6 +42,29 @@ pub(super) fn read_monitors<S: State>(turn: &mut Turn<'_, S>, inquiry: &Inquiry<
         & inquiry.ask(turn, ReadDashboardSnapshot { service: service(), window, alert_at }, why("which graphs moved?"))
         & inquiry.ask(turn, FetchCdnLogs { service: service(), window, onset }, why("what do users get at the edge?"))
         & inquiry.ask(turn, ReadQueueDepth { service: service(), window, onset }, why("is work piling up?"))
+}
+
+/// Whether the service's CPU profile, and its memory profile if memory moved, have been read. Each is split where that
+/// resource began to move, which for a leak is long before the symptom.
+pub(super) fn read_profiles<S: State>(turn: &mut Turn<'_, S>, inquiry: &Inquiry<'_>) -> bool {
+    if !turn.policy.background.contains(&Source::Profiles) {
+        return true;
+    }
+    let (service, findings) = (inquiry.service, turn.findings());
+    let moved = |meanings: &[Meaning]| {
+        let own = findings.all::<MetricAnomaly>().filter(|it| it.service == *service);
+        own.filter(|it| meanings.contains(&it.metric.meaning())).map(|it| it.onset).min()
+    };
+    let felt = || moved(&[Meaning::Latency, Meaning::Errors]).unwrap_or(inquiry.start());
+    let cpu = (Resource::Cpu, moved(&[Meaning::Cpu, Meaning::Throttling]).unwrap_or_else(felt));
+    let memory = moved(&[Meaning::Memory]).map(|onset| (Resource::Memory, onset));
+    let mut done = true;
+    for (resource, onset) in [cpu].into_iter().chain(memory) {
+        let window = Window::new(onset - PROFILE_BASELINE, inquiry.window.end);
+        let reason = format!("{service} is affected: does a function take more {resource} than it did?");
+        done &= inquiry.ask(turn, ReadFlameGraph { service: service.clone(), resource, window, onset }, reason);
+    }
+    done
 }
 
 /// Whether all that was asked about the service's blamed release, if it has one, has been answered.

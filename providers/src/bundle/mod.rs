@@ -25,7 +25,7 @@ pub use self::{
 };
 use self::{
     error::Flaw,
-    files::{code::Code, database::Database, faults::Faults, paging::Paging},
+    files::{code::Code, database::Database, faults::Faults, paging::Paging, profiles::Profiled},
     loader::Loader,
     telemetry::{ByService, Telemetry},
 };
@@ -44,6 +44,7 @@ pub struct Bundle {
     pub(crate) after: Option<Telemetry>,
     pub(crate) topology: Option<ByService<Dependency>>,
     pub(crate) changes: Option<ByService<Change>>,
+    pub(crate) profiles: Option<ByService<Profiled>>,
     pub(crate) objects: Option<Vec<Arc<KubeObject>>>,
     pub(crate) database: Option<Database>,
     pub(crate) code: Option<Code>,
@@ -78,6 +79,7 @@ impl Bundle {
             code: loader.read("code.json", files::code::read)?,
             database: loader.read("database.json", files::database::read)?,
             topology: loader.read("topology.csv", files::topology::read)?,
+            profiles: loader.read("profiles.jsonl", files::profiles::read)?,
             changes: loader.read("changes.jsonl", files::changes::read)?,
             objects,
             telemetry: Arc::new(telemetry),

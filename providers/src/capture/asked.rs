@@ -6,7 +6,7 @@ use chrono::{SecondsFormat, SubsecRound};
 use sentinel_domain::{
     Failure, FailureKind, Name, ServiceName, Time, Window,
     evidence::{Shortfall, Source},
-    observation::{Observation, Observed, Reading, Rollout},
+    observation::{Observation, Observed, Reading, Resource, Rollout},
     remediation::Workload,
 };
 
@@ -120,6 +120,8 @@ questions! {
         |it| it.series(question, which, Freshness::Shared).await?;
     Lines(question: Question) to logs as Logs, "log lines": |it| it.lines(question).await?;
     Spans(question: Question) to traces as Traces, "spans": |it| it.spans(question).await?;
+    Stacks(service: ServiceName, resource: Resource, window: Window) to profiles as Profiles, "stacks":
+        |it| it.stacks(service, *resource, *window).await?;
     Dependencies(service: Option<ServiceName>) to topology as Topology, "dependencies":
         |it| it.dependencies(service.as_ref()).await?;
     Changes(question: Question) to changes as Changes, "changes": |it| it.changes(question).await?;
@@ -193,7 +195,7 @@ macro_rules! as_displayed {
     )*};
 }
 
-as_displayed!(Name, ServiceName, u32, u64);
+as_displayed!(Name, Resource, ServiceName, u32, u64);
 
 impl<T: Words> Words for Option<T> {
     fn words(&self) -> String {

@@ -113,6 +113,7 @@ by_field! {
     Series { service, instance, metric, samples }
     LogLine { service, instance, time, message, trace_id, span_id, previous, unread_since }
     Span { trace_id, span_id, parent_id, service, instance, operation, start, duration_us, error }
+    Stack { functions, value }
     Change { time, service, kind, version, previous_version, instances, by_sentinel }
     StatementStats { service, text, samples, earlier }
     EarlierCalls { from, until, calls, mean_seconds }
@@ -187,5 +188,5 @@ by_kind! {
     PullRequest: "pull_request", FileDiff: "file", AlertRule: "alert_rule", UptimeCheck: "uptime_check",
     Objective: "objective", Panel: "panel", EdgeRequests: "edge_requests", Queue: "queue",
     ReleaseCommit: "release_commit", ReleaseNotes: "release_notes", DependencyChange: "dependency_change",
-    BuildRun: "build_run", Name: "name", ConnectionUse: "connections",
+    BuildRun: "build_run", Name: "name", ConnectionUse: "connections", Stack: "stack",
 }

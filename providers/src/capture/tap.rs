@@ -33,7 +33,7 @@ pub fn tapped(behind: &Sources, more: &[Source], answerer: Arc<dyn Answerer>) ->
         monitors: tap(Source::Monitors).map(|it| it as _),
         repository: tap(Source::Repository).map(|it| it as _),
         catalogue: behind.catalogue.clone(),
-        profiles: None,
+        profiles: tap(Source::Profiles).map(|it| it as _),
         paging: None,
         chat: None,
     }
@@ -91,6 +91,13 @@ impl LogSource for Tap {
 impl TraceSource for Tap {
     async fn spans(&self, question: &Question) -> Answer<Reading<Span>> {
         self.read(Asked::Spans(question.clone())).await
+    }
+}
+
+#[async_trait]
+impl ProfileSource for Tap {
+    async fn stacks(&self, service: &ServiceName, resource: Resource, window: Window) -> Answer<Reading<Stack>> {
+        self.read(Asked::Stacks(service.clone(), resource, window)).await
     }
 }
 

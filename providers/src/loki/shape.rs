@@ -10,7 +10,7 @@ use super::{
 };
 use crate::labels::{literally, quoted};
 
-/// A word with a digit, and what hangs on it, as in an id, a time or an address. RE2 and `regex` read it alike.
+/// A word with a digit, and what hangs on it, as in an id, a time or an address.
 const VALUE: &str = r"\w*\d[\w.:-]*";
 /// A pattern stops once it is this long.
 const MOST_BYTES: usize = 240;
@@ -19,7 +19,10 @@ const FEWEST_LETTERS: usize = 8;
 /// A message floods a page if it has one line in this many.
 const FLOOD: usize = 20;
 
-pub struct Shape(Regex);
+pub struct Shape {
+    pattern: String,
+    matcher: Regex,
+}
 
 impl Shape {
     /// The messages that fill the page, the commonest first.
@@ -28,17 +31,21 @@ impl Shape {
         entries.iter().filter_map(|entry| pattern(&entry.text)).for_each(|it| *counts.entry(it).or_default() += 1);
         let mut floods: Vec<_> = counts.into_iter().filter(|(_, lines)| lines * FLOOD >= entries.len()).collect();
         floods.sort_by_key(|(_, lines)| Reverse(*lines));
-        floods.into_iter().filter_map(|(it, _)| Regex::new(&it).ok()).map(Self)
+        floods.into_iter().filter_map(|(pattern, _)| {
+            // In RE2 these classes are ASCII's.
+            let matcher = Regex::new(&pattern.replace(VALUE, &format!("(?-u:{VALUE})"))).ok()?;
+            Some(Self { pattern, matcher })
+        })
     }
 
-    /// True of every line that [`Self::exclusion`] leaves out: its classes are Unicode's here, and ASCII's in Loki.
+    /// Whether [`Self::exclusion`] leaves the line out.
     pub fn matches(&self, entry: &Entry) -> bool {
-        self.0.is_match(&entry.text)
+        self.matcher.is_match(&entry.text)
     }
 
     /// The LogQL line filter.
     pub fn exclusion(&self) -> String {
-        format!(" !~ {}", quoted(self.0.as_str()))
+        format!(" !~ {}", quoted(&self.pattern))
     }
 }
 

@@ -10,6 +10,7 @@ mod database;
 mod endpoint;
 mod follow;
 mod people;
+mod profiles;
 mod reading;
 mod rollout;
 mod telemetry;
@@ -69,6 +70,7 @@ fn assemble(
         database: endpoint(Source::Database, bundle.database.is_some()).map(|source| source as _),
         cluster: real.or_else(|| endpoint(Source::Cluster, bundle.objects.is_some()).map(|source| source as _)),
         paging: endpoint(Source::Paging, bundle.paging.is_some()).map(|source| source as _),
+        profiles: endpoint(Source::Profiles, bundle.profiles.is_some()).map(|source| source as _),
         chat: endpoint(Source::Chat, true).map(|source| source as _),
         ..Sources::default()
     }

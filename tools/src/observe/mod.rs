@@ -4,6 +4,7 @@ mod catalogue;
 mod database;
 mod metrics;
 mod monitors;
+mod profiles;
 mod telemetry;
 
 use sentinel_domain::tool::inputs::Focus;

@@ -9,6 +9,7 @@ mod handles;
 mod infra;
 mod monitors;
 mod observe;
+mod profiles;
 mod releases;
 mod repo;
 
@@ -20,6 +21,7 @@ async fn cases() -> Vec<Case> {
     let families = [
         observe::cases(),
         monitors::cases(),
+        profiles::cases(),
         repo::cases(),
         releases::cases(),
         deployment::cases().await,
@@ -69,7 +71,7 @@ fn only_the_rollback_remediates_and_only_comms_speak() {
 fn the_names_that_scripts_rely_on_are_kept() {
     let observe = "check_db_slow_queries check_pod_health check_uptime_history fetch_alerting_rules fetch_apm_data \
         fetch_cdn_logs fetch_service_logs get_distributed_traces get_error_rate_timeseries get_memory_cpu_usage \
-        get_network_latency query_metrics_range read_dashboard_snapshot read_queue_depth";
+        get_network_latency query_metrics_range read_dashboard_snapshot read_flame_graph read_queue_depth";
     let repo = "blame_file_line check_dependency_changes diff_pull_request fetch_pr_metadata fetch_test_results \
         get_commit_author get_deploy_history get_feature_flags get_recent_commits get_rollback_targets read_changelog \
         read_ci_pipeline_status read_deployment_config";

@@ -3,6 +3,7 @@
 use crate::{
     Metric, Name, ServiceName, Time, Window,
     finding::{ChangeMade, Statement, TableFilter},
+    observation::Resource,
     tool::outputs::*,
 };
 
@@ -75,6 +76,15 @@ tools! {
     CheckDbLocks = "observe.check_db_locks", Database -> LockScan {
         service: ServiceName,
         window: Window,
+    } about |it| Some(&it.service), over window;
+
+    /// Finds the functions that grew in a service's CPU or memory profile.
+    ReadFlameGraph = "observe.read_flame_graph", Profiles -> ProfileScan {
+        service: ServiceName,
+        resource: Resource,
+        window: Window,
+        /// When the fault began or, failing that, the alert.
+        onset: Time,
     } about |it| Some(&it.service), over window;
 
     /// Says what the service catalogue and the conventions find for one service.

@@ -11,6 +11,7 @@ pub(super) mod log_files;
 pub(super) mod logs;
 pub(super) mod metrics;
 pub mod paging;
+pub mod profiles;
 pub mod spans;
 pub(super) mod topology;
 

@@ -5,8 +5,11 @@
 pub mod contract;
 pub mod datadog;
 pub mod github;
+mod logql;
+pub mod loki;
 pub mod oauth;
 pub mod pagerduty;
+pub mod pyroscope;
 mod server;
 pub mod slack;
 mod story;
