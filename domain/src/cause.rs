@@ -29,6 +29,7 @@ cause_kinds! {
     MissingIndex = "a missing index",
     SlowStatement = "a slow database statement",
     DatabaseLock = "a database lock",
+    DatabaseConnections = "a database with no connection to spare",
     MemoryLeak = "a memory leak",
     BadDeploy = "a bad deploy",
     ApplicationError = "errors in the application",

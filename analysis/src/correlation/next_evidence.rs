@@ -112,6 +112,9 @@ fn mechanism(leader: &Hypothesis<'_>, alerting: &str, since: &str) -> String {
         CauseKind::SlowStatement | CauseKind::MissingIndex | CauseKind::DatabaseLock => {
             format!("The plan of the slowest statement of {subject}, and the database's own load since {since}.")
         }
+        CauseKind::DatabaseConnections => {
+            format!("The errors that {subject} has had on connecting to its database since {since}.")
+        }
         CauseKind::PodNetworkDelay => format!("Round-trip times and retransmits for the pods and nodes of {subject}."),
         CauseKind::BadDeploy => {
             format!("One failing or slow request to {subject}, tried on the old release and the new.")

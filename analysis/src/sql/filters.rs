@@ -84,14 +84,14 @@ impl Collector {
             .collect();
         // Each side of an OR needs an index of its own.
         for alternative in condition.map(|condition| operands(condition, &BinaryOperator::Or)).unwrap_or_default() {
-            let mut by_table: BTreeMap<&str, Vec<(bool, Name)>> = BTreeMap::new();
+            let mut by_table: BTreeMap<Path<'_>, Vec<(bool, Name)>> = BTreeMap::new();
             for term in operands(alternative, &BinaryOperator::And) {
                 let Some((column, is_range)) = compared(term) else { continue };
                 if let Some((table, column)) = resolve(column, &relations) {
                     by_table.entry(table).or_default().push((is_range, Name::new(column)));
                 }
             }
-            for (table, mut terms) in by_table {
+            for ((table, schema), mut terms) in by_table {
                 // An index is best led by the columns that are tested for equality.
                 terms.sort_by_key(|(is_range, _)| *is_range);
                 let mut columns: Vec<Name> = Vec::new();
@@ -100,7 +100,7 @@ impl Collector {
                         columns.push(column);
                     }
                 }
-                self.filters.push(TableFilter { schema: None, table: Name::new(table), columns });
+                self.filters.push(TableFilter { schema: schema.map(Name::new), table: Name::new(table), columns });
             }
         }
     }
@@ -135,12 +135,16 @@ fn compared(term: &Expr) -> Option<(&Expr, bool)> {
     }
 }
 
+/// A table's name, and its schema if that is given.
+type Path<'a> = (&'a str, Option<&'a str>);
+
 /// A column's table and name. Without a qualifier, the table is known only where there is just one.
-fn resolve<'a>(column: &'a Expr, relations: &[&'a TableFactor]) -> Option<(&'a str, &'a str)> {
+fn resolve<'a>(column: &'a Expr, relations: &[&'a TableFactor]) -> Option<(Path<'a>, &'a str)> {
     let names = |relation: &&'a TableFactor| match relation {
         TableFactor::Table { name, alias, .. } => {
             let table = name.0.last()?.as_ident()?.value.as_str();
-            Some((table, alias.as_ref().map_or(table, |alias| alias.name.value.as_str())))
+            let schema = name.0.iter().rev().nth(1).and_then(|part| Some(part.as_ident()?.value.as_str()));
+            Some(((table, schema), alias.as_ref().map_or(table, |alias| alias.name.value.as_str())))
         }
         _ => None,
     };

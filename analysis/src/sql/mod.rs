@@ -21,6 +21,19 @@ const KEYWORDS: &str = "ALL ALTER AND ANY AS ASC BETWEEN BY CASE CONFLICT CREATE
     EXISTS FOR FROM FULL GROUP HAVING ILIKE IN INNER INSERT INTERVAL INTO IS JOIN LEFT LIKE LIMIT LOCK NOT NULL OFFSET ON \
     OR ORDER OUTER RETURNING RIGHT SELECT SET TABLE THEN UNION UPDATE USING VALUES WHEN WHERE WITH";
 
+/// PostgreSQL's other reserved words, which are names only in quotes.
+const RESERVED: &str = "ANALYSE ANALYZE ARRAY ASYMMETRIC AUTHORIZATION BINARY BOTH CAST CHECK COLLATE COLLATION COLUMN \
+    CONCURRENTLY CONSTRAINT CURRENT_CATALOG CURRENT_DATE CURRENT_ROLE CURRENT_SCHEMA CURRENT_TIME CURRENT_TIMESTAMP \
+    CURRENT_USER DEFAULT DEFERRABLE EXCEPT FETCH FOREIGN FREEZE GRANT INITIALLY INTERSECT ISNULL LATERAL LEADING \
+    LOCALTIME LOCALTIMESTAMP NATURAL NOTNULL ONLY OVERLAPS PLACING PRIMARY REFERENCES SESSION_USER SIMILAR SOME SYMMETRIC \
+    SYSTEM_USER TABLESAMPLE TO TRAILING UNIQUE USER VARIADIC VERBOSE WINDOW";
+
+/// A name as it must be written in a statement.
+pub fn identifier(name: &str) -> String {
+    let is_bare = is_plain(name) && !name.contains(char::is_uppercase) && !is_reserved(name);
+    if is_bare { name.to_owned() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
+}
+
 /// Whether some text is a statement, rather than a route or a sentence that begins with the same word.
 pub fn is_statement(text: &str) -> bool {
     static START: LazyLock<Regex> = LazyLock::new(|| {
@@ -62,6 +75,19 @@ fn is_keyword(word: &str) -> bool {
     KEYWORDS.split_ascii_whitespace().any(|keyword| keyword.eq_ignore_ascii_case(word))
 }
 
+fn is_reserved(word: &str) -> bool {
+    is_keyword(word) || RESERVED.split_ascii_whitespace().any(|reserved| reserved.eq_ignore_ascii_case(word))
+}
+
+/// Whether a reserved word with no quotes can only be a name, by what stands around it.
+fn stands_as_name(previous: &str, word: &str, rest: &str) -> bool {
+    let is_by = || rest.split_whitespace().next().is_some_and(|next| next.eq_ignore_ascii_case("by"));
+    let is_table = matches!(previous, "FROM" | "JOIN" | "INTO" | "UPDATE" | "TABLE")
+        && ["order", "group"].iter().any(|it| it.eq_ignore_ascii_case(word));
+    let qualifies = rest.strip_prefix('.').is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()));
+    previous == "." || qualifies || (is_table && !is_by())
+}
+
 /// The tokens, and whether they are all that the statement has.
 fn tokens(sql: &str) -> (Vec<String>, bool) {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
@@ -101,7 +127,9 @@ fn tokens(sql: &str) -> (Vec<String>, bool) {
             _ => Some(token),
         };
         match word {
-            Some(word) if is_keyword(word) && word != token => tokens.push(format!("\"{word}\"")),
+            Some(word) if is_reserved(word) && (word != token || stands_as_name(previous, word, rest)) => {
+                tokens.push(format!("\"{word}\""))
+            }
             Some(word) if is_keyword(word) => {
                 let word = word.to_ascii_uppercase();
                 in_values = matches!(word.as_str(), "VALUES" | "IN") || (in_values && word == "NULL");

@@ -387,3 +387,36 @@ fn a_reports_verdict_counts_for_nothing_beyond_its_evidence() {
     incident.reports.push(report);
     assert_eq!(incident.conclude(), without);
 }
+
+#[test]
+fn a_release_is_not_blamed_for_faring_worse_under_another_clients_lock() {
+    let held_by = |holder: &str| {
+        let holder_statement = Some(Statement("LOCK TABLE items".into()));
+        let (service, table, holder) = ("api".into(), "items".into(), holder.into());
+        let lock = LockContention { service, table, waiting_sessions: 9, since: at(-6), holder, holder_statement };
+        let released = slow_api().deployed("api", "v2", -6).compared("api", "v2", Some("latency_p95"));
+        released.logs("api", "statement timed out", None).with(Source::Database, lock)
+    };
+    let it = held_by("export").gives(High, "api", DatabaseLock, None);
+    assert!(it.diagnosis.unwrap().summary.starts_with("export has held a lock on items"));
+    held_by("api").gives(Insufficient, "api", DatabaseLock, None);
+}
+
+#[test]
+fn a_full_database_is_the_cause_when_it_turns_the_service_away() {
+    use sentinel_domain::finding::{ConnectionCount, ConnectionHolder, ConnectionShortage};
+    let filled = |holder: &str, minute| {
+        let holders = vec![ConnectionHolder { name: holder.into(), sessions: 90, idle: 90, since: Some(at(minute)) }];
+        let count = Some(ConnectionCount { used: 97, limit: 97, holders });
+        slow_api().with(Source::Database, ConnectionShortage { service: "api".into(), limited: "main".into(), count })
+    };
+    let refused = |holder| {
+        let released = filled(holder, -6).deployed("api", "v2", -6).compared("api", "v2", Some("latency_p95"));
+        released.logs("api", "FATAL: sorry, too many clients already", None)
+    };
+    let it = refused("job").gives(High, "api", CauseKind::DatabaseConnections, None);
+    assert!(it.diagnosis.unwrap().summary.contains("job holds 90"));
+    refused("api").gives(High, "api", CauseKind::DatabaseConnections, Some("v2"));
+    filled("job", -6).gives(Medium, "api", CauseKind::DatabaseConnections, None);
+    assert!(filled("job", -600).conclude().confidence < Medium, "it has been as full for hours");
+}

@@ -1,8 +1,8 @@
-use sentinel_analysis::database::{check_index, locks, slow_statements};
+use sentinel_analysis::database::{check_index, connections, locks, slow_statements};
 use sentinel_domain::{
     evidence::GapReason,
-    finding::TableFilter,
-    observation::{Index, Listing, LockWait, StatementSample, StatementStats, Table},
+    finding::{ConnectionCount, ConnectionHolder, TableFilter},
+    observation::{ConnectionUse, EarlierCalls, Index, Listing, LockWait, StatementSample, StatementStats, Table},
     tool::{
         inputs::{CheckDbIndexes, CheckDbLocks, CheckDbSlowQueries},
         outputs::StatementScan,
@@ -158,4 +158,116 @@ fn a_lock_holders_statement_loses_its_data() {
     };
     let found = locks(&[wait].into_iter().collect(), &CheckDbLocks { service: "api".into(), window: hours(1) });
     assert_eq!(found.locks[0].holder_statement.as_ref().unwrap().to_string(), "UPDATE items SET owner = ?");
+}
+
+const BY_ID: &str = "SELECT a FROM items WHERE id = $1";
+const BY_OWNER: &str = "SELECT a FROM items WHERE owner = $1";
+
+fn second(second: i64) -> sentinel_domain::Time {
+    at(0) + chrono::TimeDelta::seconds(second)
+}
+
+/// Sampled every five seconds.
+fn briefly(text: &str, seconds: std::ops::RangeInclusive<i64>, mean_seconds: f64) -> StatementStats {
+    let samples = seconds.step_by(5).map(|it| StatementSample { time: second(it), calls: 50, mean_seconds });
+    StatementStats { service: "api".into(), text: text.to_owned(), samples: samples.collect(), earlier: None }
+}
+
+/// Totals that began `age` seconds ago, and one sample if it still runs.
+fn totalled(text: &str, age: Option<i64>, mean_seconds: f64, now: Option<f64>) -> StatementStats {
+    let earlier = Some(EarlierCalls { from: age.map(|age| second(-age)), until: at(0), calls: 400, mean_seconds });
+    let samples = Vec::from_iter(now.map(|mean_seconds| StatementSample { time: at(0), calls: 40, mean_seconds }));
+    StatementStats { service: "api".into(), text: text.to_owned(), samples, earlier }
+}
+
+fn scan_from(onset: Option<i64>, stats: &[StatementStats]) -> StatementScan {
+    let (window, onset) = (hours(1), onset.map(second));
+    let input = CheckDbSlowQueries { service: "api".into(), window, onset, statements: vec![] };
+    slow_statements(&stats.iter().cloned().collect(), &input)
+}
+
+#[test]
+fn a_replacement_is_new_and_slow_after_minutes_of_samples_or_with_only_totals() {
+    for stats in [
+        [briefly(BY_ID, -220..=-40, 0.0001), briefly(BY_OWNER, -35..=0, 0.06)],
+        [totalled(BY_ID, Some(220), 0.0001, None), totalled(BY_OWNER, Some(30), 0.06, Some(0.06))],
+        [totalled(BY_ID, None, 0.0001, None), totalled(BY_OWNER, Some(30), 0.06, Some(0.06))],
+    ] {
+        for onset in [Some(-60), Some(-40), Some(-10), None] {
+            let found = scan_from(onset, &stats).slow;
+            let found: Vec<_> =
+                found.iter().map(|it| (it.is_new, it.usual_seconds, it.filters[0].to_string())).collect();
+            assert_eq!(found, [(true, Some(0.0001.into()), "items.owner".to_owned())], "{onset:?} {stats:?}");
+        }
+    }
+}
+
+#[test]
+fn totals_show_a_slowdown_but_show_health_only_if_they_are_mostly_from_before() {
+    let judged = |age, mean| {
+        let fast = totalled(BY_ID, Some(90_000), 0.0001, None);
+        let found = scan_from(Some(-1200), &[fast, totalled(BY_OWNER, age, mean, Some(0.1))]);
+        (found.slow.first().map(|it| it.is_new), found.steady.is_some(), reasons(&found.shortfalls))
+    };
+    assert_eq!(judged(Some(600), 0.02), (Some(false), false, vec![]));
+    assert_eq!(judged(Some(90_000), 0.1), (None, true, vec![]));
+    assert_eq!(judged(Some(2400), 0.1), (None, false, vec![GapReason::WindowTooShort]));
+    assert_eq!(judged(None, 0.1), (None, false, vec![GapReason::WindowTooShort]));
+}
+
+#[test]
+fn nothing_is_new_or_steady_just_after_the_statistics_were_reset() {
+    let found =
+        scan_from(Some(-60), &[totalled(BY_ID, Some(50), 0.0001, None), totalled(BY_OWNER, Some(40), 0.1, Some(0.1))]);
+    assert_eq!((found.slow, found.steady, reasons(&found.shortfalls)), (vec![], None, vec![GapReason::WindowTooShort]));
+}
+
+#[test]
+fn a_reserved_word_can_name_a_table_or_a_column() {
+    for (sql, schema, expected) in [
+        (r#"SELECT * FROM "order" WHERE owner = $1 ORDER BY id"#, None, "order.owner"),
+        ("SELECT * FROM order WHERE owner = $1 ORDER BY id", None, "order.owner"),
+        ("SELECT * FROM shop.order WHERE order.group = $1", Some("shop"), "order.group"),
+        (
+            r#"UPDATE "Shop"."user" SET a = 1 WHERE "user" = $1 AND "default" = $2"#,
+            Some("Shop"),
+            "user.user and user.default",
+        ),
+        ("SELECT * FROM items WHERE owner = 1 FOR UPDATE", None, "items.owner"),
+    ] {
+        let filters = slowed(sql).slow.remove(0).filters;
+        assert_eq!(
+            Vec::from_iter(filters.iter().map(|it| (it.schema.as_deref(), it.to_string()))),
+            [(schema, expected.to_owned())],
+            "{sql}"
+        );
+    }
+}
+
+#[test]
+fn scans_decide_whether_a_partial_or_computed_index_serves() {
+    let filter = TableFilter { schema: None, table: "items".into(), columns: vec!["owner".into()] };
+    let input = CheckDbIndexes { service: "api".into(), filter, window: hours(1) };
+    let is_served = |column: &str, is_partial, sequential_scans| {
+        let indexes = vec![Index { name: "some".into(), columns: vec![column.into()], is_partial }];
+        let table = Table { name: "items".into(), rows: 9, indexes, listing: Listing::Complete, sequential_scans };
+        check_index(Some(&table), &input).check.map(|check| check.index.is_some())
+    };
+    let scans = [Some(0), Some(9), None];
+    assert_eq!(scans.map(|scans| is_served("owner", true, scans)), [Some(true), None, None]);
+    assert_eq!(scans.map(|scans| is_served("made", true, scans)), [None, Some(false), None]);
+    assert_eq!(scans.map(|scans| is_served(Index::EXPRESSION, false, scans)), [None, Some(false), None]);
+}
+
+#[test]
+fn only_a_limit_that_is_nearly_reached_is_reported() {
+    let claim = |used| {
+        let holders = vec![ConnectionHolder { name: "job".into(), sessions: 80, idle: 79, since: None }];
+        let count = Some(ConnectionCount { used, limit: 100, holders });
+        let reading = [ConnectionUse { service: "api".into(), limited: "main".into(), count }].into_iter().collect();
+        let found = connections(&reading, &CheckDbLocks { service: "api".into(), window: hours(1) });
+        found.connections.map(|it| it.to_string())
+    };
+    assert_eq!(claim(89), None);
+    assert_eq!(claim(90).unwrap(), "main has 90 of 100 connections in use: job holds 80 (79 idle)");
 }

@@ -155,6 +155,7 @@ findings! {
     StatementsSteady,
     IndexCheck,
     LockContention,
+    ConnectionShortage,
     // people
     OnCall,
     ApproversInChat,

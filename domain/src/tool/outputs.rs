@@ -58,7 +58,7 @@ outputs! {
     WorkloadScan { unhealthy: Vec<UnhealthyWorkload>, healthy: Option<WorkloadsHealthy> }
     StatementScan { slow: Vec<SlowStatement>, steady: Option<StatementsSteady> }
     IndexScan { check: Option<IndexCheck> }
-    LockScan { locks: Vec<LockContention> }
+    LockScan { locks: Vec<LockContention>, connections: Option<ConnectionShortage> }
     RuleScan { rules: Option<AlertRules> }
     UptimeScan { checks: Vec<UptimeHistory> }
     ObjectiveScan { objectives: Vec<ObjectiveStatus> }

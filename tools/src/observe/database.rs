@@ -2,6 +2,7 @@
 
 use sentinel_analysis::database;
 use sentinel_domain::{
+    evidence::{GapReason, Shortfall},
     lifecycle::Phase,
     tool::{inputs::*, outputs::*},
 };
@@ -35,7 +36,22 @@ impl Tool for CheckDbLocks {
     const PHASES: &'static [Phase] = COLLECTING;
 
     async fn run(self, reach: &Reach) -> Result<LockScan, Halt> {
-        let waits = configured(&reach.sources.database)?.lock_waits(&self.service, self.window).await?;
-        analyse(waits, move |waits| database::locks(waits, &self)).await
+        let source = configured(&reach.sources.database)?;
+        let limits = source.connections(&self.service, self.window).await?;
+        let mut scan = database::connections(&limits, &self);
+        scan.shortfalls.extend(limits.gaps);
+        match source.lock_waits(&self.service, self.window).await {
+            Ok(waits) => {
+                let locks = analyse(waits, move |waits| database::locks(waits, &self)).await?;
+                scan.locks = locks.locks;
+                scan.shortfalls.extend(locks.shortfalls);
+            }
+            // A server that is too full to be asked about its locks has still told us something.
+            Err(failure) if scan.connections.is_some() => {
+                scan.shortfalls.push(Shortfall::new(GapReason::Failed(failure.kind), &*failure.message));
+            }
+            Err(failure) => return Err(failure.into()),
+        }
+        Ok(scan)
     }
 }

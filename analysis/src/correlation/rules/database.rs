@@ -1,7 +1,7 @@
 //! Locks, missing indexes and other slow statements.
 
 use sentinel_domain::{
-    Figure,
+    Figure, ServiceName,
     conclusion::CauseKind,
     evidence::Source,
     figure::count,
@@ -16,6 +16,7 @@ use crate::{
         links,
     },
     facts::{Fact, Profile, added, together},
+    sql,
     stats::elapsed,
 };
 
@@ -23,6 +24,8 @@ use crate::{
 const LEAST_ROWS: u64 = 10_000;
 /// The least share of the service's added latency that one call of a statement must take, to account for it.
 const LEAST_SHARE: f64 = 0.05;
+/// A lock that lasts this long is no part of a database's ordinary traffic.
+const LASTING_SECONDS: f64 = 5.0;
 const SOURCES: &[Source] = &[Source::Metrics, Source::Database];
 
 pub fn lock<'a>(profile: &Profile<'a>) -> Option<Hypothesis<'a>> {
@@ -58,6 +61,24 @@ fn blocking<'a>(profile: &Profile<'a>) -> Option<Fact<'a, LockContention>> {
     let came_first = |lock: &LockContention| profile.onset().is_none_or(|onset| elapsed(lock.since, onset) >= -60.0);
     let locks = profile.all::<LockContention>().filter(|lock| came_first(lock));
     locks.max_by_key(|lock| (is_tied_to_symptom(profile, lock), lock.waiting_sessions))
+}
+
+/// Whether another client has held a lock that the service needs ever since the symptom began. Any release fares worse
+/// under that.
+pub fn is_locked_out(profile: &Profile<'_>) -> bool {
+    blocking(profile).is_some_and(|lock| {
+        let mut sightings = profile.evidence.iter().filter(|evidence| evidence.id == *lock.id);
+        let lasts = sightings.any(|evidence| elapsed(lock.since, evidence.window.end) >= LASTING_SECONDS);
+        // Without its statement, the holder is not identified, and may be the release itself.
+        let is_another = lock.holder_statement.is_some() && !is_service(&lock.holder, profile.service);
+        lasts && is_another && together(lock.since, profile.start())
+    })
+}
+
+/// Whether a client of a database is the service, by its application's name or its role's.
+pub fn is_service(client: &str, service: &ServiceName) -> bool {
+    let folded = |name: &str| name.to_lowercase().replace('_', "-");
+    folded(client.strip_prefix("role ").unwrap_or(client)) == folded(service)
 }
 
 /// Some lock is nearly always being waited for. One matters if it came with the symptom, or a slow statement needs it.
@@ -142,8 +163,9 @@ pub fn slow_statement<'a>(profile: &Profile<'a>) -> Option<Hypothesis<'a>> {
     let (filter, table, rows) = (&check.filter, &check.filter.table, count(check.rows, "row"));
     it.infer(format!("With no index on {filter}, each call scans all {rows} of {table}."), [slow.id, check.id]);
     it.story.factors.push(cited(format!("{table} has grown to {rows}, so a scan of it is slow."), [check.id]));
-    let columns: Vec<&str> = filter.columns.iter().map(|column| column.as_str()).collect();
-    let create = format!("CREATE INDEX CONCURRENTLY ON {table} ({});", columns.join(", "));
+    let columns: Vec<String> = filter.columns.iter().map(|column| sql::identifier(column)).collect();
+    let path: Vec<String> = filter.schema.iter().chain([table]).map(|name| sql::identifier(name)).collect();
+    let create = format!("CREATE INDEX CONCURRENTLY ON {} ({});", path.join("."), columns.join(", "));
     Some(it.tell(
         format!("{runs}, and no index serves {filter} ({rows}). It {}.", times(&slow)),
         format!("Build the index: {create}"),

@@ -1,6 +1,7 @@
 //! The rules that put causes forward, a file for each family. A rule never looks at another's result.
 
 mod cluster;
+mod connections;
 mod database;
 mod network;
 mod releases;
@@ -19,6 +20,7 @@ pub fn hypotheses<'a>(facts: &Facts<'a>, victims: &Victims<'a>) -> Vec<Hypothesi
         let victim = victims.get(profile.service);
         all.extend(database::lock(profile));
         all.extend(database::slow_statement(profile));
+        all.extend(connections::exhausted(profile));
         all.extend(resources::leak(profile));
         all.extend(resources::cpu(profile));
         all.extend(releases::bad_deploy(facts, profile, victim));

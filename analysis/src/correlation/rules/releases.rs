@@ -48,6 +48,7 @@ pub fn bad_deploy<'a>(facts: &Facts<'a>, profile: &Profile<'a>, victim: Option<&
         }
         // Any release fares worse under a surge, or when something that it shares with others has failed.
         (None, Some(_)) if profile.surge().is_some() || facts.shared_error(profile).is_some() => return None,
+        (None, Some(_)) if super::database::is_locked_out(profile) => return None,
         (None, Some(link)) => {
             let is_prompt = elapsed(link.deploy.time, onset) <= PROMPT_SECONDS;
             let is_other =

@@ -72,7 +72,7 @@ tools! {
         window: Window,
     } about |it| Some(&it.service), over window;
 
-    /// Finds locks that a service's sessions wait for.
+    /// Finds locks that a service's sessions wait for, and a database that is short of connections.
     CheckDbLocks = "observe.check_db_locks", Database -> LockScan {
         service: ServiceName,
         window: Window,
