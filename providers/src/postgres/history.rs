@@ -49,7 +49,7 @@ pub(super) struct History {
     pub watched: Option<Window>,
     /// The first of the latest readings that followed each other closely.
     pub unbroken_since: Option<Time>,
-    /// When each application was last seen with each login.
+    /// When each application was last seen with each login. Its name may be empty.
     pub applications: BTreeMap<(String, Login), Time>,
     scans: HashMap<i64, (u64, Track)>,
 }
@@ -99,8 +99,8 @@ impl History {
     }
 
     pub fn note(&mut self, activity: &Activity, now: Time) {
-        let named = activity.sessions.iter().filter(|it| it.is_client && !it.is_ours && !it.application.is_empty());
-        self.applications.extend(named.map(|it| ((it.application.clone(), it.login.clone()), now)));
+        let clients = activity.sessions.iter().filter(|it| it.is_client && !it.is_ours);
+        self.applications.extend(clients.map(|it| ((it.application.clone(), it.login.clone()), now)));
         keep_latest(&mut self.applications, MOST_APPLICATIONS, |seen| *seen);
     }
 

@@ -113,7 +113,7 @@ fn shared(history: &History, owner: &Owner, logins: &BTreeSet<Login>) -> Option<
     let is_shared = |login: &Login| logins.contains(login) && !owner.is_called(&login.role);
     let mut applications = history.applications.keys().filter(|(_, login)| is_shared(login));
     applications.clone().find(|(name, _)| owner.is_called(name))?;
-    let (other, Login { role, .. }) = applications.find(|(name, _)| !owner.is_called(name))?;
+    let (other, Login { role, .. }) = applications.find(|(name, _)| !name.is_empty() && !owner.is_called(name))?;
     let detail = format!("its statements include those of {other}, which also uses the role {role}; give each its own");
     Some(Shortfall::new(GapReason::NotOffered, detail))
 }

@@ -16,6 +16,7 @@ mod kubernetes;
 mod loki;
 mod oauth;
 mod pagerduty;
+mod postgres;
 mod pyroscope;
 mod recorded;
 mod replay_cluster;

@@ -73,8 +73,11 @@ impl Postgres {
     }
 }
 
-/// Debian keeps the server's programs off `PATH`.
+/// Debian keeps the server's programs off `PATH`. Another version's that are on it come first.
 fn program(name: &str) -> PathBuf {
+    if std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|bin| bin.join("initdb").exists()) {
+        return name.into();
+    }
     let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
     let servers = versions.map(|version| version.path().join("bin")).filter(|bin| bin.join("initdb").exists());
     servers.max().map_or_else(|| name.into(), |bin| bin.join(name))
