@@ -29,6 +29,9 @@ pub const MAX_FAULTS: usize = 1000;
 /// The `*.log` files of a bundle. Together they have the limits of one JSON Lines file.
 pub const MAX_LOG_FILES: usize = 1000;
 
+/// The files in `traces/`. Together they have the size of one JSON Lines file.
+pub const MAX_TRACE_FILES: usize = 5000;
+
 /// The questions in `capture.json`. Every request is looked for among them.
 pub const MAX_QUESTIONS: usize = 10_000;
 

@@ -25,6 +25,16 @@ impl<'a> Loader<'a> {
         reader: impl Fn(&mut Lines<'_>) -> Result<T, Flaw>,
     ) -> Result<Option<T>, BundleError> {
         let shape = if file.ends_with(".json") { Shape::Document } else { Shape::Records };
+        self.read_as(file, shape, reader)
+    }
+
+    /// As [`Self::read`], for a file whose name does not tell its limits.
+    pub fn read_as<T>(
+        &mut self,
+        file: &str,
+        shape: Shape,
+        reader: impl Fn(&mut Lines<'_>) -> Result<T, Flaw>,
+    ) -> Result<Option<T>, BundleError> {
         let compressed = format!("{file}.gz");
         let found = match self.read_one(file, shape, &reader)? {
             None => self.read_one(&compressed, shape, &reader)?,

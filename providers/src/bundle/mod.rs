@@ -115,7 +115,7 @@ fn read_telemetry(loader: &mut Loader<'_>, prefix: &str) -> Result<Telemetry, Bu
     Ok(Telemetry {
         metrics: loader.read(&format!("{prefix}metrics.csv"), files::metrics::read)?,
         logs: loader.read(&format!("{prefix}logs.jsonl"), files::logs::read)?,
-        spans: loader.read(&format!("{prefix}spans.csv"), files::spans::read)?,
+        spans: files::traces::add_to(loader.read(&format!("{prefix}spans.csv"), files::spans::read)?, loader, prefix)?,
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, de::IgnoredAny};
 use serde_json::Value;
 
 use super::{legacy, otlp::ResourceSpans, scalar::nullable, trace::Traces};
@@ -25,6 +25,9 @@ struct Document {
     trace_id: Option<String>,
     processes: Option<HashMap<String, legacy::Process>>,
     warnings: Option<Vec<String>>,
+    /// The collector writes every signal to one file if it is told to.
+    #[serde(alias = "resourceLogs")]
+    resource_metrics: Option<IgnoredAny>,
     errors: Value,
     error: Value,
     status: Value,
@@ -59,6 +62,7 @@ impl From<Document> for Contents {
     fn from(document: Document) -> Self {
         let Document { resource_spans, result, data, spans, trace_id, processes, warnings, .. } = document;
         let is_known = resource_spans.is_some() || result.is_some() || data.is_some() || spans.is_some();
+        let is_known = is_known || document.resource_metrics.is_some();
         let alone = spans.map(|spans| legacy::Trace {
             id: trace_id.unwrap_or_default(),
             spans,

@@ -17,4 +17,5 @@ pub(crate) use self::{
     sample::Sampler,
     scalar::{TRACE_ID_BYTES, nullable, required_id},
     store::{Haul, Page, Store, unready},
+    trace::Traces,
 };

@@ -29,13 +29,13 @@ pub struct Outline<'a> {
 pub struct Record {
     id: Arc<str>,
     kind: Kind,
-    pub start: Time,
-    parent: Option<Arc<str>>,
     /// What telemetry calls its service.
     pub label: Name,
+    operation: Arc<str>,
+    pub start: Time,
+    parent: Option<Arc<str>>,
     pub namespace: Option<Name>,
     pod: Option<Name>,
-    operation: Arc<str>,
     duration_us: u64,
     has_failed: bool,
     is_database: bool,
@@ -88,6 +88,13 @@ impl Traces {
         }
     }
 
+    /// A trace's spans may be spread over many batches.
+    pub fn absorb(&mut self, other: Self) {
+        for (id, trace) in other.by_id {
+            self.by_id.entry(id).or_default().records.extend(trace.records);
+        }
+    }
+
     pub fn warn(&mut self, id: &Arc<str>, warning: &str) {
         let kept = || warning[..warning.floor_char_boundary(200)].into();
         self.by_id.entry(id.clone()).or_default().warning.get_or_insert_with(kept);
@@ -115,7 +122,7 @@ impl Trace {
     pub fn spans(&self, trace_id: &Arc<str>, named: impl Fn(&Name) -> ServiceName) -> Vec<Span> {
         let mut records: Vec<&Record> = self.records.iter().collect();
         records.sort_unstable();
-        records.dedup();
+        records.dedup_by_key(|it| (&it.id, it.kind, &it.label, &it.operation));
 
         let mut placed = Vec::with_capacity(records.len());
         let mut halves: HashMap<&str, (&Record, &Record, Arc<str>)> = HashMap::new();

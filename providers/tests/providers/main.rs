@@ -24,5 +24,6 @@ mod replay_faults;
 mod replay_reads;
 mod slack;
 mod support;
+mod traces;
 mod watched_gate;
 mod webhook;

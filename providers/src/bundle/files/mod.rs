@@ -14,6 +14,7 @@ pub mod paging;
 pub mod profiles;
 pub mod spans;
 pub(super) mod topology;
+pub(super) mod traces;
 
 use super::read::Field;
 

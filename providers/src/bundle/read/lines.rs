@@ -20,12 +20,14 @@ pub enum Shape {
     Records,
     /// JSON that is parsed whole.
     Document,
+    /// Many objects, each as large as a document.
+    Batches,
 }
 
 impl Shape {
     fn file_bytes(self) -> usize {
         match self {
-            Self::Records => MAX_FILE_BYTES,
+            Self::Records | Self::Batches => MAX_FILE_BYTES,
             Self::Document => MAX_DOCUMENT_BYTES,
         }
     }
@@ -33,7 +35,7 @@ impl Shape {
     pub fn record_bytes(self) -> usize {
         match self {
             Self::Records => MAX_RECORD_BYTES,
-            Self::Document => MAX_DOCUMENT_BYTES,
+            Self::Document | Self::Batches => MAX_DOCUMENT_BYTES,
         }
     }
 }

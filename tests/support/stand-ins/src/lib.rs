@@ -5,6 +5,7 @@
 pub mod contract;
 pub mod datadog;
 pub mod github;
+pub mod jaeger;
 mod logql;
 pub mod loki;
 pub mod oauth;
@@ -12,7 +13,9 @@ pub mod pagerduty;
 pub mod pyroscope;
 mod server;
 pub mod slack;
+pub mod spans;
 mod story;
+pub mod tempo;
 mod tls;
 
 pub use server::{Request, Response, StandIn};
