@@ -16,6 +16,7 @@ pub mod loki;
 pub mod oauth;
 pub mod pagerduty;
 pub mod postgres;
+pub mod prometheus;
 pub mod pyroscope;
 mod recent;
 pub mod replay;

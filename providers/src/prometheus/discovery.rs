@@ -1,0 +1,178 @@
+//! What the server holds for a window: which conventions, for which services, scraped how often.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use futures_util::future::try_join_all;
+use sentinel_domain::{ServiceName, Window, evidence::Shortfall};
+
+use super::{
+    Prometheus,
+    api::Row,
+    conventions::{CONVENTIONS, Convention, RELAYED},
+    grid::Grid,
+    pods,
+};
+use crate::{
+    labels::{any_of, matchers},
+    source::{Answer, Freshness},
+};
+
+/// Where no counter rose, so that the interval cannot be told. It is Prometheus's own default.
+const USUAL_INTERVAL: i64 = 60;
+const LONGEST_INTERVAL: i64 = 300;
+const MOST_SURVEYS: usize = 4;
+
+pub struct Survey {
+    /// In the order of [`CONVENTIONS`].
+    pub requests: Vec<Held>,
+    /// The number of series of each metric of containers.
+    pub containers: BTreeMap<&'static str, usize>,
+    pub container_interval: i64,
+    pub gaps: Vec<Shortfall>,
+}
+
+/// A convention that the server holds.
+pub struct Held {
+    pub convention: &'static Convention,
+    /// In seconds.
+    pub interval: i64,
+    pub groups: Vec<Group>,
+}
+
+/// Series that agree in every label that could name a service or a namespace.
+pub struct Group {
+    pub labels: BTreeMap<String, String>,
+    /// What they call the service.
+    pub name: String,
+    pub service: ServiceName,
+    /// Whether it is in a namespace that counts.
+    pub counts: bool,
+    pub namespace: Option<String>,
+    pub series: usize,
+    /// Whether it is there at the window's end.
+    pub is_current: bool,
+}
+
+impl Group {
+    pub fn label(&self, name: &str) -> &str {
+        self.labels.get(name).map_or("", String::as_str)
+    }
+}
+
+/// One collection asks about the same window many times.
+#[derive(Default)]
+pub struct Recent(Mutex<VecDeque<(Window, Arc<Survey>)>>);
+
+impl Recent {
+    pub fn latest(&self) -> Option<Arc<Survey>> {
+        self.held().front().map(|(_, survey)| survey.clone())
+    }
+
+    fn held(&self) -> MutexGuard<'_, VecDeque<(Window, Arc<Survey>)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Prometheus {
+    /// `metric{...}`, with what every query must match.
+    pub(super) fn selector(&self, metric: &str, own: &[&str]) -> String {
+        let own = own.iter().filter(|it| !it.is_empty()).map(ToString::to_string);
+        format!("{metric}{{{}}}", own.chain(matchers(&self.settings.labels)).collect::<Vec<_>>().join(","))
+    }
+
+    /// The labels that may name a service, the best first.
+    pub(super) fn service_labels<'a>(&'a self, convention: &Convention) -> Vec<&'a str> {
+        let own = self.settings.service_label.as_ref().map(|label| label.as_str());
+        own.into_iter().chain(convention.service.iter().copied().filter(|usual| Some(*usual) != own)).collect()
+    }
+
+    pub(super) async fn survey(&self, window: Window, freshness: Freshness) -> Answer<Arc<Survey>> {
+        let known = self.surveys.held().iter().find(|(of, _)| *of == window).map(|(_, survey)| survey.clone());
+        if let Some(survey) = known.filter(|_| freshness == Freshness::Shared) {
+            return Ok(survey);
+        }
+        let survey = Arc::new(self.look(Grid::sparse(window), freshness).await?);
+        let mut held = self.surveys.held();
+        held.push_front((window, survey.clone()));
+        held.truncate(MOST_SURVEYS);
+        Ok(survey)
+    }
+
+    async fn look(&self, grid: Grid, freshness: Freshness) -> Answer<Survey> {
+        let count = |convention: &Convention| {
+            let by: BTreeSet<_> =
+                self.service_labels(convention).into_iter().chain(convention.namespace.to_vec()).collect();
+            let by = by.into_iter().collect::<Vec<_>>().join(",");
+            format!("count by (__name__,{by}) ({})", self.selector(&convention.counter(), &[convention.only]))
+        };
+        let containers = self.selector("", &[&format!("__name__=~{}", any_of(pods::METRICS))]);
+        let counts = CONVENTIONS.iter().map(count).chain([format!("count by (__name__) ({containers})")]);
+        // `or` ignores a series' name, so that each count needs it as a label of another name.
+        let named = counts.map(|count| format!(r#"label_replace({count},"metric","$1","__name__","(.+)")"#));
+        let found = self.range(&named.collect::<Vec<_>>().join(" or "), grid, freshness).await?;
+        let rows_of = |metric: String| found.rows().iter().filter(move |row| row.label("metric") == Some(&metric));
+
+        let held = CONVENTIONS.iter().filter_map(|convention| {
+            let groups = rows_of(convention.counter()).filter_map(|row| self.group(convention, row, grid));
+            let groups = Some(groups.collect::<Vec<_>>()).filter(|groups| !groups.is_empty())?;
+            Some(async move {
+                let counter = self.selector(&convention.counter(), &[convention.only]);
+                Answer::Ok(Held { convention, groups, interval: self.interval(&counter, grid, freshness).await? })
+            })
+        });
+        let requests = try_join_all(held).await?;
+        let series_of = |metric: &'static str| Some((metric, most_series(rows_of(metric.to_owned()).next()?)));
+        let containers: BTreeMap<_, _> = pods::METRICS.into_iter().filter_map(series_of).collect();
+        let container_interval = match containers.contains_key(pods::CPU) {
+            true => self.interval(&self.selector(pods::CPU, &[]), grid, freshness).await?,
+            false => USUAL_INTERVAL,
+        };
+        Ok(Survey { requests, containers, container_interval, gaps: found.gaps().collect() })
+    }
+
+    fn group(&self, convention: &Convention, row: &Row, grid: Grid) -> Option<Group> {
+        let (label, value) = self.service_labels(convention).into_iter().find_map(|it| Some((it, row.label(it)?)))?;
+        let name = match value.rsplit_once('/') {
+            Some((_, name)) if is_job(label) && !name.is_empty() => name,
+            _ => value,
+        };
+        let own = if row.label(RELAYED).is_some() { &convention.namespace[..1] } else { convention.namespace };
+        let (service, namespace) = (self.catalogue.labelled(name), own.iter().find_map(|it| row.label(it)));
+        Some(Group {
+            counts: self.counts(&service, namespace),
+            labels: row.metric.clone(),
+            name: name.to_owned(),
+            service,
+            namespace: namespace.map(str::to_owned),
+            series: most_series(row),
+            is_current: row.samples.last().is_some_and(|last| last.time.timestamp() + grid.step > grid.end),
+        })
+    }
+
+    pub(super) fn counts(&self, service: &ServiceName, namespace: Option<&str>) -> bool {
+        let wanted = self.catalogue.namespaces_of(Some(service));
+        wanted.is_empty() || namespace.is_none_or(|own| wanted.iter().any(|it| it.as_str() == own))
+    }
+
+    /// That of the slowest job. A counter's last rise over its last rate is the time between its last two samples.
+    async fn interval(&self, counter: &str, grid: Grid, freshness: Freshness) -> Answer<i64> {
+        let query = format!("max(quantile by (job) (0.5, idelta({counter}[10m]) / irate({counter}[10m]) > 0))");
+        let found = self.range(&query, grid, freshness).await?;
+        let mut seconds: Vec<_> =
+            found.rows().iter().flat_map(|row| &row.samples).map(|it| it.value.round() as i64).collect();
+        seconds.sort_unstable();
+        Ok(seconds.get(seconds.len() / 2).map_or(USUAL_INTERVAL, |it| (*it).clamp(1, LONGEST_INTERVAL)))
+    }
+}
+
+/// A job may be `NAMESPACE/NAME`.
+pub fn is_job(label: &str) -> bool {
+    label == "job" || label == RELAYED
+}
+
+fn most_series(row: &Row) -> usize {
+    row.samples.iter().map(|sample| sample.value as u32 as usize).max().unwrap_or_default()
+}
