@@ -48,11 +48,14 @@ pub async fn run(arguments: Arguments) -> Result<(), Fault> {
 
     let policy = bundle.as_deref().map_or_else(|| Policy::new(Mode::DryRun, Pace::Live), Rehearsal::whole_loop);
     let replayed_alert = bundle.as_ref().map(|bundle| bundle.alert.clone());
-    let Installation { sources, adapters, catalogue, installs, preflights, .. } = match bundle {
+    let Installation { sources, adapters, catalogue, postgres, installs, preflights, .. } = match bundle {
         Some(bundle) => Installation::replayed(&config, &environment, &store, bundle).await?,
         None => Installation::live(&config, &environment, Some(&store)).await?,
     };
     warn_of_what_is_missing(&environment, &preflights);
+    if let Some(postgres) = postgres {
+        actix::spawn(async move { postgres.keep_sampling().await });
+    }
     let runtime = Runtime::start(store.clone(), sources, adapters, config.policy(policy), config.limits());
     let filters = config.incidents;
     let service =

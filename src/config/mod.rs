@@ -8,6 +8,7 @@ mod keys;
 mod mistake;
 mod repository;
 mod secrets;
+pub mod sources;
 
 use std::{
     num::{NonZeroU16, NonZeroU32, NonZeroUsize},
@@ -24,7 +25,7 @@ use sentinel_engine::Policy;
 use sentinel_providers::{
     datadog, github,
     http::{BaseUrl, Network},
-    pagerduty, slack,
+    jaeger, loki, pagerduty, postgres, prometheus, pyroscope, slack, tempo,
 };
 use serde::Deserialize;
 
@@ -47,6 +48,7 @@ pub struct Config {
     environment: Option<Name>,
     services: Vec<Entry>,
     pub incidents: Filters,
+    pub sources: sources::Choices,
     changes: Changes,
     network: NetworkTable,
     // A table that is there says that its provider is meant to be, whatever it holds.
@@ -54,6 +56,12 @@ pub struct Config {
     pub datadog: Option<datadog::Settings>,
     pub github: Option<github::Settings>,
     pub slack: Option<slack::Settings>,
+    pub prometheus: Option<prometheus::Settings>,
+    pub loki: Option<loki::Settings>,
+    pub tempo: Option<tempo::Settings>,
+    pub jaeger: Option<jaeger::Settings>,
+    pub pyroscope: Option<pyroscope::Settings>,
+    pub postgres: Vec<postgres::Settings>,
 }
 
 #[derive(Debug, Default, Deserialize)]

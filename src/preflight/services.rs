@@ -8,6 +8,7 @@ use sentinel_domain::{
     Failure, Name, Redacted, ServiceName, UserId, Window,
     catalogue::Catalogue,
     evidence::GapReason,
+    evidence::Source,
     figure::{count, listed},
     observation::{KubeObject, OnCallRoster, PagedService, Reading, Rollout},
     text,
@@ -209,29 +210,47 @@ fn describe(rollout: &Rollout) -> String {
     format!("Deployment {}/{} in {cluster}", deployment.namespace().unwrap_or_default(), deployment.name())
 }
 
+fn signal_fix(provider: &str, source: Source, catalogue: &Catalogue, service: &ServiceName) -> String {
+    match provider {
+        "kubernetes" => "Have its pods log to standard output.".to_owned(),
+        "datadog" => {
+            let tags = format!("service:{} and env:{}", catalogue.tag_of(service), catalogue.environment());
+            let or = if source == Source::Metrics { " If it has APM, name its span in `operation`." } else { "" };
+            format!("Tag them {tags}, or set `environment`, or `datadog` in its [[services]] entry.{or}")
+        }
+        _ => format!(
+            "If {provider} does not call it {}, set `telemetry` in its [[services]] entry.",
+            catalogue.label_of(service)
+        ),
+    }
+}
+
 /// Span searches have a small hourly quota, so only a service that was asked for by name gets one.
 async fn signals(sources: &Sources, catalogue: &Catalogue, service: &ServiceName, is_named: bool) -> [Aspect; 3] {
     let now = Utc::now();
     let question = Question { service: Some(service.clone()), window: Window::new(now - SIGNALS_WITHIN, now) };
-    let tags = format!("service:{} and env:{}", catalogue.tag_of(service), catalogue.environment());
-    let fix = format!("Tag them {tags}, or set `environment`, or `datadog` in its [[services]] entry.");
-    let or_operation = format!("{fix} If it has APM, name its span in `operation`.");
+    let fix = |provider, source| signal_fix(provider, source, catalogue, service);
     let metrics = async {
         let Some(source) = &sources.metrics else { return not_checked("no source of metrics is used") };
-        signal(source.series(&question, &Metrics::All, Freshness::Shared).await, &or_operation, |series| {
-            count(series.iter().map(|it| &it.metric).collect::<BTreeSet<_>>().len(), "metric")
-        })
+        signal(
+            source.series(&question, &Metrics::All, Freshness::Shared).await,
+            &fix(source.name(), Source::Metrics),
+            |series| count(series.iter().map(|it| &it.metric).collect::<BTreeSet<_>>().len(), "metric"),
+        )
     };
     let logs = async {
         let Some(source) = &sources.logs else { return not_checked("no source of logs is used") };
-        let fix = if source.name() == "kubernetes" { "Have its pods log to standard output." } else { &fix };
-        signal(source.lines(&question).await, fix, |lines| count(lines.items.len(), "line"))
+        signal(source.lines(&question).await, &fix(source.name(), Source::Logs), |lines| {
+            count(lines.items.len(), "line")
+        })
     };
     let traces = async {
         match &sources.traces {
             None => not_checked("no source of traces is used"),
             Some(_) if !is_named => not_checked("name the service after --services"),
-            Some(source) => signal(source.spans(&question).await, &fix, |spans| count(spans.items.len(), "span")),
+            Some(source) => signal(source.spans(&question).await, &fix(source.name(), Source::Traces), |spans| {
+                count(spans.items.len(), "span")
+            }),
         }
     };
     join!(metrics, logs, traces).into()

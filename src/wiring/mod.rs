@@ -1,5 +1,6 @@
 //! Joins providers and Adapters into the sources of one installation.
 
+mod choice;
 mod clusters;
 mod journal;
 mod limits;
@@ -15,15 +16,16 @@ use sentinel_providers::{
     changes::{Beside, Joined, Record},
     journal::{Journal, MemoryJournal},
     kubernetes::Kubernetes,
+    postgres::Postgres,
     replay,
     source::{ChangeSource, Sources},
 };
 use sentinel_store::Store;
 
 pub use self::clusters::Scope;
-use self::{journal::StoredJournal, vendors::Vendors};
+use self::{choice::choose, journal::StoredJournal, vendors::Vendors};
 use crate::{
-    config::{Config, Environment},
+    config::{Config, Environment, sources::*},
     fault::Fault,
     oauth::Installs,
     preflight::{Preflights, Standing},
@@ -34,6 +36,8 @@ pub struct Installation {
     pub adapters: Adapters,
     pub catalogue: Arc<Catalogue>,
     pub kubernetes: Option<Arc<Kubernetes>>,
+    /// A service keeps it sampling, so that statements have a past.
+    pub postgres: Option<Arc<Postgres>>,
     pub installs: Installs,
     pub preflights: Preflights,
 }
@@ -42,6 +46,13 @@ pub struct Installation {
 macro_rules! source {
     ($provider:expr) => {
         $provider.clone().map(|provider| provider as _)
+    };
+}
+
+/// The provider that `[sources]` names for one kind of source, or else the first of these that is there.
+macro_rules! chosen {
+    ($config:ident.$key:ident, $kind:ident { $($choice:ident: $provider:ident),* }) => {
+        choose(stringify!($key), $config.sources.$key, [$(($kind::$choice, source!($provider))),*])?
     };
 }
 
@@ -65,6 +76,9 @@ impl Installation {
         let mut vendors = Vendors::new(config, &catalogue, &adapters, store)?;
         let pagerduty = vendors.pagerduty()?;
         let datadog = vendors.datadog()?;
+        let (prometheus, loki) = (vendors.prometheus()?, vendors.loki()?);
+        let (tempo, jaeger) = (vendors.tempo()?, vendors.jaeger()?);
+        let (pyroscope, postgres) = (vendors.pyroscope()?, vendors.postgres()?);
         let github = vendors.github()?;
         let journal: Arc<dyn Journal> = match store {
             Some(store) => Arc::new(StoredJournal(store.clone())),
@@ -80,19 +94,22 @@ impl Installation {
         let records = records.into_iter().filter_map(|(source, beside)| Some(Record { source: source?, beside }));
         let changes = Joined::new(records.collect(), &config.deploys_from()).map(Arc::new);
         let sources = Sources {
-            metrics: source!(datadog),
-            logs: source!(datadog).or(source!(kubernetes)),
-            traces: source!(datadog),
-            topology: source!(datadog),
+            metrics: chosen!(config.metrics, MetricsFrom { Prometheus: prometheus, Datadog: datadog }),
+            logs: chosen!(config.logs, LogsFrom { Loki: loki, Datadog: datadog, Kubernetes: kubernetes }),
+            traces: chosen!(config.traces, TracesFrom { Tempo: tempo, Jaeger: jaeger, Datadog: datadog }),
+            topology: chosen!(
+                config.topology,
+                TopologyFrom { Tempo: tempo, Jaeger: jaeger, Datadog: datadog, Prometheus: prometheus }
+            ),
+            profiles: source!(pyroscope),
             changes: source!(changes),
             code: source!(github),
-            database: source!(datadog),
+            database: chosen!(config.database, DatabaseFrom { Postgres: postgres, Datadog: datadog }),
             cluster: source!(kubernetes),
             paging: source!(pagerduty),
             chat: source!(slack),
             monitors: source!(datadog),
             repository: source!(github),
-            profiles: None,
             catalogue: Some(catalogue.clone()),
         };
 
@@ -103,7 +120,7 @@ impl Installation {
         ));
         let lacks = [secrets_lacking(environment), sources_lacking(&sources, environment)].concat();
         let preflights = Preflights::new(standings, lacks, environment.is_production);
-        Ok(Self { sources, adapters, catalogue, kubernetes, installs, preflights })
+        Ok(Self { sources, adapters, catalogue, kubernetes, postgres, installs, preflights })
     }
 
     /// The bundle's replay stands in for every provider but the clusters that the file lists.
@@ -122,7 +139,7 @@ impl Installation {
         standings.extend(kubernetes.iter().flat_map(cluster_standings));
         let preflights = Preflights::new(standings, secrets_lacking(environment), environment.is_production);
         let sources = replay_of(bundle, kubernetes.clone(), store, &adapters);
-        Ok(Self { sources, adapters, catalogue, kubernetes, installs: Installs::default(), preflights })
+        Ok(Self { sources, adapters, catalogue, kubernetes, postgres: None, installs: Installs::default(), preflights })
     }
 }
 
@@ -157,7 +174,7 @@ fn secrets_lacking(environment: &Environment) -> Vec<Redacted> {
 fn sources_lacking(sources: &Sources, environment: &Environment) -> Vec<Redacted> {
     those_that_hold([
         (sources.paging.is_none(), "nobody can approve without PagerDuty; set PAGERDUTY_API_KEY"),
-        (sources.metrics.is_none(), "there is no source of metrics; set DD_API_KEY and DD_APP_KEY"),
+        (sources.metrics.is_none(), "there is no source of metrics; set PROMETHEUS_URL, or DD_API_KEY and DD_APP_KEY"),
         (sources.cluster.is_none(), "there is no Kubernetes cluster; set KUBECONFIG, or add [[clusters]]"),
         (
             sources.chat.is_some() && environment.slack_signing_secret.is_none(),

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use async_trait::async_trait;
+use base64::{Engine, prelude::BASE64_STANDARD};
 use secrecy::{ExposeSecret, SecretString};
 use sentinel_domain::Digest;
 
@@ -33,6 +34,11 @@ pub(super) struct Key {
 impl Keys {
     pub fn bearer(token: SecretString) -> Self {
         Self::default().with("authorization", "Bearer ", token)
+    }
+
+    pub fn basic(user: &str, password: &SecretString) -> Self {
+        let pair = BASE64_STANDARD.encode(format!("{user}:{}", password.expose_secret()));
+        Self::default().with("authorization", "Basic ", pair.into())
     }
 
     /// Adds the header `header: PREFIXSECRET`.

@@ -1,5 +1,7 @@
 //! Each vendor's variables, and its provider. A key in the file wins over the variable that means the same.
 
+mod hosted;
+
 use std::{fmt::Display, str::FromStr, sync::Arc};
 
 use async_trait::async_trait;
