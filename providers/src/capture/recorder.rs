@@ -156,6 +156,7 @@ impl Recorder {
             (Source::Traces, "spans.csv", tables::spans),
             (Source::Topology, "topology.csv", tables::topology),
             (Source::Changes, "changes.jsonl", tables::changes),
+            (Source::Profiles, "profiles.jsonl", tables::profiles),
             (Source::Cluster, "kubernetes.json", documents::kubernetes),
             (Source::Database, "database.json", documents::database),
             (Source::Code, "code.json", documents::code),

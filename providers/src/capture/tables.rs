@@ -5,13 +5,14 @@
 use std::borrow::Cow;
 
 use sentinel_domain::{
+    Window,
     name::MAX_NAME_CHARS,
-    observation::{Change, Dependency, Series, Span},
+    observation::{Change, Dependency, Series, Span, Stack},
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
-    asked::written,
+    asked::{Asked, written},
     plain::Plain,
     union::{self, Heard},
 };
@@ -68,6 +69,29 @@ pub fn changes(heard: &Heard<'_>) -> String {
     let mut changes = heard.distinct(|it: &Change| (it.time, &it.service, it.kind, &it.version, &it.previous_version));
     changes.retain(|change| are_names(&[&change.service]) && change.instances.iter().all(|pod| are_names(&[pod])));
     json_lines(changes.into_iter().map(Plain::write))
+}
+
+/// Rows add up, so of two readings that overlap only the earlier is written.
+pub fn profiles(heard: &Heard<'_>) -> String {
+    let (mut rows, mut covered) = (Vec::new(), Vec::<(_, &Window)>::new());
+    let mut readings = Vec::from_iter(heard.0.iter().filter_map(|(asked, said)| match asked {
+        Asked::Stacks(service, resource, window) => Some((service, resource, window, said)),
+        _ => None,
+    }));
+    readings.sort_by_key(|(_, _, window, _)| window.start);
+    for (service, resource, window @ Window { start, end }, said) in readings {
+        let overlaps = covered.iter().any(|(of, it)| *of == (service, resource) && it.start < *end && *start < it.end);
+        if overlaps || start >= end {
+            continue;
+        }
+        covered.push(((service, resource), window));
+        let stacks = said.all::<Stack>().filter(|stack| stack.functions.iter().all(|name| !name.is_empty()));
+        rows.extend(stacks.map(|it| {
+            let (stack, value) = (&it.functions, it.value);
+            json!({"start": start, "end": end, "service": service, "resource": resource, "stack": stack, "value": value})
+        }));
+    }
+    json_lines(rows.into_iter())
 }
 
 /// Without the flags that are not set.

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use sentinel_domain::{
     Failure, FailureKind,
     evidence::{GapReason, Shortfall},
-    observation::{Listing, LogLine, Reading, Sample, Series},
+    observation::{Listing, LogLine, Reading, Resource, Sample, Series},
     trigger::Alert,
 };
 use sentinel_providers::{
@@ -165,6 +165,26 @@ async fn awkward_text_and_optional_fields_come_back_from_the_usual_files() {
     let spans = String::from_utf8_lossy(&files.0["spans.csv"]).into_owned();
     assert!(spans.contains(",\" =1+1\","), "a spreadsheet would run it: {spans}");
     assert_eq!(hear(&usual(files).replay().sources).await, live);
+}
+
+#[tokio::test]
+async fn profiles_come_back_and_overlapping_readings_are_not_added_up() {
+    let row = json!({
+        "start": stamp(-60), "end": stamp(0), "service": "api", "resource": "cpu", "stack": ["main", "f"], "value": 6,
+    });
+    let hear = async |sources: &Sources| {
+        let (profiles, mut used) = (sources.profiles.as_ref().unwrap(), Vec::new());
+        for window in [window(-60, -30), window(-30, 0), window(-20, 0)] {
+            let stacks = profiles.stacks(&"api".into(), Resource::Cpu, window).await.unwrap();
+            used.push(stacks.iter().map(|stack| stack.value).sum::<f64>());
+        }
+        used
+    };
+    let (recorder, sources) = Recorder::before(one("profiles.jsonl", row.to_string()).replay().sources);
+    assert_eq!(hear(&sources).await, [3.0, 3.0, 2.0]);
+    let files = saved(&recorder).await;
+    assert_eq!(hear(&files.replay().sources).await, [3.0, 3.0, 2.0]);
+    assert_eq!(hear(&usual(files).replay().sources).await, [3.0, 3.0, 2.0]);
 }
 
 #[tokio::test]
