@@ -100,10 +100,14 @@ struct Fields(BTreeMap<String, String>);
 
 impl Fields {
     fn read(body: &str) -> Result<Self, MalformedAlerts> {
-        match serde_json::from_str::<Map<String, Value>>(body) {
-            Ok(fields) => Ok(Self(fields.iter().map(|(key, value)| (key.to_lowercase(), as_text(value))).collect())),
-            Err(error) => Self::unescaped(body).ok_or_else(|| not_json(&error)),
+        let parsed = serde_json::from_str::<Map<String, Value>>(body);
+        // An unescaped title can make valid JSON in which a key comes twice, and the later would win.
+        let repeats = TEMPLATE.iter().any(|key| body.matches(&format!("\"{key}\"")).nth(1).is_some());
+        if let Some(fields) = (parsed.is_err() || repeats).then(|| Self::unescaped(body)).flatten() {
+            return Ok(fields);
         }
+        let fields = parsed.map_err(|error| not_json(&error))?;
+        Ok(Self(fields.iter().map(|(key, value)| (key.to_lowercase(), as_text(value))).collect()))
     }
 
     /// Reads our own template when a quote, a backslash or a line break was put into it as it was.

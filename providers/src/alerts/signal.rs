@@ -7,10 +7,13 @@ const MAX_CHARS: usize = 1000;
 
 const LATENCY: &str = "latency_p95";
 
+/// How the name of a label with an HTTP status ends.
+const STATUS: [&str; 2] = ["code", "status"];
+
 /// The words that point to each metric.
 const SIGNS: [(&str, &[&str]); 5] = [
     (LATENCY, &["latency", "latencies", "slow", "quantile", "p50", "p90", "p95", "p99"]),
-    ("error_ratio", &["error", "errors", "5xx", "500", "500s"]),
+    ("error_ratio", &["error", "errors", "5xx", "500s"]),
     ("cpu_throttled_ratio", &["throttled", "throttling"]),
     ("cpu_ratio", &["cpu"]),
     ("memory_ratio", &["memory", "oom", "oomkilled"]),
@@ -41,6 +44,10 @@ fn only_metric(words: &[String]) -> Option<&'static str> {
     if has("budget") || has("node") {
         return None;
     }
+    // A bare 500 may be a threshold.
+    let is_status =
+        |pair: &[String]| matches!(pair, [label, value] if value.starts_with('5') && STATUS.contains(&&**label));
+    let has = |sign: &str| has(sign) || (sign == "5xx" && words.windows(2).any(is_status));
     let found = SIGNS.iter().filter(|(_, signs)| signs.iter().any(|sign| has(sign))).map(|(metric, _)| *metric);
     match found.collect::<Vec<_>>().as_slice() {
         ["cpu_throttled_ratio"] => None,
@@ -57,7 +64,8 @@ fn words(text: &str) -> Vec<String> {
         let before = at.checked_sub(1).and_then(|at| characters.get(at)).copied().unwrap_or(' ');
         let after = characters.get(at + 1).copied().unwrap_or(' ');
         let starts_word = c.is_uppercase() && (!before.is_uppercase() || after.is_lowercase());
-        if starts_word || (c.is_ascii_digit() && before.is_lowercase() && before != 'p') {
+        let is_percentile = spaced == "p" || spaced.ends_with(" p");
+        if starts_word || (c.is_ascii_digit() && before.is_lowercase() && !is_percentile) {
             spaced.push(' ');
         }
         let is_decimal_point = c == '.' && before.is_ascii_digit() && after.is_ascii_digit();

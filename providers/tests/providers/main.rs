@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a test's helpers may panic too")]
 
+mod alerts;
 mod bundle_errors;
 mod bundle_forms;
 mod bundle_limits;

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod events;
+mod firings;
 mod inbox;
 mod installs;
 mod intake;
