@@ -105,8 +105,8 @@ impl Runtime {
         service: Option<ServiceName>,
     ) -> Result<Admitted, StoreError> {
         let admitted = self.store().admit(admission(trigger, alert, service)).await?;
-        // One that was there already needs no waking: the sweep finds a Watch that has just been taken over.
-        if admitted.created {
+        // A Watch that was taken over has mail, and the sweep would pass over it for as long as it runs.
+        if admitted.created || self.store().inbox(&admitted.id).await.is_ok_and(|mail| !mail.is_empty()) {
             self.wake(&admitted.id, Lane::Ordinary);
         }
         Ok(admitted)

@@ -72,6 +72,8 @@ pub enum Event {
     },
     /// The alerts that started a Watch have stopped firing. Its status and its Evidence owe nothing to that.
     AlertCleared,
+    /// A promoted Watch keeps its Evidence and its conclusion. What it read for its proposal no longer counts.
+    EvidenceReused,
     ToolCalled(ToolCall),
     ToolFinished(ToolResult),
     Triaged(Triage),

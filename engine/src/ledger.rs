@@ -20,7 +20,19 @@ pub(crate) struct Findings {
     pub failed_calls: Vec<FailedCall>,
 }
 
+/// How much [`Findings`] held at some moment. After Triage they only grow.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Extent {
+    evidence: usize,
+    gaps: usize,
+    failed_calls: usize,
+}
+
 impl Findings {
+    pub fn extent(&self) -> Extent {
+        Extent { evidence: self.evidence.len(), gaps: self.gaps.len(), failed_calls: self.failed_calls.len() }
+    }
+
     pub fn all<'a, F: FindingType + 'a>(&'a self) -> impl Iterator<Item = &'a F> {
         found(&self.evidence).map(|(_, finding)| finding)
     }
@@ -110,10 +122,22 @@ impl Ledger {
 
     /// Starts afresh, and returns what the last collection found.
     pub fn start_collection(&mut self) -> Findings {
-        self.step += 1;
+        self.ask_afresh();
         self.asked.clear();
-        self.pending.iter_mut().for_each(|pending| pending.stale = true);
         mem::take(&mut self.findings)
+    }
+
+    /// Forgets what was found since, and what is still on its way.
+    pub fn go_back_to(&mut self, Extent { evidence, gaps, failed_calls }: Extent) {
+        self.ask_afresh();
+        self.findings.evidence.truncate(evidence);
+        self.findings.gaps.truncate(gaps);
+        self.findings.failed_calls.truncate(failed_calls);
+    }
+
+    fn ask_afresh(&mut self) {
+        self.step += 1;
+        self.pending.iter_mut().for_each(|pending| pending.stale = true);
     }
 
     /// Forgets what one call found.

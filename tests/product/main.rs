@@ -18,5 +18,6 @@ mod modes;
 mod oauth;
 mod preflight;
 mod profiles;
+mod promotion;
 mod receiver;
 mod triggers;

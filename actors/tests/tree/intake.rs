@@ -59,6 +59,27 @@ fn an_incident_on_a_watched_service_promotes_the_watch_under_the_same_id() {
 }
 
 #[test]
+fn a_watch_that_waits_on_a_source_is_promoted_at_once_and_goes_on() {
+    run(async {
+        let (rig, trap) = (Rig::new("watch"), Trap::stalling(Reader::Parent));
+        let node = rig.node(Some(&trap)).await;
+        let watch =
+            node.runtime.admit(Trigger::Watch { id: "W1".into() }, node.alert.clone(), node.alert.service.clone());
+        let id = watch.await.unwrap().id;
+        trap.catches(1).await;
+
+        deliver(&node, None, 0).await;
+        while node.runtime.status(&id).await.unwrap().kind == Kind::Watch {
+            several_sweeps().await;
+        }
+        trap.stalled.send_replace(false);
+        let status = node.settled(&id).await;
+        assert_eq!((status.status, status.audit.collections), (Status::WaitingForApproval, 1));
+        assert_eq!(status.failed_tool_calls, []);
+    });
+}
+
+#[test]
 fn a_watch_promoted_onto_an_incident_that_is_over_asks_for_nothing() {
     run(async {
         let rig = Rig::new("watch");

@@ -39,7 +39,7 @@ impl State for Investigation {
             _ => {}
         }
         self.apply_to_life(event);
-        self.apply_to_collection(event);
+        self.apply_to_collection(at, event);
         self.apply_to_response(at, event);
     }
 
@@ -99,10 +99,10 @@ impl Investigation {
         }
     }
 
-    fn apply_to_collection(&mut self, event: &Event) {
+    fn apply_to_collection(&mut self, at: Time, event: &Event) {
         match event {
             Event::CollectionStarted { window, .. } => {
-                let next = Collection::new(self.collection.number + 1, *window);
+                let next = Collection::new(self.collection.number + 1, at, *window);
                 let last = (mem::replace(&mut self.collection, next), self.ledger.start_collection());
                 self.earlier_responses.extend(self.response.take().filter(|response| response.result().is_some()));
                 let results =
@@ -135,7 +135,13 @@ impl Investigation {
             Event::Concluded(conclusion) => {
                 (self.collection.interim, self.collection.interim_timer) = (None, None);
                 self.collection.conclusion = Some(*conclusion.clone());
+                self.collection.concluded_on = self.ledger.findings.extent();
                 self.earlier = None;
+            }
+            Event::EvidenceReused => {
+                self.ledger.go_back_to(self.collection.concluded_on);
+                (self.collection.readiness, self.collection.recommendation) = (None, None);
+                (self.collection.is_reused, self.finished) = (true, None);
             }
             Event::Recommended { recommendation } => self.collection.recommendation = Some(recommendation.clone()),
             Event::NoApproverConfirmed => self.collection.no_approver = true,

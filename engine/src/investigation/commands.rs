@@ -6,7 +6,7 @@ use sentinel_domain::{
     command::{Command, Verdict},
     event::Event,
     lifecycle::{Phase, Status, TimerKind},
-    trigger::{Alert, Incident, IncidentChange},
+    trigger::IncidentChange,
 };
 
 use super::Turn;
@@ -73,26 +73,6 @@ impl Turn<'_> {
         }
     }
 
-    fn promote(
-        &mut self,
-        by: Option<Principal>,
-        incident: Option<Incident>,
-        alert: Option<Alert>,
-    ) -> Result<(), Refusal> {
-        if self.state.incident.is_some() {
-            return Err(wrong_state("this Investigation already has an Incident"));
-        }
-        if incident.is_none() && self.state.kind == sentinel_domain::trigger::Kind::Incident {
-            return Err(wrong_state("this Watch has already been promoted"));
-        }
-        self.emit(Event::Promoted { by, incident, alert });
-        // A proposal that was made without an Incident's powers has to be made again, on fresh Evidence.
-        if self.state.phase > Phase::Correlation {
-            self.start_collection("the Watch was promoted");
-        }
-        Ok(())
-    }
-
     fn collect_again(&mut self, by: &Principal) -> Result<(), Refusal> {
         let between_collections = self.state.timer.is_some_and(|timer| timer.kind == TimerKind::CollectAgain);
         if self.state.finished.is_none() && !between_collections {
@@ -120,6 +100,6 @@ impl Turn<'_> {
     }
 }
 
-fn wrong_state(detail: impl AsRef<str>) -> Refusal {
+pub(super) fn wrong_state(detail: impl AsRef<str>) -> Refusal {
     Refusal::WrongState { detail: Redacted::new(detail) }
 }

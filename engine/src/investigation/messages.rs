@@ -45,6 +45,10 @@ impl Turn<'_> {
 
     pub(super) fn announce(&mut self) {
         self.keep_card();
+        self.look_back();
+    }
+
+    pub(super) fn look_back(&mut self) {
         if let Some(incident) = self.state.incident.clone()
             && self.state.may_speak(self.policy)
             && self.policy.background.contains(&Source::Catalogue)

@@ -12,6 +12,7 @@ mod mode;
 mod outbox;
 mod post_mortem;
 mod presses;
+mod promotion;
 mod propose;
 mod recommendation;
 mod remediate;
@@ -46,7 +47,7 @@ use self::{
     response::{Response, Stage},
 };
 use crate::{
-    ledger::{Findings, Ledger},
+    ledger::{Extent, Findings, Ledger},
     turn::State,
 };
 
@@ -105,10 +106,16 @@ pub struct Investigation {
 struct Collection {
     /// From 1. It is 0 until the first has started.
     number: u32,
+    /// By the real clock.
+    started_at: Time,
     window: Window,
     triage: Option<Triage>,
     reports: Vec<ServiceReport>,
     conclusion: Option<Conclusion>,
+    /// How much had been found by then. What came later was read for the proposal.
+    concluded_on: Extent,
+    /// Whether a Watch made it, and an Incident took it over.
+    is_reused: bool,
     readiness: Option<RollbackReadiness>,
     recommendation: Option<Recommendation>,
     no_approver: bool,
@@ -121,13 +128,16 @@ struct Collection {
 }
 
 impl Collection {
-    fn new(number: u32, window: Window) -> Self {
+    fn new(number: u32, started_at: Time, window: Window) -> Self {
         Self {
             number,
+            started_at,
             window,
             triage: None,
             reports: Vec::new(),
             conclusion: None,
+            concluded_on: Extent::default(),
+            is_reused: false,
             readiness: None,
             recommendation: None,
             no_approver: false,
@@ -156,7 +166,7 @@ impl Investigation {
             failure: None,
             timer: None,
             recollections: 0,
-            collection: Collection::new(0, Window::new(alert.at, alert.at)),
+            collection: Collection::new(0, at, Window::new(alert.at, alert.at)),
             earlier: None,
             ledger: Ledger::new(ContextId::parent(), Findings::default()),
             response: None,

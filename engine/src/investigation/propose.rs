@@ -39,6 +39,8 @@ impl Turn<'_> {
     /// Ends in a drafted request, a wait before the next collection, or the close.
     pub(super) fn propose(&mut self) -> Option<()> {
         let conclusion = self.state.collection.conclusion.clone()?;
+        // A Watch that was promoted after its Triage has not done this yet.
+        self.look_back();
         let mut unsettled = conclusion.confidence < Confidence::High;
         match (&conclusion.diagnosis, &conclusion.implicated_deploy) {
             (Some(diagnosis), Some(deploy)) if conclusion.confidence >= Confidence::Medium => {

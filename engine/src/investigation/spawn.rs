@@ -14,7 +14,8 @@ use super::{Investigation, Turn};
 use crate::ledger::Answer;
 
 impl Turn<'_> {
-    /// Runs a context once in this collection, through the tool that `input` makes.
+    /// Runs a context once in this collection, through the tool that `input` makes. What a Watch ran does not count
+    /// once its Evidence is reused.
     pub(super) fn spawn<I: ToolInput>(
         &mut self,
         mission: Mission,
@@ -23,6 +24,7 @@ impl Turn<'_> {
         input: impl FnOnce(Brief) -> I,
     ) -> Option<Arc<Answer>> {
         let digest = Digest::of(&(&self.state.id, self.state.collection.number, I::NAME, mission.service()));
+        let digest = if self.state.collection.is_reused { Digest::of(&digest) } else { digest };
         let context_id = ContextId::new(format!("ctx-{}", digest.short(12)));
         self.ask_once(&context_id.clone(), reason, |state| input(state.brief(context_id, mission, onset)))
     }

@@ -64,6 +64,7 @@ pub(super) fn describe(state: &Investigation, event: &Event) -> Option<Redacted>
         Event::RollbackUndone { .. } => "SENTINEL saw that its rollback had been undone.".into(),
         Event::IncidentChanged { change, .. } => changed(*change),
         Event::ModeSet { mode } if state.noted_mode.is_some() => text!("SENTINEL found its mode switched to {mode}."),
+        Event::EvidenceReused => "SENTINEL kept the Evidence that the Watch had collected.".into(),
         Event::AlertCleared => "The alert stopped firing.".into(),
         Event::Promoted { by: Some(by), .. } => text!("{by} promoted the Watch."),
         Event::Promoted { by: None, .. } => "PagerDuty raised an Incident, which promoted the Watch.".into(),

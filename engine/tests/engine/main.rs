@@ -8,6 +8,7 @@ mod collection;
 mod datadog;
 mod lookout;
 mod modes;
+mod promotion;
 mod property;
 mod readiness;
 mod recovery;

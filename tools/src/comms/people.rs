@@ -108,7 +108,7 @@ impl Tool for ReadIncidentLog {
 }
 
 impl Tool for FindPastIncidents {
-    const PHASES: &'static [Phase] = &[Phase::Triage];
+    const PHASES: &'static [Phase] = &[Phase::Triage, Phase::ResponseProposal];
 
     async fn run(self, reach: &Reach) -> Result<PastIncidentScan, Halt> {
         let found = configured(&reach.sources.paging)?.past_incidents(&self.incident).await?;
