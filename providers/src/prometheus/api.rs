@@ -125,6 +125,14 @@ impl Prometheus {
             (Some(tenant), TenantHeader::Mimir) => call.header("x-scope-orgid", tenant),
             (Some(tenant), TenantHeader::Thanos) => call.header("thanos-tenant", tenant),
         };
-        self.api.json(call).await.map(Matrix)
+        self.api.json(call).await.map(Matrix).map_err(|failure| match is_too_large(&failure) {
+            true => Failure::new(failure.kind, format!("{}; narrow it with `labels` in [prometheus]", failure.message)),
+            false => failure,
+        })
     }
+}
+
+/// For our limit on a reply, or for the server's on a query.
+pub fn is_too_large(failure: &Failure) -> bool {
+    failure.message.starts_with("the reply is over") || failure.message.contains("too many samples")
 }

@@ -5,8 +5,11 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use futures_util::future::try_join_all;
-use sentinel_domain::{ServiceName, Window, evidence::Shortfall};
+use futures_util::future::join_all;
+use sentinel_domain::{
+    ServiceName, Window,
+    evidence::{GapReason, Shortfall},
+};
 
 use super::{
     Prometheus,
@@ -60,6 +63,13 @@ impl Group {
     pub fn label(&self, name: &str) -> &str {
         self.labels.get(name).map_or("", String::as_str)
     }
+
+    /// The first part of a job that is `NAMESPACE/NAME`, where no label gives a namespace.
+    fn job_prefix(&self) -> Option<String> {
+        let prefix =
+            [RELAYED, "job"].into_iter().find_map(|it| self.label(it).strip_suffix(&self.name)?.strip_suffix('/'));
+        prefix.filter(|_| self.namespace.is_none()).map(str::to_owned)
+    }
 }
 
 /// One collection asks about the same window many times.
@@ -91,7 +101,7 @@ impl Prometheus {
 
     pub(super) async fn survey(&self, window: Window, freshness: Freshness) -> Answer<Arc<Survey>> {
         let known = self.surveys.held().iter().find(|(of, _)| *of == window).map(|(_, survey)| survey.clone());
-        if let Some(survey) = known.filter(|_| freshness == Freshness::Shared) {
+        if let Some(survey) = known.filter(|it| freshness == Freshness::Shared && it.gaps.is_empty()) {
             return Ok(survey);
         }
         let survey = Arc::new(self.look(Grid::sparse(window), freshness).await?);
@@ -117,20 +127,51 @@ impl Prometheus {
 
         let held = CONVENTIONS.iter().filter_map(|convention| {
             let groups = rows_of(convention.counter()).filter_map(|row| self.group(convention, row, grid));
-            let groups = Some(groups.collect::<Vec<_>>()).filter(|groups| !groups.is_empty())?;
+            let groups = Some(self.parted_by_job(groups.collect())).filter(|groups| !groups.is_empty())?;
             Some(async move {
                 let counter = self.selector(&convention.counter(), &[convention.only]);
-                Answer::Ok(Held { convention, groups, interval: self.interval(&counter, grid, freshness).await? })
+                (convention, groups, self.interval(&counter, grid, freshness).await)
             })
         });
-        let requests = try_join_all(held).await?;
+        let held = join_all(held).await;
         let series_of = |metric: &'static str| Some((metric, most_series(rows_of(metric.to_owned()).next()?)));
         let containers: BTreeMap<_, _> = pods::METRICS.into_iter().filter_map(series_of).collect();
         let container_interval = match containers.contains_key(pods::CPU) {
-            true => self.interval(&self.selector(pods::CPU, &[]), grid, freshness).await?,
-            false => USUAL_INTERVAL,
+            true => self.interval(&self.selector(pods::CPU, &[]), grid, freshness).await,
+            false => Ok(USUAL_INTERVAL),
         };
-        Ok(Survey { requests, containers, container_interval, gaps: found.gaps().collect() })
+
+        let mut gaps: Vec<_> = found.gaps().collect();
+        let mut or_usual = |interval: Answer<i64>| {
+            interval.unwrap_or_else(|failure| {
+                gaps.push(Shortfall::new(GapReason::Failed(failure.kind), format!("the scrape interval: {failure}")));
+                USUAL_INTERVAL
+            })
+        };
+        let container_interval = or_usual(container_interval);
+        let held = held.into_iter();
+        let requests = held
+            .map(|(convention, groups, interval)| Held { convention, groups, interval: or_usual(interval) })
+            .collect();
+        Ok(Survey { requests, containers, container_interval, gaps })
+    }
+
+    /// What comes before the name in a job is OpenTelemetry's namespace, which need not be Kubernetes's. So it is
+    /// taken for one only where a name has several, and keeps series out only where one of those counts.
+    fn parted_by_job(&self, mut groups: Vec<Group>) -> Vec<Group> {
+        let mut prefixes: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        for group in &groups {
+            prefixes.entry(group.service.clone()).or_default().extend(group.job_prefix());
+        }
+        for group in &mut groups {
+            let all = prefixes.get(&group.service).filter(|all| all.len() > 1);
+            if let Some((all, own)) = all.zip(group.job_prefix()) {
+                let counts = |prefix: &String| self.counts(&group.service, Some(prefix));
+                group.counts = counts(&own) || !all.iter().any(counts);
+                group.namespace = Some(own);
+            }
+        }
+        groups
     }
 
     fn group(&self, convention: &Convention, row: &Row, grid: Grid) -> Option<Group> {

@@ -89,6 +89,12 @@ impl Prometheus {
                 format!("max by (namespace,pod,interface) (rate({}[{range}s]))", self.selector(metric, &[pods]));
             format!("{step} * {}", total(&rates))
         };
+        // Ten minutes of restarts would outlast the last scrape, and make a server that lags look current.
+        let restarts = format!(
+            "round({}) and {}",
+            of("increase", RESTARTS, "", range.max(600)),
+            of("last_over_time", RESTARTS, "", range.max(60))
+        );
         [
             ("cpu_cores", &[CPU], total(&rate(CPU))),
             ("cpu_ratio", &[CPU, LIMITS], share(&rate(CPU), limit("cpu"))),
@@ -97,11 +103,7 @@ impl Prometheus {
             ("memory_ratio", &[MEMORY, LIMITS], share(&memory, limit("memory"))),
             ("network_rx_bytes", &[RECEIVED], bytes(RECEIVED)),
             ("network_tx_bytes", &[SENT], bytes(SENT)),
-            (
-                "recent_restarts",
-                &[RESTARTS],
-                total(&format!("round({})", of("increase", RESTARTS, "", range.max(600)))),
-            ),
+            ("recent_restarts", &[RESTARTS], total(&restarts)),
         ]
     }
 

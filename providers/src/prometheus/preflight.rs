@@ -10,7 +10,7 @@ use sentinel_domain::{
     text,
 };
 
-use super::{Prometheus, grid::Grid};
+use super::{Prometheus, api::is_too_large, grid::Grid};
 use crate::source::{Freshness, Preflight, Unready};
 
 const WITHIN: TimeDelta = TimeDelta::minutes(15);
@@ -62,6 +62,7 @@ impl Preflight for Prometheus {
 
 fn unreached(failure: Failure) -> Unready {
     let fix = match failure.kind {
+        _ if is_too_large(&failure) => "Set `labels` in [prometheus], so that only one cluster's series are read.",
         FailureKind::Authorization => {
             "Set PROMETHEUS_TOKEN, or PROMETHEUS_USERNAME and PROMETHEUS_PASSWORD. Mimir also needs `tenant`."
         }

@@ -18,6 +18,7 @@ mod loki;
 mod oauth;
 mod pagerduty;
 mod postgres;
+mod prometheus;
 mod pyroscope;
 mod recorded;
 mod replay_cluster;
