@@ -5,8 +5,8 @@ use sentinel_domain::approval::Decision;
 
 use crate::{
     commands::{
-        capture, decide, demo, doctor, eval, investigate, list, mode, post_mortem, renew, serve, status, token, tools,
-        trigger,
+        capture, decide, demo, doctor, eval, init, investigate, list, mode, post_mortem, renew, serve, status, token,
+        tools, trigger,
     },
     fault::Fault,
 };
@@ -16,7 +16,8 @@ use crate::{
 #[command(
     name = "sentinel",
     version,
-    after_help = "Start with `sentinel demo`. It needs no service and no credential."
+    after_help = "Start with `sentinel demo`. It needs no service and no credential.\n\
+                  With a kubeconfig, try `sentinel investigate --namespace NAME`."
 )]
 pub struct Cli {
     #[command(subcommand)]
@@ -31,6 +32,8 @@ pub enum Command {
     Investigate(investigate::Arguments),
     /// Investigate on the live sources, and save what they said as a redacted bundle
     Capture(capture::Arguments),
+    /// Write a first configuration from what the environment and the cluster show
+    Init(init::Arguments),
     /// Run the service
     Serve(serve::Arguments),
     /// Prove that each provider can be read, here or at a deployed receiver
@@ -63,6 +66,7 @@ impl Command {
     pub async fn run(self) -> Result<(), Fault> {
         match self {
             Self::Serve(arguments) => serve::run(arguments).await,
+            Self::Init(arguments) => init::run(arguments).await,
             Self::Doctor(arguments) => doctor::run(arguments).await,
             Self::Trigger(arguments) => trigger::run(arguments).await,
             Self::List(arguments) => list::run(arguments).await,

@@ -7,6 +7,7 @@ mod commands;
 mod config;
 mod credential;
 mod fault;
+mod init;
 mod live;
 mod logging;
 mod modes;

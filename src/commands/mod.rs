@@ -5,6 +5,7 @@ pub mod decide;
 pub mod demo;
 pub mod doctor;
 pub mod eval;
+pub mod init;
 pub mod investigate;
 pub mod list;
 pub mod mode;

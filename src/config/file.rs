@@ -10,6 +10,10 @@ use sentinel_domain::{
 use super::{Config, clusters, mistake::Mistake, repository, variable};
 use crate::fault::Fault;
 
+/// What `init` writes. It is never read unasked: a file from a cloned repository could run a credential plugin, or
+/// send our tokens to its own addresses.
+pub const USUAL_FILE: &str = "sentinel.toml";
+
 const MAX_CONFIG_BYTES: u64 = 1 << 20;
 
 impl Config {

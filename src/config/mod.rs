@@ -30,9 +30,9 @@ use sentinel_providers::{
 use serde::Deserialize;
 
 pub use self::{
-    clusters::{ClusterEntry, ambient_credentials, personal_credentials},
+    clusters::{ClusterEntry, ambient_credentials, is_namespace, personal_credentials},
     environment::{Environment, database_url, secret, variable},
-    file::read_text,
+    file::{USUAL_FILE, read_text},
     incidents::{Filters, Page},
 };
 use crate::fault::Fault;
@@ -45,7 +45,7 @@ pub struct Config {
     investigations: Investigations,
     rollback: Rollback,
     pub clusters: Vec<ClusterEntry>,
-    environment: Option<Name>,
+    pub environment: Option<Name>,
     services: Vec<Entry>,
     pub incidents: Filters,
     pub sources: sources::Choices,

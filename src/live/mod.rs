@@ -1,18 +1,25 @@
 //! What a person asks about from a terminal, and the live sources that answer. Nothing here posts or writes.
 
+mod past;
+mod target;
 mod when;
 
-use std::path::PathBuf;
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use chrono::{Local, TimeDelta};
-use sentinel_domain::{Name, ServiceName, lifecycle::Mode, text, trigger::Alert};
+use sentinel_domain::{Name, ServiceName, Window, figure::listed, lifecycle::Mode, text, trigger::Alert};
 use sentinel_engine::{Pace, Policy};
 
-use self::when::When;
+pub use self::target::{WHAT_TO_SET, check_namespace};
+use self::{past::Past, target::Target, when::When};
 use crate::{
     client,
-    config::{self, Config, Environment},
+    config::{self, Config, Environment, USUAL_FILE, variable},
     fault::Fault,
+    terminal,
     wiring::{Installation, Scope},
 };
 
@@ -23,7 +30,7 @@ pub struct Arguments {
     #[arg(long, short, value_name = "NAME", value_parser = client::id::<ServiceName>)]
     service: Option<ServiceName>,
     /// The only Kubernetes namespace to look at
-    #[arg(long, short, value_name = "NAME", value_parser = client::id::<Name>)]
+    #[arg(long, short, value_name = "NAME", value_parser = namespace)]
     namespace: Option<Name>,
     /// When the trouble was noticed: 14:05, "20m ago", 2026-03-14T14:05:00Z or an epoch time. A time with no zone is
     /// in this machine's [default: now]
@@ -48,20 +55,48 @@ pub struct Live {
     pub policy: Policy,
 }
 
+/// How far back a service is looked for in telemetry, unless `--since` says.
+const USUAL_LOOKBACK: TimeDelta = TimeDelta::hours(1);
+
 impl Arguments {
+    /// Fails if there is nothing to read, or if no source knows what was named.
     pub async fn open(self) -> Result<Live, Fault> {
         let Self { service, namespace, at, since, context, config } = self;
         let when = When::read(at.as_deref(), since.as_deref(), &Local::now()).map_err(Fault::unusable)?;
-        let config = Config::load(config.as_deref())?;
+        if config.is_none() && variable("SENTINEL_CONFIG")?.is_none() && Path::new(USUAL_FILE).is_file() {
+            terminal::note(format_args!("{USUAL_FILE} is not read unless you add --config {USUAL_FILE}."));
+        }
+        let (mut config, environment) = (Config::load(config.as_deref())?, Environment::read()?);
         let scope = Scope { ambient: config::personal_credentials()?, context, namespace: namespace.clone() };
-        let mut installation = Installation::within(&scope, &config, &Environment::read()?, None).await?;
-        (installation.sources.chat, installation.sources.paging) = (None, None);
+        let mut installation = Installation::within(&scope, &config, &environment, None).await?;
 
         let service = service.map(|typed| installation.catalogue.meant(&typed));
+        let window = Window::new(when.at - when.lookback.unwrap_or(USUAL_LOOKBACK), when.end);
+        let found =
+            Target { service: service.as_ref(), namespace: namespace.as_ref(), window }.find(&installation).await?;
+        if let Some(other) = found.other_environment {
+            if config.environment.is_some() || variable("DD_ENV")?.is_some() {
+                let own = installation.catalogue.environment();
+                return Err(Fault::unusable(format!(
+                    "what you named is labelled as environment {other}, but `environment` or DD_ENV says {own}"
+                )));
+            }
+            config.environment = Some(other);
+            installation = Installation::within(&scope, &config, &environment, None).await?;
+        }
+
+        let sources = &mut installation.sources;
+        (sources.chat, sources.paging) = (None, None);
+        if when.is_past {
+            sources.cluster = sources.cluster.take().map(|cluster| Arc::new(Past { cluster, end: when.end }) as _);
+        }
+        let namespace = namespace.or(found.namespace);
+        let clusters = installation.kubernetes.as_ref().map(|it| format!(", cluster {}", listed(it.cluster_names())));
+        let clusters = clusters.unwrap_or_default();
         let title = match (&service, &namespace) {
-            (Some(service), Some(namespace)) => text!("{service} in namespace {namespace}"),
+            (Some(service), Some(namespace)) => text!("{service} in namespace {namespace}{clusters}"),
             (Some(service), None) => text!("{service}"),
-            (None, Some(namespace)) => text!("Namespace {namespace}"),
+            (None, Some(namespace)) => text!("Namespace {namespace}{clusters}"),
             (None, None) => return Err(Fault::unusable("say what to look at, with --service or --namespace")),
         };
         let policy = Policy {
@@ -72,4 +107,9 @@ impl Arguments {
         };
         Ok(Live { installation, alert: Alert { title, at: when.at, service, namespace, signal: None }, policy })
     }
+}
+
+pub fn namespace(text: &str) -> Result<Name, &'static str> {
+    let name = Some(text.trim().to_lowercase()).filter(|name| config::is_namespace(name));
+    name.map(Name::new).ok_or("a namespace's name has only letters, digits and hyphens")
 }

@@ -66,11 +66,15 @@ impl Directory {
         labels::other_environment(object.at("/metadata/labels"), self.catalogue.as_ref()?.environment())
     }
 
+    /// As [`Self::other_environment`], by its own labels or those of its pods.
+    pub fn foreign_environment<'a>(&self, object: &'a KubeObject) -> Option<&'a str> {
+        let ours = self.catalogue.as_ref()?.environment();
+        let of_pods = || labels::other_environment(object.at("/spec/template/metadata/labels"), ours);
+        self.other_environment(object).or_else(of_pods)
+    }
+
     fn is_foreign(&self, object: &KubeObject) -> bool {
-        let of_pods = |ours: &Catalogue| {
-            labels::other_environment(object.at("/spec/template/metadata/labels"), ours.environment()).is_some()
-        };
-        self.other_environment(object).is_some() || self.catalogue.as_deref().is_some_and(of_pods)
+        self.foreign_environment(object).is_some()
     }
 
     /// Whether nothing speaks against the object being the service's.

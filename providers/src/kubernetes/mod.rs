@@ -7,6 +7,7 @@ mod changes;
 mod cluster;
 mod connection;
 mod directory;
+mod inventory;
 pub(crate) mod labels;
 mod list;
 mod logs;
@@ -32,6 +33,7 @@ use self::directory::Directory;
 pub use self::{
     cluster::Cluster,
     connection::{Connection, ConnectionError, Credentials},
+    inventory::Resident,
 };
 use crate::source::{Answer, ChangeSource, ClusterSource, History, LogSource, Provider, Question};
 

@@ -22,8 +22,10 @@ pub const REPLICA_SET: Kind = Kind::namespaced("ReplicaSet", "apps/v1", "replica
 pub const CONTROLLER_REVISION: Kind = Kind::namespaced("ControllerRevision", "apps/v1", "controllerrevisions");
 pub const POD: Kind = Kind::namespaced("Pod", "v1", "pods");
 pub const RESOURCE_QUOTA: Kind = Kind::namespaced("ResourceQuota", "v1", "resourcequotas");
+pub const SERVICE: Kind = Kind::namespaced("Service", "v1", "services");
+pub const NAMESPACE: Kind = Kind::global("Namespace", "v1", "namespaces");
 
-/// Everything that is ever listed. `deploy/rbac.yaml` grants the same.
+/// Everything that an Investigation lists. `deploy/rbac.yaml` grants the same.
 pub const KINDS: [Kind; 15] = [
     DEPLOYMENT,
     STATEFUL_SET,
@@ -32,7 +34,7 @@ pub const KINDS: [Kind; 15] = [
     CONTROLLER_REVISION,
     POD,
     Kind::namespaced("Event", "v1", "events"),
-    Kind::namespaced("Service", "v1", "services"),
+    SERVICE,
     Kind::namespaced("EndpointSlice", "discovery.k8s.io/v1", "endpointslices"),
     Kind::namespaced("ServiceAccount", "v1", "serviceaccounts"),
     RESOURCE_QUOTA,
