@@ -191,7 +191,12 @@ pub fn gaps_in_short(gaps: &[EvidenceGap]) -> Vec<Redacted> {
         gaps.iter().partition(|gap| gap.reason == GapReason::NotConfigured);
     let short: Vec<_> = short.into_iter().collect();
     let by_source = short.chunk_by(|one, other| one.source == other.source).filter_map(<[_]>::split_first);
-    let lines = by_source.map(|(first, others)| match others.len() {
+    // Several tools meet the same gap, and one that concerns every service covers each.
+    let news = |first: &EvidenceGap, others: &[&EvidenceGap]| {
+        let is_told = |it: &EvidenceGap| it.detail == first.detail && first.service.iter().all(|own| it.concerns(own));
+        others.iter().filter(|it| !is_told(it)).map(|it| (&it.service, &it.detail)).collect::<BTreeSet<_>>().len()
+    };
+    let lines = by_source.map(|(first, others)| match news(first, others) {
         0 => text!("{first}"),
         more => text!("{first} (and {more} more)"),
     });

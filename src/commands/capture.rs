@@ -62,7 +62,7 @@ pub async fn run(Arguments { folder, live, json }: Arguments) -> Result<(), Faul
         terminal::note(format_args!("Saved {}. {WARNING}", report.folder));
         return terminal::print_json(&report);
     }
-    super::conclude(&report.live, false)?;
+    super::conclude_with(terminal::report_by_hand, &report.live, false)?;
     terminal::print(describe(&report))
 }
 

@@ -7,6 +7,7 @@ use crate::{
     live::{self, Live},
     rehearsal::Rehearsal,
     scenario::Scenario,
+    terminal,
 };
 
 #[derive(clap::Args)]
@@ -28,7 +29,7 @@ pub async fn run(Arguments { bundle, live, json }: Arguments) -> Result<(), Faul
     }
     let Live { installation, alert, policy } = live.open().await?;
     let mut rehearsal = Rehearsal::on(installation.sources, installation.adapters, alert, policy).await?;
-    super::conclude(&rehearsal.settle().await?, json)
+    super::conclude_with(terminal::report_by_hand, &rehearsal.settle().await?, json)
 }
 
 async fn of_bundle(bundle: PathBuf, json: bool) -> Result<(), Fault> {

@@ -24,11 +24,15 @@ use crate::{fault::Fault, terminal};
 
 /// Prints how an Investigation ended. Insufficient Confidence is a result; only a failure is a fault.
 fn conclude(status: &StatusView, json: bool) -> Result<(), Fault> {
-    if json {
-        terminal::print_json(status)
-    } else {
-        terminal::print(terminal::report(status, &terminal::Page::stdout()))
-    }?;
+    conclude_with(terminal::report, status, json)
+}
+
+fn conclude_with(
+    report: fn(&StatusView, &terminal::Page) -> String,
+    status: &StatusView,
+    json: bool,
+) -> Result<(), Fault> {
+    if json { terminal::print_json(status) } else { terminal::print(report(status, &terminal::Page::stdout())) }?;
     match &status.failure {
         Some(reason) if status.status == Status::Failed => {
             Err(Fault::failed(format!("the Investigation failed: {reason}")))

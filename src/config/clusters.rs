@@ -57,6 +57,11 @@ pub fn personal_credentials() -> Result<Option<Credentials>, Fault> {
         (None | Some(Credentials::InCluster), Some(file)) => {
             Some(Credentials::Kubeconfig { files: vec![file], context: None })
         }
+        // A list may name files that are not there yet.
+        (Some(Credentials::Kubeconfig { mut files, context }), _) if files.iter().any(|file| file.exists()) => {
+            files.retain(|file| file.exists());
+            Some(Credentials::Kubeconfig { files, context })
+        }
         (ambient, _) => ambient,
     })
 }

@@ -1,5 +1,6 @@
 //! What people see and type. Results go to standard output, and everything else to standard error.
 
+mod by_hand;
 mod page;
 mod preflight;
 mod progress;
@@ -10,6 +11,7 @@ use std::{
     io::{self, ErrorKind, IsTerminal, Write},
 };
 
+pub use by_hand::report_by_hand;
 pub use page::Page;
 pub use preflight::{connectivity, survey};
 pub use progress::Progress;

@@ -22,7 +22,9 @@ use super::Page;
 const MOST_POINTS: usize = 5;
 const MOST_ASIDES: usize = 3;
 
-enum Line {
+pub(super) type Section = (&'static str, Vec<Line>);
+
+pub(super) enum Line {
     Text(String),
     Point(String),
     /// Kept on one line, to be copied.
@@ -32,15 +34,26 @@ enum Line {
 use Line::{Command, Point, Text};
 
 pub fn report(status: &StatusView, page: &Page) -> String {
-    let (verdict, style) = verdict(status);
-    let mut lines =
-        vec![page.paragraph("", &page.paint(Style::new().bold(), &status.title)), page.paint(style.bold(), verdict)];
-    let sections = [
+    lay_out(status, verdict(status), sections(status, page), page)
+}
+
+pub(super) fn sections(status: &StatusView, page: &Page) -> [Section; 4] {
+    [
         ("What broke", what_broke(status)),
         (if status.diagnosis.is_some() { "Why we think so" } else { "What we saw" }, reasons(status, page)),
         ("What to do", what_to_do(status)),
         ("What we could not see", unseen(status)),
-    ];
+    ]
+}
+
+pub(super) fn lay_out(
+    status: &StatusView,
+    (verdict, style): (String, Style),
+    sections: [Section; 4],
+    page: &Page,
+) -> String {
+    let mut lines =
+        vec![page.paragraph("", &page.paint(Style::new().bold(), &status.title)), page.paint(style.bold(), verdict)];
     for (heading, body) in sections.into_iter().filter(|(_, body)| !body.is_empty()) {
         lines.push(format!("\n{}", page.paint(Style::new().bold().underlined(), heading)));
         lines.extend(body.into_iter().map(|line| match line {
@@ -59,7 +72,7 @@ pub fn report(status: &StatusView, page: &Page) -> String {
     lines.join("\n")
 }
 
-fn verdict(status: &StatusView) -> (String, Style) {
+pub(super) fn verdict(status: &StatusView) -> (String, Style) {
     let confidence = status.confidence.unwrap_or(Confidence::Insufficient);
     let outcome = status.remediation_result.as_ref().map(|result| result.outcome);
     let outside = status.outside_mitigation.as_ref().map(|mitigation| mitigation.outcome);

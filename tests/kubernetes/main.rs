@@ -17,4 +17,5 @@ mod capture;
 mod crashes;
 mod decisions;
 mod gate;
+mod laptop;
 mod live;

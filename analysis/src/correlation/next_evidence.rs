@@ -19,7 +19,8 @@ pub fn next_evidence(facts: &Facts<'_>, leader: Option<(&Hypothesis<'_>, &Verdic
     let since = clock(leader.and_then(|(it, _)| it.onset).unwrap_or(facts.alert.at));
     let mut wanted = Vec::new();
     let mut gaps: Vec<&EvidenceGap> = Vec::new();
-    let mut target = alerting.clone();
+    let namespace = facts.alert.namespace.as_ref().filter(|_| facts.alert.service.is_none());
+    let mut target = namespace.map_or_else(|| alerting.clone(), |namespace| format!("namespace {namespace}"));
 
     if let Some((leader, verdict)) = leader {
         target = leader.subject.to_string();

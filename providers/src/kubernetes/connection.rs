@@ -12,7 +12,7 @@ use kube::{
     Client, Config,
     config::{KubeConfigOptions, Kubeconfig, KubeconfigError},
 };
-use sentinel_domain::Name;
+use sentinel_domain::{Name, figure::listed};
 
 const MAX_KUBECONFIG_BYTES: u64 = 4 << 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -100,6 +100,10 @@ async fn select(kubeconfig: Kubeconfig, context: Option<String>) -> Result<(Conf
     let context = context.or_else(|| kubeconfig.current_context.clone()).filter(|context| !context.is_empty());
     let context = context.ok_or("it has no current-context, and no context is configured")?;
     let name = Name::new(&context);
+    if !kubeconfig.contexts.is_empty() && kubeconfig.contexts.iter().all(|it| it.name != context) {
+        let known = listed(kubeconfig.contexts.iter().map(|it| Name::new(&it.name)));
+        return Err(format!("it has no context {name:?}; it has {known}"));
+    }
     let cluster = kubeconfig.contexts.iter().find(|it| it.name == context).and_then(|it| it.context.as_ref());
     let cluster = cluster.and_then(|context| kubeconfig.clusters.iter().find(|it| it.name == context.cluster));
     let names_proxy = cluster.and_then(|it| it.cluster.as_ref()?.proxy_url.as_ref()).is_some_and(|url| !url.is_empty());

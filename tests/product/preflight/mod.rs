@@ -1,6 +1,8 @@
 //! Setting up live providers: `doctor`, `/ready` and `/live/connectivity`.
 
 mod doctor;
+mod init;
+mod laptop;
 mod naming;
 mod ready;
 mod services;

@@ -88,11 +88,15 @@ impl Site {
         self.with("", &[], |variables| finish(sentinel().envs(variables.iter().copied()).args(arguments)))
     }
 
-    /// Panics if it prints a secret or an e-mail address, or leaves a file behind.
     pub fn doctor(&self, more: &str, arguments: &[&str], changes: &[(&str, &str)]) -> Ran {
+        self.run_with(more, &[&["doctor"], arguments].concat(), changes)
+    }
+
+    /// Panics if it prints a secret or an e-mail address, or leaves a file behind.
+    pub fn run_with(&self, more: &str, arguments: &[&str], changes: &[(&str, &str)]) -> Ran {
         let folder = tempfile::tempdir().unwrap();
         let ran = self.with(more, changes, |variables| {
-            finish(sentinel().current_dir(&folder).envs(variables.iter().copied()).arg("doctor").args(arguments))
+            finish(sentinel().current_dir(&folder).envs(variables.iter().copied()).args(arguments))
         });
         for secret in TOKENS.map(|(_, secret)| secret).into_iter().chain(["@example.com"]) {
             assert!(!ran.stdout.contains(secret) && !ran.stderr.contains(secret), "{}{}", ran.stdout, ran.stderr);
@@ -112,7 +116,7 @@ pub fn kubeconfig(cluster: &StandIn) -> ConfigFile {
 }
 
 /// Answers every request as a list, of the kind that its path ends in.
-fn list(objects: &Value, request: &Request) -> Response {
+pub fn list(objects: &Value, request: &Request) -> Response {
     let is_asked_for = |object: &&Value| {
         let has = |selector: &str, value_of: &dyn Fn(&str) -> Value| {
             let terms = request.parameter(selector).unwrap_or_default();
