@@ -107,7 +107,7 @@ impl Lab {
 
     /// Waits for the Watch that Alertmanager starts, and gives its status once it has an answer.
     pub fn watch(&self) -> Value {
-        let first = || self.sentinel.json(&["list"])["investigations"][0]["id"].as_str().map(str::to_owned);
+        let first = || self.sentinel.json(&["list"])[0]["id"].as_str().map(str::to_owned);
         let id = eventually("Alertmanager to fire", first);
         eventually("the Watch's answer", || Some(self.sentinel.status(&id)).filter(has_answer))
     }

@@ -93,7 +93,7 @@ fn a_bad_deploy_is_named_approved_rolled_back_and_verified() {
         let recovery = cited(&over, result, "observe.verify_recovery");
         assert_eq!(recovery["provenance"]["provider"], "prometheus");
         assert!(time(&recovery["window"]["end"]) > approved_at, "{recovery:#}");
-        assert_eq!(items(&lab.sentinel.json(&["list"])["investigations"]).len(), 1, "one firing is one Watch");
+        assert_eq!(items(&lab.sentinel.json(&["list"])).len(), 1, "one firing is one Watch");
     });
 }
 
