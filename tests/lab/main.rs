@@ -49,7 +49,9 @@ fn assert_names(status: &Value, kind: &str, words: &[&str]) {
 /// From a laptop, while the fault lasts: the same cause, and a bundle that replays to the same words.
 fn assert_captured(lab: &Lab, kind: &str, words: &[&str]) {
     let folder = lab.sentinel.folder().join("captured").display().to_string();
-    let live = &lab.sentinel.json(&["capture", &folder, "--service", STOREFRONT])["live"];
+    let captured = lab.sentinel.json(&["capture", &folder, "--service", STOREFRONT]);
+    let live = &captured["live"];
+    assert_eq!(captured["same"], true, "{}", captured["differences"]);
     assert_names(live, kind, words);
     let replayed = lab.sentinel.json(&["investigate", &folder]);
     assert_names(&replayed, kind, words);

@@ -35,6 +35,9 @@ const SLOWER_BY: f64 = 2.0;
 const LEAST_ADDED_SECONDS: f64 = 0.01;
 /// The least self-time that is slow for an operation with no past.
 const SLOW_SECONDS: f64 = 0.25;
+/// A new statement is also held to the service's earlier ones, if it is at least one in so many of its spans. A rarer
+/// one may only have been missed by the sample.
+const COMMON: u64 = 20;
 
 /// An operation's name without its data.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -116,12 +119,26 @@ fn own_work(work: &BTreeMap<(&ServiceName, Operation), Work>, is_current: bool) 
     }
     let is_comparable = |spans: &Split<u64>| spans.before.min(spans.during) >= FEWEST_SPANS as u64;
 
+    let mut earlier: BTreeMap<&ServiceName, Vec<f64>> = BTreeMap::new();
+    for ((service, _), work) in work.iter().filter(|((_, operation), _)| matches!(operation, Operation::Statement(_))) {
+        earlier.entry(service).or_default().extend(&work.self_seconds.before);
+    }
+    let statements: BTreeMap<_, _> =
+        earlier.into_iter().filter_map(|(it, times)| Some((it, Usual::of(&times)?))).collect();
+
     let mut scan = TraceScan::default();
     for ((service, operation), work) in work {
         let is_new = work.spans.before == 0 && totals.get(service).is_some_and(is_comparable);
         let times = match slowdown(&work.self_seconds) {
             Some((usual, during)) => Some((Some(usual), during)),
-            None => typical(&work.self_seconds.during).filter(|it| is_new && *it >= SLOW_SECONDS).map(|it| (None, it)),
+            None if is_new => {
+                let is_common = totals.get(service).is_some_and(|all| work.spans.during * COMMON >= all.during);
+                let earlier = statements.get(service).filter(|_| is_common && operation.statement().is_some());
+                let is_slow =
+                    |during: &f64| *during >= SLOW_SECONDS || earlier.is_some_and(|it| it.is_passed_by(*during));
+                typical(&work.self_seconds.during).filter(is_slow).map(|during| (None, during))
+            }
+            None => None,
         };
         scan.slow.extend(times.map(|(usual, during)| SlowOperation {
             service: (*service).clone(),
@@ -191,11 +208,26 @@ fn typical(times: &[f64]) -> Option<f64> {
     median(times.iter().copied()).filter(|_| times.len() >= FEWEST_SPANS)
 }
 
-/// The medians before and during, if the second is slower than all but a few of the times before.
+struct Usual {
+    median: f64,
+    /// All but a few times are below it.
+    high: f64,
+}
+
+impl Usual {
+    fn of(times: &[f64]) -> Option<Self> {
+        Some(Self { median: typical(times)?, high: quantile(times.iter().copied(), 0.9)? })
+    }
+
+    fn is_passed_by(&self, during: f64) -> bool {
+        during > self.high && during >= self.median * SLOWER_BY && during - self.median >= LEAST_ADDED_SECONDS
+    }
+}
+
+/// The medians before and during, if the second is slower.
 fn slowdown(times: &Split<Vec<f64>>) -> Option<(f64, f64)> {
-    let (usual, during) = (typical(&times.before)?, typical(&times.during)?);
-    let is_rare = during > quantile(times.before.iter().copied(), 0.9)?;
-    (is_rare && during >= usual * SLOWER_BY && during - usual >= LEAST_ADDED_SECONDS).then_some((usual, during))
+    let (usual, during) = (Usual::of(&times.before)?, typical(&times.during)?);
+    usual.is_passed_by(during).then_some((usual.median, during))
 }
 
 pub(crate) fn operation_text(name: &str) -> Redacted {

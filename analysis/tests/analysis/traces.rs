@@ -112,3 +112,20 @@ fn without_an_onset_a_fault_that_is_some_minutes_old_is_still_found() {
     let found = scan(&spans(new_query).into_iter().collect(), &Focus { onset: None, ..focus() });
     assert_eq!(found.slow[0].to_string(), "api spends 2 s in SELECT * FROM items WHERE owner = ?, which is new");
 }
+
+#[test]
+fn a_statement_that_replaces_a_faster_one_is_slow_long_before_a_quarter_of_a_second() {
+    let replaced_by = |ms| {
+        scanned(move |during| {
+            let (sql, ms) =
+                if during { ("select a from t where c = 1", ms) } else { ("select a from t where b = 1", 1) };
+            vec![("api", "GET /items", None, ms + 1, false), ("api", sql, Some(0), ms, false)]
+        })
+    };
+    let found = replaced_by(60);
+    let [slow] = &found.slow[..] else { panic!("{found:?}") };
+    assert_eq!((slow.operation.as_str(), slow.usual_seconds), ("SELECT a FROM t WHERE c = ?", None));
+    assert!(found.steady.is_empty());
+    let found = replaced_by(5);
+    assert_eq!((found.slow.len(), found.steady.len()), (0, 1));
+}

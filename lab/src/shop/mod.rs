@@ -69,15 +69,17 @@ impl Shop {
             let (spans, client) = (Spans::default(), reqwest::Client::builder().no_proxy().build().unwrap());
             let service =
                 |name, route, behind| Service { name, route, pods: shared.clone(), spans: spans.clone(), behind };
+            let pool = database::pool(&database_url);
             let servers = [
                 serve(front, service(STOREFRONT, "/account/{customer}", Behind::Orders(client.clone(), orders))),
-                serve(back, service(ORDERS, "/orders/{customer}", Behind::Database(database::pool(&database_url)))),
+                serve(back, service(ORDERS, "/orders/{customer}", Behind::Database(pool))),
             ];
             rt::spawn(spans.keep_sending(client.clone(), spans_url));
-            rt::spawn(keep_visiting(client, storefront));
+            let customers = rt::spawn(keep_visiting(client, storefront));
             let _ = closed.await;
+            customers.abort();
             for server in servers {
-                server.stop(false).await;
+                server.stop(true).await;
             }
         };
         let thread = thread::spawn(move || rt::System::new().block_on(run));
@@ -106,7 +108,7 @@ fn serve(listener: TcpListener, service: Service) -> actix_web::dev::ServerHandl
         let app = App::new().app_data(service.clone());
         app.route(service.route, web::get().to(answer)).route("/metrics", web::get().to(expose))
     };
-    let server = HttpServer::new(app).workers(1).disable_signals().listen(listener).unwrap().run();
+    let server = HttpServer::new(app).workers(1).shutdown_timeout(3).disable_signals().listen(listener).unwrap().run();
     let handle = server.handle();
     rt::spawn(server);
     handle
