@@ -61,7 +61,7 @@ const USUAL_LOOKBACK: TimeDelta = TimeDelta::hours(1);
 impl Arguments {
     /// Fails if there is nothing to read, or if no source knows what was named.
     pub async fn open(self) -> Result<Live, Fault> {
-        let Self { service, namespace, at, since, context, config } = self;
+        let Self { service: typed, namespace, at, since, context, config } = self;
         let when = When::read(at.as_deref(), since.as_deref(), &Local::now()).map_err(Fault::unusable)?;
         if config.is_none() && variable("SENTINEL_CONFIG")?.is_none() && Path::new(USUAL_FILE).is_file() {
             terminal::note(format_args!("{USUAL_FILE} is not read unless you add --config {USUAL_FILE}."));
@@ -70,10 +70,10 @@ impl Arguments {
         let scope = Scope { ambient: config::personal_credentials()?, context, namespace: namespace.clone() };
         let mut installation = Installation::within(&scope, &config, &environment, None).await?;
 
-        let service = service.map(|typed| installation.catalogue.meant(&typed));
+        let service = typed.as_ref().map(|typed| installation.catalogue.meant(typed));
         let window = Window::new(when.at - when.lookback.unwrap_or(USUAL_LOOKBACK), when.end);
-        let found =
-            Target { service: service.as_ref(), namespace: namespace.as_ref(), window }.find(&installation).await?;
+        let target = Target { service: service.as_ref(), typed: typed.as_ref(), namespace: namespace.as_ref(), window };
+        let found = target.find(&installation).await?;
         if let Some(other) = found.other_environment {
             if config.environment.is_some() || variable("DD_ENV")?.is_some() {
                 let own = installation.catalogue.environment();
@@ -90,7 +90,7 @@ impl Arguments {
         if when.is_past {
             sources.cluster = sources.cluster.take().map(|cluster| Arc::new(Past { cluster, end: when.end }) as _);
         }
-        let namespace = namespace.or(found.namespace);
+        let (service, namespace) = (found.service.or(service), namespace.or(found.namespace));
         let clusters = installation.kubernetes.as_ref().map(|it| format!(", cluster {}", listed(it.cluster_names())));
         let clusters = clusters.unwrap_or_default();
         let title = match (&service, &namespace) {

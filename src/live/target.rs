@@ -21,12 +21,16 @@ pub const WHAT_TO_SET: &str = "put a kubeconfig in ~/.kube/config or KUBECONFIG,
 
 pub struct Target<'a> {
     pub service: Option<&'a ServiceName>,
+    /// The service as it was typed.
+    pub typed: Option<&'a ServiceName>,
     pub namespace: Option<&'a Name>,
     pub window: Window,
 }
 
 #[derive(Default)]
 pub struct Found {
+    /// Set if the service is known only as it was typed. Telemetry may spell a name with capitals.
+    pub service: Option<ServiceName>,
     pub namespace: Option<Name>,
     /// Set if its workloads are all labelled as one other environment than the catalogue's.
     pub other_environment: Option<Name>,
@@ -72,7 +76,7 @@ impl Target<'_> {
             terminal::note(format_args!("Left out, as labelled with another environment than {own}: {names}."));
         }
         let namespace = namespaces.first().copied().cloned();
-        Ok(Found { namespace, other_environment: other_environment.copied().cloned() })
+        Ok(Found { service: None, namespace, other_environment: other_environment.copied().cloned() })
     }
 
     /// A service need not be a workload, if it has an entry or telemetry.
@@ -89,6 +93,11 @@ impl Target<'_> {
             || may_have_telemetry(sources, service, self.window).await
         {
             return Ok(Found::default());
+        }
+        if let Some(typed) = self.typed.filter(|typed| *typed != service)
+            && may_have_telemetry(sources, typed, self.window).await
+        {
+            return Ok(Found { service: Some(typed.clone()), ..Found::default() });
         }
         let all = Question { service: None, window: self.window };
         let series = sources.metrics.as_ref().map(|metrics| metrics.series(&all, &Metrics::All, Freshness::Shared));

@@ -18,6 +18,7 @@ mod modes;
 mod oauth;
 mod preflight;
 mod profiles;
+mod prometheus;
 mod promotion;
 mod receiver;
 mod triggers;
