@@ -22,7 +22,8 @@ use crate::source::{Answer, Freshness, Metrics, MetricsSource, Question};
 
 /// Prometheus runs twenty queries at once, for everyone.
 const AT_ONCE: usize = 6;
-const MOST_BLENDS_NAMED: usize = 5;
+/// The most services that get a gap each for one reason.
+const MOST_NAMED: usize = 5;
 /// What a team's own query is taken to read, since that cannot be told.
 const ASSUMED_INTERVAL: i64 = 30;
 
@@ -86,7 +87,9 @@ impl MetricsSource for Prometheus {
         }
         gaps.extend(blends(found.namespaces.iter().map(|(service, namespace)| (service, namespace.as_deref()))));
         let reading = Reading::from_iter(found.series.into_iter().map(mean));
-        gaps.extend(latency_lacking(&reading, &queries, question));
+        if wanted.includes(&Metric::new("latency_avg")) {
+            gaps.extend(latency_lacking(&reading));
+        }
         let mut seen = BTreeSet::new();
         gaps.retain(|gap| seen.insert((gap.service.clone(), gap.detail.clone())));
         let newest = reading.iter().filter_map(|series| Some(series.samples.last()?.time)).max();
@@ -156,21 +159,25 @@ fn unlabelled(query: &Query, rows: &[Row]) -> Option<Shortfall> {
     is_lost.then(|| Shortfall::new(GapReason::Unreadable, detail()))
 }
 
-/// For the one service that was asked about, if it answers requests and none of its latencies has a sample.
-fn latency_lacking(reading: &Reading<Series>, queries: &[Query], question: &Question) -> Option<Shortfall> {
-    let is_asked = queries.iter().any(|query| query.metric.meaning() == Meaning::Latency);
-    let has = |meaning| {
-        reading.iter().any(|it| it.metric.meaning() == meaning && it.samples.iter().any(|sample| sample.value > 0.0))
+/// Services that answer requests and have no latency, so that a steady error ratio does not pass for their health.
+fn latency_lacking(reading: &Reading<Series>) -> Vec<Shortfall> {
+    const WHY: &str = "no query for it gave a sample";
+    let with = |meaning| {
+        let has = |it: &&Series| it.metric.meaning() == meaning && it.samples.iter().any(|sample| sample.value > 0.0);
+        reading.iter().filter(has).map(|it| &it.service).collect::<BTreeSet<_>>()
     };
-    let service = question.service.clone().filter(|_| is_asked && has(Meaning::Traffic) && !has(Meaning::Latency))?;
-    Some(Shortfall::no_latency(Some(service), "no query for it gave a sample"))
+    let lacking = &with(Meaning::Traffic) - &with(Meaning::Latency);
+    match lacking.len() {
+        ..=MOST_NAMED => lacking.into_iter().map(|it| Shortfall::no_latency(Some(it.clone()), WHY)).collect(),
+        many => vec![Shortfall::no_latency(None, &format!("{WHY}, for {many} services"))],
+    }
 }
 
 /// A gap for each service whose series come from several namespaces, as staging's and production's would.
 pub fn blends<'a>(found: impl Iterator<Item = (&'a ServiceName, Option<&'a str>)>) -> Vec<Shortfall> {
     let mut namespaces: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     found.for_each(|(service, namespace)| namespaces.entry(service).or_default().extend(namespace));
-    let blended = namespaces.into_iter().filter(|(_, namespaces)| namespaces.len() > 1).take(MOST_BLENDS_NAMED);
+    let blended = namespaces.into_iter().filter(|(_, namespaces)| namespaces.len() > 1).take(MOST_NAMED);
     let gap = |(service, namespaces): (&ServiceName, _)| {
         let detail = format!(
             "the metrics of {service} come from the namespaces {}; give its [[services]] entry a `namespace`",

@@ -1,5 +1,6 @@
 //! Traffic, errors and latency, by every convention and at every pace.
 
+use sentinel_domain::evidence::Shortfall;
 use sentinel_stand_ins::{Response, StandIn};
 
 use super::*;
@@ -92,7 +93,9 @@ async fn no_failures_is_a_ratio_of_zero_and_no_traffic_is_no_ratio() {
             [levels(&fleet, "latency_avg"), levels(&fleet, "latency_p95")],
             [0.125, 0.195].map(|it| json!({"busy": it}))
         );
-        assert!(gaps(&read(&connect(url), Some("untimed")).await).contains("latency"));
+        for reading in [fleet, read(&connect(url), Some("untimed")).await] {
+            assert_eq!(reading.gaps, [Shortfall::no_latency(Some("untimed".into()), "no query for it gave a sample")]);
+        }
     }
 }
 
