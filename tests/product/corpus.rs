@@ -11,7 +11,7 @@ fn score(command: &[&str]) -> Value {
     finish(Command::new("python3").arg(scorer).args(["--json", "--"]).args(command)).json()
 }
 
-fn corpus() -> PathBuf {
+pub fn corpus() -> PathBuf {
     PathBuf::from(env::var_os("SENTINEL_SHARED").expect("SENTINEL_SHARED must name the folder that holds corpus/"))
         .join("corpus")
 }

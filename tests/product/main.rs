@@ -10,6 +10,7 @@ mod bundles;
 mod capture;
 mod client;
 mod corpus;
+mod corpus_in_prometheus;
 mod demo;
 mod eval;
 mod formats;
