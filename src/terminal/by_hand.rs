@@ -84,7 +84,8 @@ fn calm(status: &StatusView, page: &Page) -> String {
 /// A few from each source, beginning with those about the service that was named.
 fn points(status: &StatusView, mut evidence: Vec<&Evidence>, page: &Page) -> Vec<Line> {
     evidence.sort_by_key(|it| (Some(&it.service) != status.alert.service.as_ref(), &it.claim));
-    evidence.dedup_by_key(|it| it.claim.clone());
+    let mut said = BTreeSet::new();
+    evidence.retain(|it| said.insert(it.claim.clone()));
     let mut by_source: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for it in evidence {
         by_source.entry(it.source).or_default().push(&it.claim);

@@ -78,7 +78,7 @@ impl Vendors<'_> {
         }
         let (mut servers, mut lacking) = (Vec::new(), Vec::new());
         for entry in entries {
-            let name = entry.url_variable.as_deref().unwrap_or(POSTGRES_URL).to_owned();
+            let name = entry.variable().to_owned();
             match secret(&name)? {
                 Some(url) => servers.push((entry, url)),
                 None => lacking.push(name),

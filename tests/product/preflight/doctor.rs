@@ -7,12 +7,16 @@ use std::{
 };
 
 use sentinel_stand_ins::{Response, StandIn, github, pagerduty};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::site::*;
 use crate::support::*;
 
 const JSON: &[&str] = &["--json"];
+
+fn in_use(report: &Value) -> impl Iterator<Item = &Value> {
+    items(&report["providers"]).iter().filter(|it| it["status"] != "not_used")
+}
 
 #[test]
 fn each_provider_is_read_at_the_same_time_and_nothing_is_written() {
@@ -27,7 +31,7 @@ fn each_provider_is_read_at_the_same_time_and_nothing_is_written() {
         });
     }
     let ready = report(&site.doctor("", JSON, &[("SENTINEL_ENV", "production")]), 0);
-    let states: Vec<_> = items(&ready["providers"]).iter().map(|it| [text(&it["name"]), text(&it["status"])]).collect();
+    let states: Vec<_> = in_use(&ready).map(|it| [text(&it["name"]), text(&it["status"])]).collect();
     assert_eq!(states, ["pagerduty", "datadog", "github", "slack", "kubernetes/prod"].map(|name| [name, "ready"]));
     assert_eq!((site.slack.messages().len(), site.pagerduty.notes().len()), (0, 0));
     assert!(site.doctor("", &[], &[]).stdout.ends_with("\nReady.\n"));
@@ -39,7 +43,7 @@ fn with_nothing_configured_it_is_not_ready_and_says_how_to_begin() {
     assert!(items(&empty["providers"]).iter().all(|it| it["status"] == "not_used"));
     assert_eq!(empty["problems"], json!(["no provider is configured"]));
     let words = run(&["doctor"]).stdout;
-    for variable in ["PAGERDUTY_API_KEY", "DD_APP_KEY", "GITHUB_TOKEN", "SLACK_BOT_TOKEN", "KUBECONFIG"] {
+    for variable in ["PAGERDUTY_API_KEY", "DD_APP_KEY", "GITHUB_TOKEN", "SLACK_BOT_TOKEN", "KUBECONFIG", "LOKI_URL"] {
         assert!(words.contains(variable), "{words}");
     }
 }
@@ -123,7 +127,7 @@ fn each_way_of_failing_has_its_kind_and_never_repeats_a_secret() {
                     _ => 1,
                 };
                 assert_eq!(site.cluster.requests().len(), asked, "{kind}");
-                assert!(items(&down["providers"]).iter().all(|it| it["kind"] == kind && it["fix"] != ""), "{down}");
+                assert_eq!(in_use(&down).filter(|it| it["kind"] == kind && it["fix"] != "").count(), 5, "{down}");
             });
         }
     });

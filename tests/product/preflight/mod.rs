@@ -3,6 +3,7 @@
 mod doctor;
 mod init;
 mod laptop;
+mod mixing;
 mod naming;
 mod ready;
 mod services;

@@ -68,6 +68,15 @@ impl Namespace {
         this
     }
 
+    /// Names this Deployment in the Role, as the one that SENTINEL may roll back.
+    pub fn allow_rollback_of(&self, deployment: &str) {
+        let mut role = self.get("role/sentinel");
+        for names in role["rules"].as_array_mut().unwrap().iter_mut().filter_map(|rule| rule.get_mut("resourceNames")) {
+            *names = json!([deployment]);
+        }
+        self.apply(&[role]);
+    }
+
     fn shipped_rbac(&self) -> Vec<Value> {
         static OBJECTS: std::sync::OnceLock<Vec<Value>> = std::sync::OnceLock::new();
         let read = || {
