@@ -50,6 +50,8 @@ pub struct Group {
     pub labels: BTreeMap<String, String>,
     /// What they call the service.
     pub name: String,
+    /// The label that holds the name, if one of their own does.
+    pub named_by: Option<String>,
     pub service: ServiceName,
     /// Whether it is in a namespace that counts.
     pub counts: bool,
@@ -57,6 +59,8 @@ pub struct Group {
     pub series: usize,
     /// Whether it is there at the window's end.
     pub is_current: bool,
+    /// In proportion to its requests in the window. It is 0 where no choice depends on it.
+    pub volume: f64,
 }
 
 impl Group {
@@ -65,7 +69,7 @@ impl Group {
     }
 
     /// The first part of a job that is `NAMESPACE/NAME`, where no label gives a namespace.
-    fn job_prefix(&self) -> Option<String> {
+    pub fn job_prefix(&self) -> Option<String> {
         let prefix =
             [RELAYED, "job"].into_iter().find_map(|it| self.label(it).strip_suffix(&self.name)?.strip_suffix('/'));
         prefix.filter(|_| self.namespace.is_none()).map(str::to_owned)
@@ -99,6 +103,12 @@ impl Prometheus {
         own.into_iter().chain(convention.service.iter().copied().filter(|usual| Some(*usual) != own)).collect()
     }
 
+    /// Those that may name a service or a namespace.
+    pub(super) fn naming_labels<'a>(&'a self, convention: &Convention) -> Vec<&'a str> {
+        let all = self.service_labels(convention).into_iter().chain(convention.namespace.iter().copied());
+        all.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
     pub(super) async fn survey(&self, window: Window, freshness: Freshness) -> Answer<Arc<Survey>> {
         let known = self.surveys.held().iter().find(|(of, _)| *of == window).map(|(_, survey)| survey.clone());
         if let Some(survey) = known.filter(|it| freshness == Freshness::Shared && it.gaps.is_empty()) {
@@ -113,10 +123,9 @@ impl Prometheus {
 
     async fn look(&self, grid: Grid, freshness: Freshness) -> Answer<Survey> {
         let count = |convention: &Convention| {
-            let by: BTreeSet<_> =
-                self.service_labels(convention).into_iter().chain(convention.namespace.to_vec()).collect();
-            let by = by.into_iter().collect::<Vec<_>>().join(",");
-            format!("count by (__name__,{by}) ({})", self.selector(&convention.counter(), &[convention.only]))
+            let series = |only: &str| self.selector(&convention.counter(), &[only]);
+            let by = self.naming_labels(convention).join(",");
+            format!("count by (__name__,{by}) ({})", convention.each_once(series, series))
         };
         let containers = self.selector("", &[&format!("__name__=~{}", any_of(pods::METRICS))]);
         let counts = CONVENTIONS.iter().map(count).chain([format!("count by (__name__) ({containers})")]);
@@ -126,8 +135,8 @@ impl Prometheus {
         let rows_of = |metric: String| found.rows().iter().filter(move |row| row.label("metric") == Some(&metric));
 
         let held = CONVENTIONS.iter().filter_map(|convention| {
-            let groups = rows_of(convention.counter()).filter_map(|row| self.group(convention, row, grid));
-            let groups = Some(self.parted_by_job(groups.collect())).filter(|groups| !groups.is_empty())?;
+            let rows: Vec<_> = rows_of(convention.counter()).collect();
+            let groups = Some(self.groups(convention, &rows, grid)).filter(|groups| !groups.is_empty())?;
             Some(async move {
                 let counter = self.selector(&convention.counter(), &[convention.only]);
                 (convention, groups, self.interval(&counter, grid, freshness).await)
@@ -150,47 +159,14 @@ impl Prometheus {
         };
         let container_interval = or_usual(container_interval);
         let held = held.into_iter();
-        let requests = held
+        let mut requests: Vec<_> = held
             .map(|(convention, groups, interval)| Held { convention, groups, interval: or_usual(interval) })
             .collect();
+        if let Err(failure) = self.weigh(&mut requests, grid, freshness).await {
+            let detail = format!("whether HTTP or RPC is the busier: {failure}");
+            gaps.push(Shortfall::new(GapReason::Failed(failure.kind), detail));
+        }
         Ok(Survey { requests, containers, container_interval, gaps })
-    }
-
-    /// What comes before the name in a job is OpenTelemetry's namespace, which need not be Kubernetes's. So it is
-    /// taken for one only where a name has several, and keeps series out only where one of those counts.
-    fn parted_by_job(&self, mut groups: Vec<Group>) -> Vec<Group> {
-        let mut prefixes: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-        for group in &groups {
-            prefixes.entry(group.service.clone()).or_default().extend(group.job_prefix());
-        }
-        for group in &mut groups {
-            let all = prefixes.get(&group.service).filter(|all| all.len() > 1);
-            if let Some((all, own)) = all.zip(group.job_prefix()) {
-                let counts = |prefix: &String| self.counts(&group.service, Some(prefix));
-                group.counts = counts(&own) || !all.iter().any(counts);
-                group.namespace = Some(own);
-            }
-        }
-        groups
-    }
-
-    fn group(&self, convention: &Convention, row: &Row, grid: Grid) -> Option<Group> {
-        let (label, value) = self.service_labels(convention).into_iter().find_map(|it| Some((it, row.label(it)?)))?;
-        let name = match value.rsplit_once('/') {
-            Some((_, name)) if is_job(label) && !name.is_empty() => name,
-            _ => value,
-        };
-        let own = if row.label(RELAYED).is_some() { &convention.namespace[..1] } else { convention.namespace };
-        let (service, namespace) = (self.catalogue.labelled(name), own.iter().find_map(|it| row.label(it)));
-        Some(Group {
-            counts: self.counts(&service, namespace),
-            labels: row.metric.clone(),
-            name: name.to_owned(),
-            service,
-            namespace: namespace.map(str::to_owned),
-            series: most_series(row),
-            is_current: row.samples.last().is_some_and(|last| last.time.timestamp() + grid.step > grid.end),
-        })
     }
 
     pub(super) fn counts(&self, service: &ServiceName, namespace: Option<&str>) -> bool {
@@ -209,11 +185,6 @@ impl Prometheus {
     }
 }
 
-/// A job may be `NAMESPACE/NAME`.
-pub fn is_job(label: &str) -> bool {
-    label == "job" || label == RELAYED
-}
-
-fn most_series(row: &Row) -> usize {
+pub fn most_series(row: &Row) -> usize {
     row.samples.iter().map(|sample| sample.value as u32 as usize).max().unwrap_or_default()
 }

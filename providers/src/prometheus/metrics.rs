@@ -23,7 +23,7 @@ use crate::source::{Answer, Freshness, Metrics, MetricsSource, Question};
 /// Prometheus runs twenty queries at once, for everyone.
 const AT_ONCE: usize = 6;
 /// The most services that get a gap each for one reason.
-const MOST_NAMED: usize = 5;
+pub const MOST_NAMED: usize = 5;
 /// What a team's own query is taken to read, since that cannot be told.
 const ASSUMED_INTERVAL: i64 = 30;
 

@@ -5,9 +5,11 @@ mod conventions;
 mod discovery;
 mod grid;
 mod metrics;
+mod naming;
 mod overrides;
 mod pods;
 mod preflight;
+mod protocols;
 mod requests;
 mod topology;
 

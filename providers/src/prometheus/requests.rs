@@ -2,17 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sentinel_domain::{Metric, ServiceName, evidence::Shortfall};
+use sentinel_domain::{
+    Metric, ServiceName,
+    evidence::{GapReason, Shortfall},
+};
 
 use super::{
     Prometheus,
-    conventions::Side,
-    discovery::{Group, Held, Survey, is_job},
+    conventions::{Sees, Side},
+    discovery::{Group, Held, Survey},
     grid::Size,
-    metrics::{Owner, Query, Wanted, blends},
+    metrics::{MOST_NAMED, Owner, Query, Wanted, blends},
+    naming::is_job,
+    protocols::quieter,
 };
 use crate::{
-    labels::{any_of, quoted},
+    labels::{any_of, literally, quoted},
     source::Metrics,
 };
 
@@ -50,6 +55,8 @@ struct Part<'a> {
     matchers: String,
     /// The groups of those services that do not count, and that the matchers cannot keep out.
     strays: Vec<&'a Group>,
+    /// The groups that the matchers let in, and that the best label which they have does not name.
+    renamed: Vec<&'a Group>,
 }
 
 impl Prometheus {
@@ -69,7 +76,20 @@ impl Prometheus {
             }
         }
         let groups = parts.iter().flat_map(|part| &part.groups);
-        (queries, blends(groups.map(|group| (&group.service, group.namespace.as_deref()))))
+        let mut gaps = blends(groups.map(|group| (&group.service, group.namespace.as_deref())));
+        let partly_read = parts.iter().filter(|part| {
+            part.held.convention.side == Side::Server && matches!(part.held.convention.sees, Sees::Only(_))
+        });
+        let services: BTreeSet<_> = partly_read.flat_map(|part| &part.groups).map(|group| &group.service).collect();
+        let quieter = quieter(&survey.requests);
+        let unread = services.into_iter().filter_map(|service| quieter.get(service)?.gap(service));
+        let mut unread: Vec<_> = unread.filter(|_| !queries.is_empty()).collect();
+        if unread.len() > MOST_NAMED {
+            let detail = format!("the metrics of {} services leave out their HTTP or their RPC requests", unread.len());
+            unread = vec![Shortfall::new(GapReason::Unreadable, detail)];
+        }
+        gaps.extend(unread);
+        (queries, gaps)
     }
 
     /// Short enough for a link.
@@ -80,11 +100,16 @@ impl Prometheus {
     }
 
     /// Each service is in one part on each side: that of the best convention that still has it, or else that had it.
+    /// Those of its quieter protocol are passed over.
     fn parts<'a>(&'a self, survey: &'a Survey, service: Option<&ServiceName>) -> Vec<Part<'a>> {
         let is_asked = |group: &&Group| group.counts && service.is_none_or(|it| *it == group.service);
-        let mut best = BTreeMap::new();
+        let (mut best, quieter) = (BTreeMap::new(), quieter(&survey.requests));
         for (rank, held) in survey.requests.iter().enumerate() {
-            for group in held.groups.iter().filter(is_asked) {
+            let is_passed_over = |group: &Group| {
+                let sees = quieter.get(&group.service).map(|it| Sees::Only(it.protocol));
+                held.convention.side == Side::Server && sees == Some(held.convention.sees)
+            };
+            for group in held.groups.iter().filter(is_asked).filter(|it| !is_passed_over(it)) {
                 let known = best.entry((&group.service, held.convention.side)).or_insert((true, rank));
                 *known = (*known).min((!group.is_current, rank));
             }
@@ -100,17 +125,23 @@ impl Prometheus {
                 narrowed.map(|label| (*label, groups.iter().map(|group| group.label(label)).collect())).collect();
             let is_matched = |group: &&Group| values.iter().all(|(label, values)| values.contains(group.label(label)));
             let strays = held.groups.iter().filter(|it| !it.counts).filter(is_ours).filter(is_matched).collect();
+            let best_label = |group: &Group| service_labels.iter().copied().find(|it| !group.label(it).is_empty());
+            let renamed = held.groups.iter().filter(|it| it.named_by.as_deref() != best_label(it));
+            let renamed = renamed.filter(is_matched).collect();
             let matchers = values.iter().map(|(label, values)| format!("{label}=~{}", any_of(values.iter().copied())));
             let matchers = matchers.collect::<Vec<_>>().join(",");
-            (!groups.is_empty()).then_some(Part { held, groups, service_labels, matchers, strays })
+            (!groups.is_empty()).then_some(Part { held, groups, service_labels, matchers, strays, renamed })
         };
         survey.requests.iter().enumerate().filter_map(part).collect()
     }
 
     fn rate(&self, part: &Part<'_>, suffix: &str, matcher: &str, range: i64) -> String {
         let convention = part.held.convention;
-        let metric = format!("{}_{suffix}", convention.histogram);
-        format!("rate({}[{range}s])", self.selector(&metric, &[convention.only, &part.matchers, matcher]))
+        let rate = |suffix: &str, only: &str, matcher: &str| {
+            let metric = format!("{}_{suffix}", convention.histogram);
+            format!("rate({}[{range}s])", self.selector(&metric, &[only, &part.matchers, matcher]))
+        };
+        convention.each_once(|only| rate(suffix, only, matcher), |only| rate("count", only, ""))
     }
 
     fn expression(&self, part: &Part<'_>, form: Form, range: i64) -> String {
@@ -133,20 +164,32 @@ impl Prometheus {
 impl Part<'_> {
     /// Sums `rates` under [`SERVICE`], which takes the best label that each series has. `keep` ends in a comma.
     fn by_service(&self, rates: &str, keep: &str) -> String {
-        let namespace_labels = if self.strays.is_empty() { &[] } else { self.held.convention.namespace };
+        let is_plain = self.strays.is_empty() && self.renamed.is_empty();
+        let namespace_labels = if is_plain { &[] } else { self.held.convention.namespace };
         let labels: Vec<_> = self.service_labels.iter().chain(namespace_labels).copied().collect();
+        let pattern = |label| if is_job(label) { "(?s)(?:.*/)?([^/]+|.+/)" } else { "(?s)(.+)" };
         let mut named = format!("sum by ({keep}{}) ({rates})", labels.join(","));
         for label in self.service_labels.iter().rev() {
-            let pattern = if is_job(label) { "(?s)(?:.*/)?([^/]+|.+/)" } else { "(?s)(.+)" };
-            named = format!(r#"label_replace({named},"{SERVICE}","$1","{label}","{pattern}")"#);
+            named = format!(r#"label_replace({named},"{SERVICE}","$1","{label}","{}")"#, pattern(label));
         }
-        if !self.strays.is_empty() {
-            let key = |group: &&Group| labels.iter().map(|label| group.label(label)).collect::<Vec<_>>().join("\n");
-            let (strays, labels) =
-                (self.strays.iter().map(key).collect::<Vec<_>>(), labels.iter().map(|it| quoted(it)));
-            let keyed = format!(r#"label_join({named},"sentinel_key","\n",{})"#, labels.collect::<Vec<_>>().join(","));
-            let strays = any_of(strays.iter().map(String::as_str));
-            named = format!(r#"label_replace({keyed},"{SERVICE}","","sentinel_key",{strays})"#);
+
+        // The exceptions are picked out by all their labels, and take a name that is given or that is in `from`.
+        let mut exceptions: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let key = |group: &Group| literally(&labels.iter().map(|it| group.label(it)).collect::<Vec<_>>().join("\n"));
+        for group in self.renamed.iter().filter(|group| group.counts) {
+            let from = group.named_by.as_deref();
+            let name = from.map_or_else(|| group.name.replace('$', "$$"), |_| "$1".to_owned());
+            exceptions.entry((from, name)).or_default().push(key(group));
+        }
+        for group in self.strays.iter().chain(self.renamed.iter().filter(|group| !group.counts)) {
+            exceptions.entry((None, String::new())).or_default().push(key(group));
+        }
+        for ((from, name), keys) in exceptions {
+            let joined = labels.iter().copied().chain(from).map(quoted).collect::<Vec<_>>().join(",");
+            let rest = from.map(|label| format!("\n{}", pattern(label))).unwrap_or_default();
+            let (name, keys) = (quoted(&name), quoted(&format!("(?:{}){rest}", keys.join("|"))));
+            let keyed = format!(r#"label_join({named},"sentinel_key","\n",{joined})"#);
+            named = format!(r#"label_replace({keyed},"{SERVICE}",{name},"sentinel_key",{keys})"#);
         }
         format!("sum by ({keep}{SERVICE}) ({named})")
     }

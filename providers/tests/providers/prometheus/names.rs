@@ -30,6 +30,44 @@ async fn the_best_label_that_a_series_has_names_its_service() {
 
 #[tokio::test]
 #[ignore = "needs a real Prometheus and VictoriaMetrics"]
+async fn a_job_that_a_collector_relays_names_its_service_and_a_pod_monitors_does_not() {
+    let mut backfill = Backfill::new();
+    for (labels, rate) in [
+        (r#"job="shop/web",service="gateway",namespace="monitoring""#, 1.0),
+        (r#"job="shop/cart",service="gateway",namespace="monitoring""#, 2.0),
+        (r#"job="mail",app="otel-collector",namespace="monitoring""#, 3.0),
+        (r#"job="demo/ads",namespace="monitoring""#, 4.0),
+        // A collector in each namespace.
+        (r#"job="demo/quote",service="otel-agent",namespace="shop""#, 5.0),
+        (r#"job="demo/quote",service="otel-agent",namespace="staging""#, 100.0),
+        // PodMonitors.
+        (r#"job="monitoring/pods",app="search",namespace="shop""#, 6.0),
+        (r#"job="monitoring/pods",app="hotel",namespace="shop""#, 7.0),
+        (r#"job="staging/all",app="search",namespace="staging""#, 100.0),
+    ] {
+        backfill.requests(labels, rate);
+    }
+    let relayed = json!({"web": 1.0, "cart": 2.0, "mail": 3.0, "ads": 4.0, "quote": 5.0});
+    let mut rates = relayed.clone();
+    (rates["search"], rates["hotel"]) = (json!(6.0), json!(7.0));
+    let entries =
+        Value::from_iter(relayed.as_object().unwrap().keys().map(|it| json!({"name": it, "namespace": "shop"})));
+    for url in backfill.serve().urls() {
+        let prometheus = connect_with(url, json!({}), catalogue(json!([]), &["shop"]));
+        let fleet = read(&prometheus, None).await;
+        assert_eq!((levels(&fleet, "request_rate"), gaps(&fleet)), (rates.clone(), String::new()));
+        let by_job = connect_with(url, json!({"service_label": "job"}), catalogue(entries.clone(), &[]));
+        for (prometheus, rates) in [(&prometheus, &rates), (&by_job, &relayed)] {
+            for (name, rate) in rates.as_object().unwrap() {
+                assert_eq!(levels(&read(prometheus, Some(name)).await, "request_rate"), json!({name: rate}));
+            }
+        }
+        assert!(gaps(&read(&connect(url), None).await).contains("quote come from the namespaces shop and staging"));
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs a real Prometheus and VictoriaMetrics"]
 async fn staging_is_kept_apart_from_production_or_the_blend_is_a_gap() {
     let mut backfill = Backfill::new();
     for (namespace, load) in [("prod", 1.0), ("staging", 3.0)] {

@@ -162,3 +162,69 @@ async fn two_hundred_services_cost_as_many_queries_as_two() {
         assert_eq!((fleet.items.len(), relay.requests().len()), (5 * size, 8));
     }
 }
+
+#[tokio::test]
+#[ignore = "needs a real Prometheus and VictoriaMetrics"]
+async fn the_busier_of_http_and_rpc_answers_for_a_service_and_a_material_rest_is_a_gap() {
+    const RPC: &str = "rpc_server_duration_milliseconds";
+    let mut backfill = Backfill::new();
+    for (name, http, rpc) in [("grpc", 0.5, 100.0), ("mixed", 30.0, 10.0), ("web", 50.0, 0.5)] {
+        backfill.requests(&format!(r#"job="{name}""#), http);
+        backfill.histogram(RPC, &format!(r#"job="{name}",rpc_grpc_status_code="0""#), 0.4 * rpc);
+        backfill.histogram(RPC, &format!(r#"job="{name}",rpc_grpc_status_code="13""#), 0.6 * rpc);
+    }
+    backfill.requests(r#"job="stalled""#, 0.5);
+    backfill.series(&format!("{RPC}_count"), r#"job="stalled""#, |second| 100.0 * (second.min(-300) + 2000) as f64);
+    for url in backfill.serve().urls() {
+        let mut fleet = read(&connect(url), None).await;
+        let stalled = fleet.iter().find(|it| *it.service == *"stalled" && *it.metric == *"request_rate").unwrap();
+        assert_eq!([stalled.samples[0].value.round(), stalled.samples.last().unwrap().value], [100.0, 0.0]);
+        fleet.items.retain(|it| *it.service != *"stalled");
+        fleet.gaps.retain(|it| it.service != Some("stalled".into()));
+        assert_eq!(levels(&fleet, "request_rate"), json!({"grpc": 100.0, "mixed": 30.0, "web": 50.0}));
+        assert_eq!(levels(&fleet, "error_ratio"), json!({"grpc": 0.6, "mixed": 0.0, "web": 0.0}));
+        assert_eq!(gaps(&fleet), "the metrics of mixed leave out its RPC requests, which are 25% of all");
+        let own = read(&connect(url), Some("grpc")).await;
+        assert_eq!((levels(&own, "error_ratio"), gaps(&own)), (json!({"grpc": 0.6}), String::new()));
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs a real Prometheus and VictoriaMetrics"]
+async fn a_request_that_never_reached_a_pod_of_the_mesh_is_counted_once() {
+    let mut backfill = Backfill::new();
+    for (reporter, address, workload, code, flags, rate) in [
+        ("destination", "cart", "cart-v1", 200, "-", 5.0),
+        ("source", "cart", "cart-v1", 200, "-", 5.0),
+        // The pod's proxy could not reach the program, and both ends say so.
+        ("destination", "cart", "cart-v1", 503, "UF", 1.0),
+        ("source", "cart", "cart-v1", 503, "URX", 1.0),
+        ("source", "cart", "cart-v1", 503, "UF,URX", 2.0),
+        ("source", "cart", "unknown", 503, "UO", 2.0),
+        ("source", "podless", "unknown", 503, "UH", 7.0),
+        ("source", "proxyless", "proxyless", 200, "-", 3.0),
+        ("source", "proxyless", "proxyless", 503, "UF", 1.0),
+        ("source", "PassthroughCluster", "unknown", 503, "UF", 9.0),
+    ] {
+        for (namespace, rate) in [("shop", rate), ("staging", 100.0)] {
+            let place = if workload == "unknown" { workload } else { namespace };
+            let labels = format!(
+                r#"reporter="{reporter}",response_code="{code}",response_flags="{flags}",destination_service_name="{address}",destination_service_namespace="{namespace}",destination_workload="{workload}",destination_workload_namespace="{place}""#
+            );
+            backfill.histogram(ISTIO, &labels, rate);
+        }
+    }
+    let rates = json!({"cart-v1": 10.0, "podless": 7.0, "proxyless": 4.0});
+    let ratios = json!({"cart-v1": 0.5, "podless": 1.0, "proxyless": 0.25});
+    for url in backfill.serve().urls() {
+        let prometheus = connect_with(url, json!({}), catalogue(json!([]), &["shop"]));
+        let fleet = read(&prometheus, None).await;
+        assert_eq!((levels(&fleet, "request_rate"), gaps(&fleet)), (rates.clone(), String::new()));
+        assert_eq!(levels(&fleet, "error_ratio"), ratios);
+        for (name, ratio) in ratios.as_object().unwrap() {
+            let own = read(&prometheus, Some(name)).await;
+            assert_eq!(levels(&own, "error_ratio"), json!({name: ratio}));
+            assert_eq!(levels(&own, "latency_p95"), json!({name: 0.195}));
+        }
+    }
+}
