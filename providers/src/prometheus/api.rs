@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use chrono::DateTime;
 use sentinel_domain::{
-    Failure, FailureKind,
+    Failure, FailureKind, Time,
     evidence::{GapReason, Shortfall},
     observation::Sample,
 };
@@ -120,15 +120,32 @@ impl Prometheus {
         let [start, end, step] = [grid.start, grid.end, grid.step].map(|seconds| seconds.to_string());
         let fields = [("query", query), ("start", &start), ("end", &end), ("step", &step), ("timeout", TIMEOUT)];
         let call = Call::post(["api", "v1", "query_range"]).form(fields).freshness(freshness);
-        let call = match (&self.settings.tenant, self.settings.tenant_header) {
-            (None, _) => call,
-            (Some(tenant), TenantHeader::Mimir) => call.header("x-scope-orgid", tenant),
-            (Some(tenant), TenantHeader::Thanos) => call.header("thanos-tenant", tenant),
-        };
-        self.api.json(call).await.map(Matrix).map_err(|failure| match is_too_large(&failure) {
+        self.api.json(self.for_tenant(call)).await.map(Matrix).map_err(|failure| match is_too_large(&failure) {
             true => Failure::new(failure.kind, format!("{}; narrow it with `labels` in [prometheus]", failure.message)),
             false => failure,
         })
+    }
+
+    /// The series that the server has ever held, as rows without samples. Only its index is read.
+    pub(super) async fn ever(&self, selectors: &[String], now: Time) -> Answer<Vec<Row>> {
+        #[derive(Deserialize)]
+        struct Listing {
+            data: Option<Vec<BTreeMap<String, String>>>,
+        }
+        // VictoriaMetrics takes a start of 0 for none, and then looks at one day.
+        let call = Call::get(["api", "v1", "series"]).query("start", 1).query("end", now.timestamp());
+        let call = selectors.iter().fold(call, |call, selector| call.query("match[]", selector));
+        let reply = self.api.json::<Listing>(self.for_tenant(call)).await?;
+        let sets = reply.body.data.iter().flatten().cloned();
+        Ok(sets.map(|metric| Row { metric, samples: Vec::new(), histograms: None }).collect())
+    }
+
+    fn for_tenant(&self, call: Call) -> Call {
+        match (&self.settings.tenant, self.settings.tenant_header) {
+            (None, _) => call,
+            (Some(tenant), TenantHeader::Mimir) => call.header("x-scope-orgid", tenant),
+            (Some(tenant), TenantHeader::Thanos) => call.header("thanos-tenant", tenant),
+        }
     }
 }
 

@@ -20,13 +20,23 @@ const NOBODY: [&str; 2] = ["user", "unknown"];
 #[async_trait]
 impl TopologySource for Prometheus {
     async fn dependencies(&self, service: Option<&ServiceName>) -> Answer<Reading<Dependency>> {
+        let selectors = ["traces_service_graph_request_total", "istio_requests_total"].map(|it| self.selector(it, &[]));
+        let [graph, istio] = &selectors;
         let query = format!(
-            "count by (client,server) ({}) or count by (source_workload,destination_workload,destination_workload_namespace) ({})",
-            self.selector("traces_service_graph_request_total", &[]),
-            self.selector("istio_requests_total", &[]),
+            "count by (client,server) ({graph}) or count by (source_workload,destination_workload,destination_workload_namespace) ({istio})"
         );
         let now = Utc::now().trunc_subsecs(0);
         let found = self.range(&query, Grid::sparse(Window::new(now - WITHIN, now)), Freshness::Shared).await?;
+        // The question has no time, and the Incident may be long past. A server may refuse so long a range, and has
+        // said already that it has no recent graph.
+        let older = match found.rows() {
+            [] => match self.ever(&selectors, now).await {
+                Err(failure) if !failure.kind.is_transient() => Vec::new(),
+                older => older?,
+            },
+            _ => Vec::new(),
+        };
+        let rows = if older.is_empty() { found.rows() } else { &older };
         let dependency = |row: &Row| {
             let end = |labels: [&str; 2]| {
                 let name = labels.into_iter().find_map(|label| row.label(label));
@@ -37,8 +47,8 @@ impl TopologySource for Prometheus {
             let is_asked = service.is_none_or(|it| [&caller, &callee].contains(&it));
             (counts && is_asked).then_some(Dependency { caller, callee })
         };
-        let dependencies: BTreeSet<_> = found.rows().iter().filter_map(dependency).collect();
-        let none = found.rows().is_empty().then(|| Shortfall::new(GapReason::NotOffered, "it has no service graph"));
+        let dependencies: BTreeSet<_> = rows.iter().filter_map(dependency).collect();
+        let none = rows.is_empty().then(|| Shortfall::new(GapReason::NotOffered, "it has no service graph"));
         Ok(Reading { gaps: found.gaps().chain(none).collect(), ..Reading::from_iter(dependencies) })
     }
 }

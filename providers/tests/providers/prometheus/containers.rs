@@ -97,3 +97,24 @@ async fn dependencies_come_from_the_service_graph_and_from_istio() {
         assert_eq!(elsewhere.dependencies(None).await.unwrap().gaps[0].reason, GapReason::NotOffered);
     }
 }
+
+#[tokio::test]
+#[ignore = "needs a real Prometheus and VictoriaMetrics"]
+async fn an_older_graph_answers_only_where_the_last_hour_has_none() {
+    const GRAPH: &str = "traces_service_graph_request_total";
+    let mut backfill = Backfill::until_now();
+    backfill.counter(GRAPH, r#"client="web",server="new",cluster="live""#, 1.0).scraped(-180_000, -179_000, 60);
+    for cluster in ["live", "gone"] {
+        backfill.counter(GRAPH, &format!(r#"client="web",server="old",cluster="{cluster}""#), 1.0);
+    }
+    for url in backfill.serve().urls() {
+        for (cluster, callee) in [("live", "new"), ("gone", "old")] {
+            let prometheus = connect_with(url, json!({"labels": {"cluster": cluster}}), Catalogue::default());
+            let found = prometheus.dependencies(None).await.unwrap();
+            assert_eq!(
+                (Vec::from_iter(found.iter().map(|it| it.callee.as_str())), gaps(&found)),
+                (vec![callee], "".into())
+            );
+        }
+    }
+}
