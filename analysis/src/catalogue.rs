@@ -41,7 +41,7 @@ pub fn look_up(
     let lacks_metrics = has_metrics == Some(false) && (is_unknown || is_tagged);
     let lacking = [
         (lacks_workload, "Deployment", "`namespace` and `deployment`"),
-        (lacks_metrics, "metric", "`datadog` (its service tag)"),
+        (lacks_metrics, "metric", "`telemetry` (its label) or `datadog` (its tag)"),
     ];
     let (things, keys): (Vec<_>, Vec<_>) = lacking.iter().filter(|it| it.0).map(|it| (it.1, it.2)).unzip();
     if !things.is_empty() {

@@ -74,6 +74,11 @@ pub(crate) fn step_in(samples: &[Sample], alert_at: Time) -> Option<Episode> {
 ///
 /// Gives at most 40 anomalies, the strongest of each meaning for each service, and 40 services' steady metrics.
 pub fn scan(reading: &Reading<Series>, focus: &Focus) -> MetricScan {
+    scan_of("series", reading, focus)
+}
+
+/// A [`scan`] of only some metrics. `what` names them, as in "memory series", for the gap if there are none.
+pub fn scan_of(what: &str, reading: &Reading<Series>, focus: &Focus) -> MetricScan {
     let groups = track::grouped(reading, focus.service.as_ref());
     let all = || groups.values().flatten();
     let interval = median(all().map(|series| track::interval(&series.samples))).unwrap_or(0.0);
@@ -126,7 +131,7 @@ pub fn scan(reading: &Reading<Series>, focus: &Focus) -> MetricScan {
         // What has not arrived yet is no sign of health.
         steady.clear();
     } else if !judged {
-        shortfalls.push(coverage::empty("series with enough samples around the alert"));
+        shortfalls.push(coverage::empty(&format!("{what} with enough samples around the alert")));
     }
     shortfalls.extend(lag);
     MetricScan { anomalies: most_telling(anomalies), steady: bounded(steady), shortfalls }

@@ -15,28 +15,30 @@ use crate::{
 };
 
 macro_rules! scans {
-    ($($tool:ident in $phases:expr => $metrics:expr;)*) => {$(
+    ($($tool:ident in $phases:expr => $what:literal, $metrics:expr;)*) => {$(
         impl Tool for $tool {
             const PHASES: &'static [Phase] = $phases;
 
             async fn run(self, reach: &Reach) -> Result<MetricScan, Halt> {
-                scan(reach, self.focus, $metrics).await
+                scan(reach, self.focus, $what, $metrics).await
             }
         }
     )*};
 }
 
 scans! {
-    QueryMetricsRange in SCANNING => Metrics::All;
-    FetchApmData in COLLECTING => Metrics::Meaning(&[Meaning::Latency, Meaning::Traffic]);
-    GetErrorRateTimeseries in COLLECTING => Metrics::Meaning(&[Meaning::Errors]);
-    GetMemoryCpuUsage in COLLECTING => Metrics::Meaning(&[Meaning::Cpu, Meaning::Throttling, Meaning::Memory]);
-    GetNetworkLatency in COLLECTING => Metrics::Meaning(&[Meaning::ClientLatency, Meaning::Network]);
+    QueryMetricsRange in SCANNING => "series", Metrics::All;
+    FetchApmData in COLLECTING => "latency or traffic series", Metrics::Meaning(&[Meaning::Latency, Meaning::Traffic]);
+    GetErrorRateTimeseries in COLLECTING => "error series", Metrics::Meaning(&[Meaning::Errors]);
+    GetMemoryCpuUsage in COLLECTING => "CPU or memory series",
+        Metrics::Meaning(&[Meaning::Cpu, Meaning::Throttling, Meaning::Memory]);
+    GetNetworkLatency in COLLECTING => "network or client latency series",
+        Metrics::Meaning(&[Meaning::ClientLatency, Meaning::Network]);
 }
 
-async fn scan(reach: &Reach, focus: Focus, which: Metrics) -> Result<MetricScan, Halt> {
+async fn scan(reach: &Reach, focus: Focus, what: &'static str, which: Metrics) -> Result<MetricScan, Halt> {
     let series = configured(&reach.sources.metrics)?.series(&question(&focus), &which, Freshness::Shared).await?;
-    analyse(series, move |series| metrics::scan(series, &focus)).await
+    analyse(series, move |series| metrics::scan_of(what, series, &focus)).await
 }
 
 impl Tool for MeasureTraffic {

@@ -48,6 +48,8 @@ fn metrics() -> Vec<Case> {
         Case::of(GetMemoryCpuUsage { focus: own() }).finds(is_steady("memory")),
         Case::of(GetNetworkLatency { focus: focus(CHECKOUT) })
             .claims(&["checkout-service client_latency_p95 rose from 83 ms to 2.6 s, starting at 14:25:00 UTC"]),
+        Case::of(GetMemoryCpuUsage { focus: focus("billing") }).gap("no CPU or memory series with enough samples"),
+        Case::of(GetNetworkLatency { focus: focus("billing") }).gap("no network or client latency series with"),
         Case::of(MeasureTraffic { service: CHECKOUT.into(), window: Window::new(at(-7), at(0)) })
             .claims(&["checkout-service took about 5,826 requests since 14:25:00 UTC, with about 24 failures"]),
         Case::of(CompareVersions { deploy, replaced_at: None, window: hour() })
@@ -109,9 +111,9 @@ fn catalogue() -> Vec<Case> {
         )]),
         case(&payment(), Vec::new()).claims(&[&format!("payment-service has no catalogue entry; {runs}")]),
         case("billing", Vec::new()).claims(&["billing has no catalogue entry; no metrics answer to its name"]).gap(
-            "no Deployment or metric answers to that name; add a [[services]] entry with name = \"billing\", `namespace` and `deployment`, and `datadog`",
+            "no Deployment or metric answers to that name; add a [[services]] entry with name = \"billing\", `namespace` and `deployment`, and `telemetry`",
         ),
-        case("billing", vec![Entry::named("billing")]).gap("`datadog` (its service tag) in its [[services]] entry"),
+        case("billing", vec![Entry::named("billing")]).gap("`telemetry` (its label) or `datadog` (its tag) in its [[services]] entry"),
         case("billing", Vec::new()).on(alone).claims(&["billing has no catalogue entry"]),
     ]
 }
