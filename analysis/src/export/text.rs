@@ -38,19 +38,32 @@ pub fn log_message(message: &str) -> String {
 fn masked_json(value: &Value) -> Value {
     match value {
         Value::Object(fields) => {
-            let is_named_secret = value["name"].as_str().or(value["key"].as_str()).is_some_and(names_a_credential);
+            let is = |key: &str, word| key.eq_ignore_ascii_case(word);
+            let is_named_secret =
+                fields.iter().any(|(key, name)| (is(key, "name") || is(key, "key")) && introduces_a_secret(name));
             let field = |(key, value): (&String, &Value)| {
-                let is_secret = names_a_credential(key) || (is_named_secret && key == "value");
+                let is_secret = names_a_credential(key) || is(key, "pass") || (is_named_secret && is(key, "value"));
                 let says_nothing = value.is_null() || value.is_boolean() || value == "";
                 (masked(key), if is_secret && !says_nothing { MASK.into() } else { masked_json(value) })
             };
             Value::Object(fields.iter().map(field).collect())
         }
-        Value::Array(items) => items.iter().map(masked_json).collect(),
+        // A list of arguments or of headers gives a name, and then its value.
+        Value::Array(items) => {
+            let item = |(before, item): (&Value, &Value)| match item {
+                Value::String(_) | Value::Number(_) if introduces_a_secret(before) => MASK.into(),
+                _ => masked_json(item),
+            };
+            [&Value::Null].into_iter().chain(items).zip(items).map(item).collect()
+        }
         Value::String(text) => masked(text).into(),
         Value::Number(number) if masked(&number.to_string()) == MASK => MASK.into(),
         other => other.clone(),
     }
+}
+
+fn introduces_a_secret(name: &Value) -> bool {
+    name.as_str().is_some_and(|name| !name.contains(['=', ' ']) && names_a_credential(name))
 }
 
 pub fn patch(file: &FileDiff) -> String {

@@ -40,6 +40,10 @@ fn a_log_message_loses_its_secrets_and_keeps_its_lines() {
             r#"{"msg":"canary","token":["hunter2"],"cvv":123}"#,
             r#"{"cvv":"[redacted]","msg":"canary","token":"[redacted]"}"#,
         ),
+        (r#"{"args":["--password","hunter2","canary"]}"#, r#"{"args":["--password","[redacted]","canary"]}"#),
+        (r#"{"canary":[["x-api-key","hunter2"]]}"#, r#"{"canary":[["x-api-key","[redacted]"]]}"#),
+        (r#"{"Name":"DB_PASSWORD","Value":"hunter2"}"#, r#"{"Name":"DB_PASSWORD","Value":"[redacted]"}"#),
+        (r#"{"pass":"hunter2","user":"canary"}"#, r#"{"pass":"[redacted]","user":"canary"}"#),
         (r#"{"msg":"password=hunter2","msg":"canary"}"#, r#"{"msg":"canary"}"#),
         (
             r#"{"env":{"value":"hunter2","name":"DB_PASSWORD"}}"#,
