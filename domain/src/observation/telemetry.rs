@@ -71,6 +71,8 @@ pub struct Change {
     pub instances: Vec<Name>,
     /// A rollback that SENTINEL made, which is never a suspect.
     pub by_sentinel: bool,
+    /// The other namespaces that run a service of this name. An alert from one of them is not about this workload.
+    pub namesakes_in: Vec<Name>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]

@@ -114,7 +114,7 @@ by_field! {
     LogLine { service, instance, time, message, trace_id, span_id, previous, unread_since }
     Span { trace_id, span_id, parent_id, service, instance, operation, start, duration_us, error }
     Stack { functions, value }
-    Change { time, service, kind, version, previous_version, instances, by_sentinel }
+    Change { time, service, kind, version, previous_version, instances, by_sentinel, namesakes_in }
     StatementStats { service, text, samples, earlier }
     EarlierCalls { from, until, calls, mean_seconds }
     StatementSample { time, calls, mean_seconds }

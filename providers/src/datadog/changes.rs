@@ -111,6 +111,7 @@ impl Event {
             previous_version: self.tags.value("previous_version").map(Name::new),
             instances: self.tags.values("pod_name").map(Name::new).collect(),
             by_sentinel: false,
+            namesakes_in: Vec::new(),
         };
         services.take(MOST_SERVICES).map(change).collect()
     }

@@ -202,6 +202,7 @@ impl GitHub {
                     previous_version,
                     instances,
                     by_sentinel: false,
+                    namesakes_in: Vec::new(),
                 }));
             }
         }

@@ -3,7 +3,10 @@
 //! Each was made when its template was first deployed. A return to an old template reuses the old one, so a return's
 //! time is known only while it is the workload's latest deploy.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use sentinel_domain::{
     Name, ServiceName, Time,
@@ -27,11 +30,16 @@ pub async fn read(cluster: &Cluster, directory: &Directory, question: &Question)
     let objects = objects::of_kinds(cluster, &KINDS, directory.namespace_of(question.service.as_ref())).await?;
     let owned = Owned::new(&objects);
     let workloads: Vec<_> = objects.iter().filter(|it| labels::is_workload(it)).collect();
-    let deploys = directory
-        .of(&cluster.name, &objects)
-        .select(&workloads, question.service.as_ref())
-        .into_iter()
-        .flat_map(|(service, workload)| deploys(&service, workload, &owned));
+    let selected = directory.of(&cluster.name, &objects).select(&workloads, question.service.as_ref());
+    let mut namespaces: HashMap<_, BTreeSet<_>> = HashMap::new();
+    for (service, workload) in &selected {
+        namespaces.entry(service).or_default().extend(workload.namespace());
+    }
+    let deploys = selected.iter().flat_map(|(service, workload)| {
+        let others = namespaces.get(service).into_iter().flatten().filter(|it| Some(**it) != workload.namespace());
+        let others: Vec<_> = others.copied().map(Name::new).collect();
+        deploys(service, workload, &owned).into_iter().map(move |it| Change { namesakes_in: others.clone(), ..it })
+    });
     let deploys: Vec<_> = deploys.filter(|deploy| deploy.time <= question.window.end).collect();
     // With a part of the history hidden, an old deploy does not show that there was none since.
     let is_hidden = |kind: &Kind| objects.gaps.iter().any(|gap| gap.detail.split(' ').next() == Some(kind.name));
@@ -116,6 +124,7 @@ fn deploys<'a>(service: &ServiceName, workload: &'a KubeObject, owned: &Owned<'a
         previous_version: previous.and_then(|previous| versioning.version(previous.object)),
         instances: owned.pods_of(release.object),
         by_sentinel: false,
+        namesakes_in: Vec::new(),
     };
 
     let mut deploys = Vec::new();

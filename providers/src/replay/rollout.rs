@@ -81,6 +81,7 @@ pub fn apply(bundle: &Bundle, objects: &mut Vec<Arc<KubeObject>>, patch: &Applie
         previous_version: versioning.version(&deployment),
         instances,
         by_sentinel: true,
+        namesakes_in: Vec::new(),
     })
 }
 

@@ -45,6 +45,7 @@ fn deploy(service: &str, minute: i64, from: &str, to: &str) -> Change {
         previous_version: Some(from.into()),
         instances: Vec::new(),
         by_sentinel: false,
+        namesakes_in: Vec::new(),
     }
 }
 

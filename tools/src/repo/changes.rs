@@ -41,7 +41,8 @@ async fn list(reach: &Reach, focus: Focus, kinds: &'static [ChangeKind]) -> Resu
     let read = if kinds.contains(&ChangeKind::Deploy) { source.changes(&question) } else { source.settings(&question) };
     let mut log = read.await?;
     let is_kept = log.newest.is_some() || !log.items.is_empty();
-    log.items.retain(|change| kinds.contains(&change.kind) && !change.by_sentinel);
+    let is_a_namesakes = |change: &Change| focus.namespace.as_ref().is_some_and(|it| change.namesakes_in.contains(it));
+    log.items.retain(|change| kinds.contains(&change.kind) && !change.by_sentinel && !is_a_namesakes(change));
     log.truncated |= log.items.drain(..log.items.len().saturating_sub(MOST_CHANGES)).count() > 0;
     analyse(log, move |log| {
         let mut scan = ChangeScan { changes: log.iter().map(change_made).collect(), ..ChangeScan::default() };

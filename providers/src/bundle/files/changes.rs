@@ -39,6 +39,7 @@ pub fn read(lines: &mut Lines<'_>) -> Result<ByService<Change>, Flaw> {
             previous_version: previous_version.optional_name()?,
             instances: json::items(&instances)?.iter().map(Cell::name).collect::<Result<_, _>>()?,
             by_sentinel: by_sentinel.flag()?.unwrap_or(false),
+            namesakes_in: Vec::new(),
         });
         Ok(())
     })?;
