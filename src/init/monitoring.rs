@@ -64,8 +64,11 @@ impl System {
     }
 }
 
-/// The system, the product, the words that its Service has, its ports and its API's path. The best comes first.
-const SIGNS: [(System, &str, &[&str], &[u64], &str); 19] = [
+/// The system, the product, the words that its Service has, its ports and its API's path.
+type Sign = (System, &'static str, &'static [&'static str], &'static [u64], &'static str);
+
+/// The best comes first.
+const SIGNS: [Sign; 19] = [
     (Prometheus, "Thanos", &["thanos", "query", "frontend"], &[9090, 10902], ""),
     (Prometheus, "Thanos", &["thanos", "query"], &[9090, 10902], ""),
     (Prometheus, "Mimir", &["mimir", "gateway"], &[80], "/prometheus"),

@@ -88,10 +88,13 @@ impl Target<'_> {
         let Installation { sources, catalogue, kubernetes, .. } = installation;
         let Some(service) = self.service else { return Ok(Found::default()) };
         let is_cluster_whole = !residents.truncated && !has_failed(residents, FailureKind::is_transient);
-        if catalogue.entry(service).is_some()
-            || !is_cluster_whole
-            || may_have_telemetry(sources, service, self.window).await
-        {
+        if catalogue.entry(service).is_some() {
+            return Ok(Found::default());
+        }
+        if !is_cluster_whole || may_have_telemetry(sources, service, self.window).await {
+            if let Some(hint) = did_you_mean(service, residents.iter().map(|it| it.service.as_str())) {
+                terminal::note(format_args!("No workload that could be seen is `{service}`{hint}"));
+            }
             return Ok(Found::default());
         }
         if let Some(typed) = self.typed.filter(|typed| *typed != service)

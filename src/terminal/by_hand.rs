@@ -16,7 +16,7 @@ use super::{
     Page,
     report::{
         Line::{self, Text},
-        lay_out, sections, verdict,
+        lay_out, logged_errors, sections, verdict,
     },
 };
 
@@ -40,7 +40,7 @@ pub fn report_by_hand(status: &StatusView, page: &Page) -> String {
     let mut sections = sections(&status, page);
     let is_suspect =
         |service: &_| status.suspects.iter().any(|it| matches!(&it.subject, Subject::Service(own) if own == service));
-    if let Some(service) = unproved.filter(|service| !is_suspect(service)) {
+    if let Some(service) = unproved.filter(|service| status.diagnosis.is_none() && !is_suspect(service)) {
         sections[0].1.push(Text(format!(
             "Nothing that was read shows {service} itself to suffer, so this may be unrelated to it."
         )));
@@ -65,7 +65,8 @@ fn calm(status: &StatusView, page: &Page) -> String {
         true => ("NOTHING FOUND in what could be seen".to_owned(), Style::new().green()),
         false => ("NOTHING FOUND, but too little could be seen to call it healthy".to_owned(), Style::new().yellow()),
     };
-    let hints: BTreeSet<_> = status.suspects.iter().filter_map(|suspect| suspect.citations.first()).collect();
+    let hints: BTreeSet<_> =
+        status.suspects.iter().filter_map(|suspect| suspect.citations.first()).chain(logged_errors(status)).collect();
     let is_background = |it: &&Evidence| matches!(it.source, Source::Catalogue | Source::Investigator);
     let (odd, usual) = status.evidence.iter().filter(|it| !is_background(it)).partition(|it| hints.contains(&it.id));
     let is_unmeasured =

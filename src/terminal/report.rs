@@ -6,6 +6,7 @@ use sentinel_domain::{
     conclusion::Confidence,
     evidence::gaps_in_short,
     figure::{count, listed},
+    finding::Finding,
     lifecycle::Status,
     remediation::RemediationOutcome,
     time::{clock, date_and_clock},
@@ -98,6 +99,9 @@ fn what_broke(status: &StatusView) -> Vec<Line> {
     let cause = match (&status.diagnosis, &status.failure) {
         (Some(diagnosis), _) => diagnosis.summary.to_string(),
         (None, Some(failure)) => format!("SENTINEL could not finish: {failure}."),
+        (None, None) if status.suspects.is_empty() && logged_errors(status).next().is_some() => {
+            "Errors are logged, but nothing points to a cause.".to_owned()
+        }
         (None, None) if status.suspects.is_empty() => "Nothing stands out in what could be seen.".to_owned(),
         (None, None) => {
             let suspects = listed(status.suspects.iter().take(MOST_ASIDES).map(|suspect| &suspect.subject));
@@ -109,9 +113,16 @@ fn what_broke(status: &StatusView) -> Vec<Line> {
     [cause].into_iter().chain(radius.map(|radius| radius.summary.to_string())).map(Text).collect()
 }
 
+/// Those that are new or surging. By themselves they make no suspect.
+pub(super) fn logged_errors(status: &StatusView) -> impl Iterator<Item = &EvidenceId> {
+    let errors = status.evidence.iter().filter(|it| matches!(&it.finding, Finding::LogPattern(it) if it.is_error));
+    errors.map(|it| &it.id)
+}
+
 fn reasons(status: &StatusView, page: &Page) -> Vec<Line> {
     let cited: Vec<&EvidenceId> = match &status.diagnosis {
         Some(diagnosis) => diagnosis.citations.iter().collect(),
+        None if status.suspects.is_empty() => logged_errors(status).collect(),
         None => status.suspects.iter().take(MOST_ASIDES).flat_map(|suspect| suspect.citations.iter().take(2)).collect(),
     };
     let evidence = cited.into_iter().filter_map(|id| status.evidence.iter().find(|evidence| evidence.id == *id));

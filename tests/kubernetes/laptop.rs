@@ -12,7 +12,7 @@ struct Laptop {
     home: TempDir,
 }
 
-fn release(app: &str, version: &str) -> Value {
+pub fn release(app: &str, version: &str) -> Value {
     let container = json!({"name": app, "image": format!("shop/{app}:{version}")});
     deployment(&json!({"metadata": {"labels": {"app": app, "version": version}}, "spec": {"containers": [container]}}))
 }

@@ -19,3 +19,4 @@ mod decisions;
 mod gate;
 mod laptop;
 mod live;
+mod namesakes;

@@ -92,3 +92,17 @@ fn an_alert_alone_is_insufficient_confidence_and_no_alert_is_unusable() {
     assert_eq!((&status["status"], &status["diagnosis"]), (&"insufficient_confidence".into(), &Value::Null));
     assert!(!items(&status["next_evidence"]).is_empty() && !items(&status["evidence_gaps"]).is_empty());
 }
+
+#[test]
+fn a_new_error_is_shown_though_it_makes_no_suspect() {
+    let folder = tempfile::tempdir().unwrap();
+    let alert = json!({"title": "Down", "at": "2026-03-14T13:59:30Z", "service": "api"});
+    fs::write(folder.path().join("incident.json"), alert.to_string()).unwrap();
+    let line = |second: u32| {
+        let words = if second < 57 * 60 { "INFO served a page" } else { "ERROR connection refused to db" };
+        format!("2026-03-14T13:{:02}:{:02}Z {words}\n", second / 60, second % 60)
+    };
+    fs::write(folder.path().join("api.log"), (0..3570).step_by(2).map(line).collect::<String>()).unwrap();
+    let report = run(&["investigate", folder.path().to_str().unwrap()]).stdout;
+    assert!(report.contains("connection refused to db") && !report.contains("stands out"), "{report}");
+}

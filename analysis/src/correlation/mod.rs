@@ -119,6 +119,11 @@ fn diagnosis<'a>(facts: &Facts<'a>, mut leader: Hypothesis<'a>, victims: &Victim
         let summary = leader.story.summary.trim_end_matches('.');
         leader.story.summary = format!("{summary}. {} {verb} as a result.", listed(&suffering));
     }
+    if let Some(alerting) = facts.alert.service.as_ref().filter(|it| is_untied(facts, &leader, it)) {
+        let caveat =
+            format!("Nothing that was read shows {alerting} itself to suffer, so this may be unrelated to it.");
+        leader.story.summary = format!("{}. {caveat}", leader.story.summary.trim_end_matches('.'));
+    }
     if suffering.len() > 1 {
         let ids = suffering.iter().filter_map(|it| victims.get(it)?.citations.first().copied()).take(MOST_CITATIONS);
         let factor = cited(
@@ -136,6 +141,13 @@ fn diagnosis<'a>(facts: &Facts<'a>, mut leader: Hypothesis<'a>, victims: &Victim
         immediate_step: Redacted::new(leader.story.immediate_step),
         long_term_correction: Redacted::new(leader.story.correction),
     }
+}
+
+/// Whether the cause is only a neighbour's: the alerting service shows no harm, and is not known to call it.
+fn is_untied(facts: &Facts<'_>, leader: &Hypothesis<'_>, alerting: &ServiceName) -> bool {
+    !leader.services.is_empty()
+        && leader.services.iter().all(|it| facts.lies_under_alert(it) != Some(true))
+        && facts.profile(alerting).is_none_or(|it| it.suffering().is_empty())
 }
 
 /// How strongly each service is suspected, for Triage's order.

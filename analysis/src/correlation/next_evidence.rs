@@ -63,7 +63,7 @@ pub fn next_evidence(facts: &Facts<'_>, leader: Option<(&Hypothesis<'_>, &Verdic
             }
         }
         None => wanted.push(format!(
-            "The series that tripped the alert at {since}, and a few failing requests: nothing read so far stands out."
+            "The series that tripped the alert at {since}, and a few failing requests: nothing read so far points to a cause."
         )),
     }
     wanted.into_iter().take(MOST).map(Redacted::new).collect()

@@ -44,7 +44,7 @@ async fn a_time_before_the_message_is_taken_off_it() {
         "2026-03-14T14:59:10.250+0100\t",
         "1773496750.250 ",
         "\x1b[2m2026-03-14T13:59:10.250Z\x1b[0m  ",
-        "\0\0\0\02026-03-14T13:59:10.250Z ",
+        "\0\0\0\x002026-03-14T13:59:10.250Z ",
     ] {
         assert_reads_as(one("api.log", format!("{start}\x1b[31mERROR\x1b[0m no stock\n")), &[timed("ERROR no stock")])
             .await;
