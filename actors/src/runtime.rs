@@ -19,7 +19,7 @@ use sentinel_domain::{
 };
 use sentinel_engine::{Investigation, Policy, StatusView};
 use sentinel_providers::source::Sources;
-use sentinel_store::{Admission, Admitted, Store, StoreError};
+use sentinel_store::{Admission, Admitted, Followed, Store, StoreError};
 use tokio::{sync::broadcast, time::timeout};
 
 use crate::{
@@ -112,13 +112,13 @@ impl Runtime {
         Ok(admitted)
     }
 
-    /// Stores a delivery of alerts, wholly or not at all, and gives the Watch of each episode that still fires.
+    /// Stores a delivery of alerts in one transaction, and gives the Watches of the episodes that still fire.
     /// A new one is opened with what `investigated` makes of the episode's alert.
     pub async fn follow_episodes(
         &self,
         episodes: Vec<Episode>,
         investigated: impl Fn(Alert) -> Alert,
-    ) -> Result<Vec<InvestigationId>, StoreError> {
+    ) -> Result<Followed, StoreError> {
         let with_admission = |episode: Episode| {
             let key = episode.firing().next().map_or(&episode.topic, |firing| &firing.key);
             let watch = Trigger::Watch { id: format!("alert-{}", key.short(16)).into() };
@@ -128,9 +128,9 @@ impl Runtime {
             (episode, admission)
         };
         let episodes = episodes.into_iter().map(with_admission).collect();
-        let watches = self.store().follow_episodes(episodes, self.shared.limits.backlog).await?;
-        watches.iter().filter(|watch| watch.created).for_each(|watch| self.wake(&watch.id, Lane::Ordinary));
-        Ok(watches.into_iter().map(|watch| watch.id).collect())
+        let followed = self.store().follow_episodes(episodes, self.shared.limits.backlog).await?;
+        followed.watches.iter().filter(|watch| watch.created).for_each(|watch| self.wake(&watch.id, Lane::Ordinary));
+        Ok(followed)
     }
 
     /// Stores a command, once for each `dedupe` key, without waiting for its verdict.

@@ -167,6 +167,9 @@ pub enum Event {
         by: Option<Principal>,
         incident: Option<Incident>,
         alert: Option<Alert>,
+        /// The Incident's time and signal replace those of the Watch's alert, which had cleared or was old.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        replaces_alert: bool,
     },
     TimerSet(Timer),
     TimerFired {

@@ -21,7 +21,7 @@ pub struct Alert {
 /// What one delivery says of one rule's alerts on one service. One Watch stands for all of them.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Episode {
-    /// The rule, service and namespace. It is the same in next week's episode.
+    /// The rule, the service and where it runs. It is the same in next week's episode.
     pub topic: Digest,
     pub alert: Alert,
     pub firings: Vec<Firing>,

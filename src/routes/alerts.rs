@@ -9,7 +9,7 @@ use actix_web::{
 };
 use chrono::Utc;
 use sentinel_domain::{Time, catalogue::Catalogue};
-use sentinel_providers::alerts::{self, Delivery, MAX_WATCHES, MalformedAlerts, grafana};
+use sentinel_providers::alerts::{self, Delivery, MalformedAlerts, grafana};
 use serde_json::json;
 
 use super::{Problem, Shared, auth::AlertSender, body};
@@ -53,11 +53,17 @@ async fn take(service: Shared, bytes: Result<Bytes, Problem>, parse: Parse) -> R
 }
 
 async fn store(service: &Shared, delivery: Delivery) -> Result<HttpResponse, Problem> {
-    let Delivery { episodes, left_out, ignored } = delivery;
+    let Delivery { episodes, ignored } = delivery;
     let has_ended = !episodes.is_empty();
     let stored = service.runtime.follow_episodes(episodes, |alert| service.alert_for(alert));
     let late = |_| Problem::new(StatusCode::SERVICE_UNAVAILABLE, "busy", "the store is slow; send it again");
-    let ids = tokio::time::timeout(STORE_DEADLINE, stored).await.map_err(late)??;
+    let followed = tokio::time::timeout(STORE_DEADLINE, stored).await.map_err(late)??;
+    // After a 202, a sender is silent about an unchanged group for hours.
+    if followed.left_out > 0 {
+        let why = format!("the rest is stored, but {} more need a Watch; send it again", followed.left_out);
+        return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "busy", why));
+    }
+    let ids: Vec<_> = followed.watches.into_iter().map(|watch| watch.id).collect();
 
     let Some(first) = ids.first() else {
         let reasons: Vec<_> =
@@ -65,12 +71,7 @@ async fn store(service: &Shared, delivery: Delivery) -> Result<HttpResponse, Pro
         let reason = if reasons.is_empty() { "there is no alert".to_owned() } else { reasons.join("; ") };
         return Ok(HttpResponse::Accepted().json(json!({"ignored": true, "reason": reason})));
     };
-    let mut reply = json!({"investigation_id": first, "investigation_ids": ids});
-    if left_out > 0 {
-        tracing::warn!(left_out, "one delivery starts at most {MAX_WATCHES} Watches; group its alerts by service");
-        reply["left_out"] = left_out.into();
-    }
-    Ok(HttpResponse::Accepted().json(reply))
+    Ok(HttpResponse::Accepted().json(json!({"investigation_id": first, "investigation_ids": ids})))
 }
 
 impl From<MalformedAlerts> for Problem {

@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use sea_orm::{
     ActiveValue::Set,
     ColumnTrait, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
-    sea_query::{ExprTrait as _, OnConflict},
+    sea_query::{Expr, ExprTrait as _, OnConflict},
 };
 use sentinel_domain::{
     Digest, InvestigationId,
@@ -20,7 +20,7 @@ use crate::{
     error::Result,
     inbox, intake,
     tables::{
-        firings::{ActiveModel, Column, Entity, Model},
+        firings::{ActiveModel, Column, Entity},
         investigations,
     },
 };
@@ -28,17 +28,24 @@ use crate::{
 /// Alerts of one topic that start this close together are one episode, unless the earlier has ended by then.
 const TOGETHER: TimeDelta = TimeDelta::minutes(10);
 
+/// The most Watches that one delivery can start. Each scans every service, so a storm is let in by degrees.
+const MAX_NEW_WATCHES: usize = 20;
+
+/// What became of a delivery's episodes that still fire.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Followed {
+    pub watches: Vec<Admitted>,
+    /// How many have no Watch yet. The same delivery, sent again, starts the next of them.
+    pub left_out: usize,
+}
+
 impl Store {
     /// Gives the Watch of each episode that still fires, opening it by its admission if it has none. A Watch whose
     /// last alert has ended gets [`Command::AlertCleared`].
     ///
     /// Alerts give way to all else. With [`StoreError::Overloaded`] nothing is stored: the writer's queue is half
     /// full, or a new Watch is needed while `most_active` Investigations are running or waiting for a place.
-    pub async fn follow_episodes(
-        &self,
-        episodes: Vec<(Episode, Admission)>,
-        most_active: u64,
-    ) -> Result<Vec<Admitted>> {
+    pub async fn follow_episodes(&self, episodes: Vec<(Episode, Admission)>, most_active: u64) -> Result<Followed> {
         if self.database.is_backed_up() {
             return Err(StoreError::Overloaded);
         }
@@ -50,28 +57,45 @@ async fn follow_all(
     transaction: &DatabaseTransaction,
     episodes: Vec<(Episode, Admission)>,
     most_active: u64,
-) -> Result<Vec<Admitted>> {
-    let mut watches = Vec::new();
+) -> Result<Followed> {
+    let (mut followed, mut created) = (Followed::default(), 0);
     for (episode, admission) in episodes {
         let at = admission.at;
         let touched = end(transaction, &episode).await?;
         if let Some(first) = episode.firing().min_by_key(|firing| firing.since) {
-            let watch = match watch_of(transaction, &episode, first).await? {
-                Some(id) => Admitted { id, created: false },
+            let watch = match watch_of(transaction, &episode, first, &touched).await? {
+                Some(id) => Some(Admitted { id, created: false }),
+                None if created == MAX_NEW_WATCHES => None,
                 None if are_active(transaction, most_active).await? => return Err(StoreError::Overloaded),
-                None => intake::admit(transaction, admission).await?,
+                None => Some(intake::admit(transaction, admission).await?),
             };
-            record(transaction, &episode, &watch.id).await?;
-            watches.push(watch);
+            match watch {
+                Some(watch) => {
+                    record(transaction, &episode, &watch.id).await?;
+                    created += usize::from(watch.created);
+                    followed.watches.push(watch);
+                }
+                None => followed.left_out += 1,
+            }
         }
         for id in touched {
-            let open = Entity::find().filter(Column::InvestigationId.eq(id.as_str())).filter(Column::EndedAt.is_null());
-            if open.one(transaction).await?.is_none() {
+            if !fires(transaction, &id).await? {
                 inbox::push(transaction, &id, &Command::AlertCleared, None, at).await?;
             }
         }
     }
-    Ok(watches)
+    Ok(followed)
+}
+
+async fn fires(transaction: &DatabaseTransaction, id: &InvestigationId) -> Result<bool> {
+    let open = Entity::find().filter(Column::InvestigationId.eq(id.as_str())).filter(Column::EndedAt.is_null());
+    Ok(open.one(transaction).await?.is_some())
+}
+
+/// Holds for a row of `investigations` that has an alert which has not ended.
+pub(crate) fn still_fires() -> Expr {
+    let own = Expr::col((Entity, Column::InvestigationId)).equals((investigations::Entity, investigations::Column::Id));
+    Expr::exists(Entity::find().filter(own).filter(Column::EndedAt.is_null()).into_query())
 }
 
 /// Marks what has ended, and gives the Watches to which that is news.
@@ -90,18 +114,21 @@ async fn end(transaction: &DatabaseTransaction, episode: &Episode) -> Result<BTr
     Ok(touched)
 }
 
-/// `first` is the earliest alert that still fires.
+/// `first` is the earliest alert that still fires, and `touched` has the Watches of those that have just ended.
 async fn watch_of(
     transaction: &DatabaseTransaction,
     episode: &Episode,
     first: &Firing,
+    touched: &BTreeSet<InvestigationId>,
 ) -> Result<Option<InvestigationId>> {
-    let overlaps = |until: Option<i64>| until.is_none_or(|until| until > nanos(first.since));
-    let linked = episode.firings.iter().filter(|it| it.until.is_none() || overlaps(it.until.map(nanos)));
-    let known = Entity::find().filter(Column::Key.is_in(linked.map(|firing| firing.key.as_str())));
-    if let Some(row) = known.order_by_asc(Column::StartedAt).order_by_asc(Column::Key).one(transaction).await? {
+    let known = |firings: Vec<&Firing>| {
+        let rows = Entity::find().filter(Column::Key.is_in(firings.iter().map(|firing| firing.key.as_str())));
+        rows.order_by_asc(Column::StartedAt).order_by_asc(Column::Key)
+    };
+    if let Some(row) = known(episode.firing().collect()).one(transaction).await? {
         return Ok(Some(row.investigation_id.into()));
     }
+    let overlapping = known(episode.firings.iter().filter(|it| it.until > Some(first.since)).collect());
 
     let around = |offset| nanos(first.since.checked_add_signed(offset).unwrap_or(first.since));
     let mut near = of_topic(&episode.topic)
@@ -112,8 +139,17 @@ async fn watch_of(
         let earlier = earlier.select_only().column(Column::InvestigationId).into_query();
         near = near.filter(Column::InvestigationId.not_in_subquery(earlier));
     }
-    let row: Option<Model> = near.order_by_desc(Column::StartedAt).one(transaction).await?;
-    Ok(row.map(|row| row.investigation_id.into()))
+    for rows in [overlapping, near.order_by_desc(Column::StartedAt)] {
+        let ids = rows.select_only().column(Column::InvestigationId).into_tuple::<String>().all(transaction).await?;
+        let mut seen = BTreeSet::new();
+        for id in ids.into_iter().map(InvestigationId::from).filter(|id| seen.insert(id.clone())) {
+            // A Watch whose alerts had all ended before this delivery has stopped, and would not look at a new one.
+            if touched.contains(&id) || fires(transaction, &id).await? {
+                return Ok(Some(id));
+            }
+        }
+    }
+    Ok(None)
 }
 
 fn of_topic(topic: &Digest) -> sea_orm::Select<Entity> {

@@ -16,7 +16,7 @@ use crate::{
     Store, StoreError,
     codec::{FORMAT, encode, nanos, word},
     error::Result,
-    events, inbox, ownership,
+    events, firings, inbox, ownership,
     tables::{external_keys, investigations},
 };
 
@@ -31,7 +31,7 @@ pub struct Admission {
     /// As the sender named it. Watches and Incidents are matched on this.
     pub service: Option<ServiceName>,
     /// Lets a new Incident join the newest Watch on its service that was created at or after this time, has not
-    /// failed and has no Incident yet.
+    /// failed and has no Incident yet. One with an alert that still fires comes first.
     pub adopt_watch_since: Option<Time>,
 }
 
@@ -58,7 +58,7 @@ impl Store {
 pub(crate) async fn admit(transaction: &DatabaseTransaction, admission: Admission) -> Result<Admitted> {
     let Admission { id, trigger, alert, summary, at, service, adopt_watch_since } = admission;
     if let (Trigger::Incident(incident), Some(service), Some(since)) = (&trigger, &service, adopt_watch_since)
-        && let Some(watch) = adoptable_watch(service, since).lock_exclusive().one(transaction).await?
+        && let Some(watch) = watch_to_adopt(transaction, service, since).await?
     {
         let watch = InvestigationId::from(watch.id);
         if let Some(holder) = bind_incident(transaction, &incident.id, &watch).await? {
@@ -91,6 +91,18 @@ pub(crate) async fn admit(transaction: &DatabaseTransaction, admission: Admissio
     let opened = encode(&Event::Opened { trigger, alert });
     events::append(transaction, &id, &ContextId::parent(), 0, at, vec![opened]).await?;
     Ok(Admitted { id, created: true })
+}
+
+async fn watch_to_adopt(
+    transaction: &DatabaseTransaction,
+    service: &ServiceName,
+    since: Time,
+) -> Result<Option<investigations::Model>> {
+    let watches = adoptable_watch(service, since).lock_exclusive();
+    match watches.clone().filter(firings::still_fires()).one(transaction).await? {
+        Some(watch) => Ok(Some(watch)),
+        None => Ok(watches.one(transaction).await?),
+    }
 }
 
 pub(crate) fn adoptable_watch(service: &ServiceName, since: Time) -> Select<investigations::Entity> {

@@ -28,6 +28,7 @@ use std::path::{Path, PathBuf};
 
 pub use error::StoreError;
 pub use events::{Commit, Standing};
+pub use firings::Followed;
 pub use inbox::{Entry, EntryId, MAX_UNSETTLED};
 pub use installs::{Install, InstallVersion, MAX_OPEN_STATES, OpenState};
 pub use intake::{Admission, Admitted};

@@ -75,7 +75,7 @@ fn a_firing_is_one_watch_however_it_is_repeated_or_regrouped() {
 }
 
 #[test]
-fn a_group_starts_a_watch_for_each_service_up_to_a_bound() {
+fn a_group_starts_a_watch_for_each_service_and_a_storm_is_asked_for_again_until_all_have_one() {
     let server = serving();
     let pods = (0..50).map(|pod| firing("web", &format!("web-{pod}"), "02T09:01"));
     let others = [firing("api", "a", "02T09:00"), ended(&firing("batch", "a", "02T08:00"), "02T08:30")];
@@ -84,11 +84,29 @@ fn a_group_starts_a_watch_for_each_service_up_to_a_bound() {
     assert_eq!(about.collect::<Vec<_>>(), ["api", "web"]);
     assert_eq!(reply["investigation_id"], reply["investigation_ids"][0]);
 
-    let storm: Vec<_> = (0..23).map(|service| firing(&format!("s{service}"), "a", "03T09:00")).collect();
+    let storm: Vec<_> = (0..43).map(|service| firing(&format!("s{service}"), "a", "03T09:00")).collect();
+    for (waiting, stored) in [("23 more", 22), ("3 more", 42)] {
+        let reply = server.post(ALERTMANAGER, OPERATOR, &json!({"alerts": storm}));
+        assert!(reply.status == 503 && reply.text.contains(&format!("but {waiting}")), "{}", reply.text);
+        assert_eq!(count(&server), stored);
+    }
     let reply = accepted(&server, ALERTMANAGER, &json!({"alerts": storm}));
-    assert_eq!((items(&reply["investigation_ids"]).len(), &reply["left_out"]), (20, &json!(3)));
     assert_eq!(accepted(&server, ALERTMANAGER, &json!({"alerts": storm.iter().rev().collect::<Vec<_>>()})), reply);
-    assert_eq!(count(&server), 22);
+    assert_eq!((items(&reply["investigation_ids"]).len(), count(&server)), (43, 45));
+}
+
+#[test]
+fn a_new_alert_never_joins_a_watch_that_has_stopped() {
+    let server = serving();
+    for (service, is_sent_with_the_ended) in [("web", false), ("api", true)] {
+        let (first, late) = (firing(service, "a", "02T09:00"), firing(service, "b", "02T09:03"));
+        let (stopped, over) = (watch_for(&server, &[&first]), ended(&first, "02T09:04"));
+        accepted(&server, ALERTMANAGER, &json!({"alerts": [over]}));
+        let alerts = if is_sent_with_the_ended { vec![&over, &late] } else { vec![&late] };
+        let id = watch_for(&server, &alerts);
+        assert_ne!(id, stopped);
+        assert_eq!(watch_for(&server, &[&over, &late]), id);
+    }
 }
 
 #[test]
@@ -265,4 +283,20 @@ fn a_real_alertmanager_tries_again_after_a_503() {
     outsider.run("ROLLBACK");
     eventually("the retry", || (count(&server) == 1).then_some(()));
     assert_eq!((counted(&alertmanager, "notifications"), counted(&alertmanager, "notifications_failed")), (1, 0));
+}
+
+#[test]
+#[ignore = "needs a real Alertmanager"]
+fn a_real_alertmanager_sends_a_storm_again_until_every_service_has_a_watch() {
+    let server = serving();
+    let url = format!("{}{ALERTMANAGER}", server.url());
+    let alertmanager = Alertmanager::configured(&json!({
+        "route": {"receiver": "it", "group_wait": "1s", "group_interval": "1h"},
+        "receivers": [{"name": "it", "webhook_configs": [
+            {"url": url, "http_config": {"authorization": {"credentials": ALERT_TOKEN}}},
+        ]}],
+    }));
+    let storm = (0..43).map(|service| json!({"labels": {"alertname": "Down", "service": format!("s{service}")}}));
+    alertmanager.receive(&storm.collect());
+    eventually("a Watch for each", || (count(&server) == 43).then_some(()));
 }

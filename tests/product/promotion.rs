@@ -83,8 +83,9 @@ fn a_label_and_a_paged_service_meet_in_the_catalogue_and_the_alert_keeps_its_tim
     let config = ConfigFile::of("[[services]]\nname = 'web'\npagerduty = 'Storefront'\ntelemetry = 'front'\n");
     let server = Server::start(&[], &[("SENTINEL_CONFIG", config.path())]);
     let page = |incident: &str, service: &str| {
-        let data = json!({"id": incident, "title": "Paged", "service": {"summary": service}});
-        let event = json!({"event": {"event_type": "incident.triggered", "data": data}});
+        let data = json!({"id": incident, "title": "Paged", "created_at": "2026-03-02T09:20:00Z", "service": {"summary": service}});
+        let event =
+            json!({"event": {"event_type": "incident.triggered", "occurred_at": "2026-03-02T09:20:00Z", "data": data}});
         text(&server.deliver(&event.to_string()).body["investigation_id"]).to_owned()
     };
     for (label, paged, service) in [("front", "Storefront", "web"), ("Search-API", "Search API", "Search-API")] {

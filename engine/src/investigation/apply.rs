@@ -74,12 +74,15 @@ impl Investigation {
                 }
             }
             Event::AlertCleared => self.alert_cleared = true,
-            Event::Promoted { incident, alert, .. } => {
+            Event::Promoted { incident, alert, replaces_alert, .. } => {
                 (self.kind, self.recollections) = (Kind::Incident, 0);
                 self.incident.clone_from(incident);
-                // The Watch's own alert came first, and says more about the signal.
+                // As a rule the Watch's own alert stays: it came first, and says more about the signal.
                 if let Some(alert) = alert {
                     self.alert.title = alert.title.clone();
+                    if *replaces_alert {
+                        (self.alert.at, self.alert.signal) = (alert.at, alert.signal.clone());
+                    }
                 }
             }
             Event::PostMortemDrafted { post_mortem } => {

@@ -14,6 +14,9 @@ use super::{Turn, commands::wrong_state};
 /// How long after a collection began it may still be the ground for waking someone with a request.
 const FRESH_FOR: TimeDelta = TimeDelta::minutes(10);
 
+/// An alert that began longer than this before an Incident says little of when or how that went wrong.
+const RELATED_WITHIN: TimeDelta = TimeDelta::hours(2);
+
 impl Turn<'_> {
     pub(super) fn promote(
         &mut self,
@@ -28,15 +31,20 @@ impl Turn<'_> {
         if incident.is_none() && !was_watch {
             return Err(wrong_state("this Watch has already been promoted"));
         }
-        self.emit(Event::Promoted { by, incident, alert });
+        // What is paged for after the alert has cleared, or long after it began, may well be something else.
+        let is_unrelated = |paged: &Alert| self.state.alert_cleared || paged.at - self.state.alert.at > RELATED_WITHIN;
+        let replaces_alert = alert.as_ref().is_some_and(is_unrelated);
+        self.emit(Event::Promoted { by, incident, alert, replaces_alert });
 
         let collection = &self.state.collection;
         let is_stale = self.now - collection.started_at > FRESH_FOR;
         match collection.conclusion.as_ref().map(|conclusion| conclusion.confidence) {
+            _ if replaces_alert => {
+                self.start_collection("the Watch was promoted, and its alert had cleared or was old")
+            }
             _ if is_stale => self.start_collection("the Watch was promoted, and its Evidence was old"),
             None => {}
             Some(_) if !was_watch => self.start_collection("the promoted Watch got its Incident"),
-            // What is paged for after the alert has cleared may well be something else.
             Some(_) if self.state.alert_cleared => {
                 self.start_collection("the Watch was promoted after its alert had stopped firing");
             }

@@ -115,11 +115,9 @@ fn a_collection_under_way_goes_on_unless_it_began_long_ago() {
 }
 
 #[test]
-fn evidence_that_is_old_weak_or_of_a_cleared_alert_is_collected_again() {
+fn evidence_that_is_old_or_weak_is_collected_again() {
     let confident = Simulation::new("watch").started();
-    let mut cleared = confident.fork();
-    cleared.command(Command::AlertCleared).unwrap();
-    for (mut simulation, minutes_later) in [(confident.fork(), 11), (confident, 59), (cleared, 1), (unsure(), 1)] {
+    for (mut simulation, minutes_later) in [(confident.fork(), 11), (confident, 59), (unsure(), 1)] {
         let alert = simulation.view().alert;
         raise(&mut simulation, minutes_later);
         assert!(simulation.is_collecting());
@@ -127,6 +125,25 @@ fn evidence_that_is_old_weak_or_of_a_cleared_alert_is_collected_again() {
         let view = simulation.view();
         assert_eq!((view.audit.collections, view.confidence), (2, Some(Confidence::High)));
         assert_eq!((view.alert.at, view.alert.signal, view.incident_resolved), (alert.at, alert.signal, false));
+    }
+}
+
+#[test]
+fn an_incidents_time_and_signal_replace_those_of_an_alert_that_has_cleared_or_is_old() {
+    let confident = Simulation::new("watch").started();
+    let mut cleared = confident.fork();
+    cleared.command(Command::AlertCleared).unwrap();
+    let mut just_delivered = Simulation::new("watch");
+    just_delivered.now += TimeDelta::days(9);
+    just_delivered.feed(vec![Input::Resumed]);
+    for (mut simulation, minutes_later) in [(cleared, 1), (confident, 121), (just_delivered, 1)] {
+        let before = simulation.view().alert;
+        assert!(before.signal.is_some());
+        raise(&mut simulation, minutes_later);
+        assert!(simulation.is_collecting());
+        let view = simulation.view();
+        assert_eq!(view.alert, Alert { title: "Paged".into(), at: simulation.now, signal: None, ..before });
+        assert_eq!((view.audit.collections, view.incident_resolved), (2, false));
     }
 }
 

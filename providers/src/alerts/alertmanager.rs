@@ -43,6 +43,8 @@ fn member(
     if matches!(rule, "DatasourceNoData" | "DatasourceError") || matches!(state, "NoData" | "Error") {
         return Err("a query that failed or found no data is no failing service");
     }
+    let subject = Subject::of_labels(labels, catalogue);
+    subject.check_environment(catalogue)?;
 
     let summary = ["summary", "title", "message", "description"].iter().find_map(|it| words(&alert["annotations"][it]));
     let title = match summary {
@@ -59,7 +61,7 @@ fn member(
         is_numbered: false,
     };
     let signal = signal::told_by([rule, &expression(alert).unwrap_or_default(), summary.unwrap_or_default()]);
-    Ok(Member { rule: rule.to_owned(), title, subject: Subject::of_labels(labels, catalogue), signal, firing })
+    Ok(Member { rule: rule.to_owned(), title, subject, signal, firing })
 }
 
 /// Prometheus puts the rule's expression in the link to its graph. The link is only ever read as text.

@@ -23,9 +23,6 @@ pub const MAX_BODY_BYTES: usize = 4 * 1024 * 1024;
 
 pub const MAX_ALERTS: usize = 2000;
 
-/// The most Watches that one delivery can start. Each of them scans every service, so more would add only load.
-pub const MAX_WATCHES: usize = 20;
-
 const MAX_TITLE_CHARS: usize = 250;
 
 /// No message quotes the body.
@@ -46,10 +43,8 @@ pub enum MalformedAlerts {
 /// What one request says.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Delivery {
-    /// The oldest first. At most [`MAX_WATCHES`] of them still fire.
+    /// The oldest first.
     pub episodes: Vec<Episode>,
-    /// How many more are firing.
-    pub left_out: usize,
     /// Why some alerts are in no episode.
     pub ignored: BTreeSet<&'static str>,
 }
@@ -69,15 +64,12 @@ impl Delivery {
         Self { ignored: [reason].into(), ..Self::default() }
     }
 
-    /// Groups by rule, service and namespace, however the sender grouped. An error is a reason to ignore an alert.
+    /// Groups by rule and subject, however the sender grouped. An error is a reason to ignore an alert.
     fn of(members: Vec<Result<Member, &'static str>>, catalogue: &Catalogue, now: Time) -> Self {
         let (mut delivery, mut groups) = (Self::default(), BTreeMap::<Digest, Vec<Member>>::new());
         for member in members {
             match member.and_then(|member| member.subject.check_namespace(catalogue).map(|()| member)) {
-                Ok(member) => {
-                    let Subject { service, namespace } = &member.subject;
-                    groups.entry(Digest::of(&(&member.rule, service, namespace))).or_default().push(member);
-                }
+                Ok(member) => groups.entry(Digest::of(&(&member.rule, &member.subject))).or_default().push(member),
                 Err(reason) => drop(delivery.ignored.insert(reason)),
             }
         }
@@ -87,17 +79,8 @@ impl Delivery {
         }
         groups.sort_by_key(|(_, members)| members.first().map(|first| first.firing.since));
 
-        let mut room = MAX_WATCHES;
         for (topic, members) in groups {
             let Some(first) = members.first() else { continue };
-            match (first.firing.until, room) {
-                (Some(_), _) => {}
-                (None, 0) => {
-                    delivery.left_out += 1;
-                    continue;
-                }
-                (None, _) => room -= 1,
-            }
             let alert = first.alert(now);
             let firings = members.into_iter().map(|member| member.firing).collect();
             delivery.episodes.push(Episode { topic, alert, firings });
@@ -108,7 +91,7 @@ impl Delivery {
 
 impl Member {
     fn alert(&self, now: Time) -> Alert {
-        let Subject { service, namespace } = self.subject.clone();
+        let Subject { service, namespace, .. } = self.subject.clone();
         let title = Some(Redacted::at_most(MAX_TITLE_CHARS, &self.title)).filter(|title| !title.is_empty());
         let unnamed = || service.as_ref().map_or("An unnamed alert".into(), |name| text!("Alert on {name}"));
         let (title, at) = (title.unwrap_or_else(unnamed), self.firing.since.min(now));

@@ -53,6 +53,8 @@ fn the_service_is_the_one_reported_on_and_never_the_reporter() {
         ("job=kubernetes-pods app=api".to_owned(), "/api"),
         ("job=serviceMonitor/shop/api/0".to_owned(), "/"),
         (format!("{state} namespace=shop pod=cart-api-7d9f8b6c5d-x2x7q"), "shop/cart-api"),
+        (format!("{state} namespace=shop pod=backup-29012345-x2k9p"), "shop/backup"),
+        (format!("{state} namespace=shop pod=migrate-2024-x2k9p"), "shop/migrate-2024"),
         (format!("{state} namespace=shop pod=queue-2"), "shop/queue"),
         (format!("{state} namespace=shop pod=log-agent-x2x7q"), "shop/log-agent"),
         (format!("{state} {own_pod} namespace=shop deployment=api"), "shop/api"),
@@ -107,6 +109,29 @@ fn heartbeats_failed_queries_and_other_namespaces_are_ignored() {
     let delivery = read(&json!({"alerts": alerts}));
     assert_eq!(delivery.episodes.iter().map(|it| place(&it.alert)).collect::<Vec<_>>(), ["edge/web"]);
     assert_eq!(delivery.ignored.len(), 3);
+}
+
+#[test]
+fn environments_and_clusters_are_kept_apart_and_only_other_environments_are_ignored() {
+    let episodes = |ours: &str, alerts: &[&str]| {
+        let alerts: Vec<_> = alerts.iter().map(|it| json!({"labels": labels(&format!("service=api {it}"))})).collect();
+        let catalogue = Catalogue::new(ours.into(), Vec::new()).unwrap();
+        alertmanager::parse(json!({"alerts": alerts}).to_string().as_bytes(), &catalogue, now()).unwrap().episodes.len()
+    };
+    assert_eq!(episodes("production", &["cluster=eu pod=a", "cluster=eu pod=b", "cluster=us pod=a"]), 2);
+    assert_eq!(episodes("production", &["env=prod-eu", "env=prod-us"]), 2);
+    for ours in ["env=prod", "environment=Production", "deployment_environment=prd", "env="] {
+        assert_eq!(episodes("production", &[ours]), 1, "{ours}");
+    }
+    for other in ["env=staging", "environment=pre-prod", "deployment_environment_name=products-dev"] {
+        assert_eq!(episodes("production", &[other]), 0, "{other}");
+    }
+    assert_eq!([episodes("staging", &["env=Staging"]), episodes("staging", &["env=prod"])], [1, 0]);
+    assert_eq!(episodes("prod-eu", &["env=prod-us"]), 0);
+
+    let in_cluster = |name| from_template("Triggered", "").replace("monitor,", &format!("kube_cluster_name:{name},"));
+    let [eu, us] = ["eu", "us"].map(|name| monitor(&in_cluster(name)).unwrap().episodes.remove(0).topic);
+    assert_ne!(eu, us);
 }
 
 #[test]
