@@ -13,6 +13,7 @@ use sqlx::{
 };
 use tokio::{sync::Mutex, time::timeout};
 
+use super::handshake::Obstacle;
 use crate::{
     gate::{Access, Gate},
     source::Answer,
@@ -149,6 +150,9 @@ impl Pool {
     fn failure(&self, error: &sqlx::Error) -> Failure {
         let server = &self.server;
         let Some(refusal) = error.as_database_error().and_then(|it| it.try_downcast_ref::<PgDatabaseError>()) else {
+            if let Some(obstacle) = Obstacle::behind(error) {
+                return Failure::new(FailureKind::Permanent, format!("{server} {}", obstacle.what));
+            }
             let kind = match error {
                 sqlx::Error::Io(cause) if cause.kind() == std::io::ErrorKind::InvalidData => FailureKind::Permanent,
                 sqlx::Error::Io(_) => FailureKind::Retryable,
@@ -173,7 +177,7 @@ impl Pool {
     }
 }
 
-fn run<'c>(connection: &'c mut PgConnection, sql: &'static str) -> Reads<'c, ()> {
+pub(super) fn run<'c>(connection: &'c mut PgConnection, sql: &'static str) -> Reads<'c, ()> {
     Box::pin(async move { sqlx::Executor::execute(connection, sql).await.map(drop) })
 }
 

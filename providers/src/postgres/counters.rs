@@ -8,6 +8,7 @@ use sqlx::{AssertSqlSafe, PgConnection, Row};
 
 use super::{
     client::{Reads, query},
+    encoding::{as_stored, lossy},
     sessions::{Login, ago},
 };
 
@@ -138,10 +139,11 @@ async fn entries(connection: &mut PgConnection, extension: &Extension) -> sqlx::
             JOIN pg_roles r ON r.oid = s.userid JOIN pg_database d ON d.oid = s.dbid
         WHERE s.queryid IS NOT NULL AND s.calls > 0 ORDER BY {time} DESC LIMIT {MOST_STATEMENTS}"
     );
+    as_stored(connection).await?;
     let rows = query(AssertSqlSafe(sql)).fetch_all(connection).await?;
     let now = Utc::now();
     let entries = rows.iter().map(|row| {
-        let login = Login { role: row.try_get(0)?, database: row.try_get(1)? };
+        let login = Login { role: lossy(row, 0)?, database: lossy(row, 1)? };
         Ok(Entry {
             key: Key { login, id: row.try_get(2)?, is_top_level: row.try_get(3)? },
             totals: Totals { calls: whole(row.try_get(4)?), seconds: row.try_get::<f64, _>(5)? / 1000.0 },
@@ -155,17 +157,30 @@ async fn entries(connection: &mut PgConnection, extension: &Extension) -> sqlx::
 /// By database and query id.
 pub(super) type Texts = HashMap<(String, i64), String>;
 
-pub(super) fn texts(connection: &mut PgConnection, ids: Vec<i64>) -> Reads<'_, Texts> {
+/// Some statement's text has no form in the encoding of the URL's database.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Unconvertible;
+
+pub(super) fn texts(connection: &mut PgConnection, ids: Vec<i64>) -> Reads<'_, Result<Texts, Unconvertible>> {
     Box::pin(async move {
-        let Ok(Extension { schema, .. }) = extension(connection).await? else { return Ok(Texts::new()) };
+        let Ok(Extension { schema, .. }) = extension(connection).await? else { return Ok(Ok(Texts::new())) };
+        // The extension gives these in the encoding of the URL's database.
+        let text = format!("left(s.query, {MOST_TEXT_BYTES} + 1)");
         let sql = format!(
             "SELECT /* sentinel */ DISTINCT ON (s.dbid, s.queryid) d.datname::text, s.queryid,
-                left(s.query, {MOST_TEXT_BYTES} + 1)
+                CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN textsend({text}) ELSE convert_to({text}, 'UTF8') END
             FROM {schema}.pg_stat_statements(true) s JOIN pg_database d ON d.oid = s.dbid
             WHERE s.queryid = ANY($1) AND s.query IS NOT NULL"
         );
-        let rows = query(AssertSqlSafe(sql)).bind(ids).fetch_all(connection).await?;
-        rows.iter().map(|row| Ok(((row.try_get(0)?, row.try_get(1)?), bounded(row.try_get(2)?)))).collect()
+        as_stored(connection).await?;
+        let rows = match query(AssertSqlSafe(sql)).bind(ids).fetch_all(connection).await {
+            Err(sqlx::Error::Database(it)) if matches!(it.code().as_deref(), Some("22021" | "22P05")) => {
+                return Ok(Err(Unconvertible));
+            }
+            rows => rows?,
+        };
+        let texts = rows.iter().map(|row| Ok(((lossy(row, 0)?, row.try_get(1)?), bounded(&lossy(row, 2)?))));
+        texts.collect::<sqlx::Result<_>>().map(Ok)
     })
 }
 

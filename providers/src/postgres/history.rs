@@ -17,6 +17,7 @@ use super::{
 /// Statements that the server has forgotten are remembered while there is room.
 const MOST_REMEMBERED: usize = MOST_STATEMENTS + 2000;
 const MOST_APPLICATIONS: usize = 2000;
+const MOST_MEMBERSHIPS: usize = 20_000;
 /// Fewer calls than this say too little about a statement's pace.
 const FEWEST_FOR_PACE: u64 = 4;
 /// A few seconds give only a rough pace, so an age that is reckoned from it is taken this much shorter.
@@ -51,6 +52,8 @@ pub(super) struct History {
     pub unbroken_since: Option<Time>,
     /// When each application was last seen with each login. Its name may be empty.
     pub applications: BTreeMap<(String, Login), Time>,
+    /// When each role was last seen logged in as a member of each other.
+    memberships: BTreeMap<(String, String), Time>,
     scans: HashMap<i64, (u64, Track)>,
 }
 
@@ -102,6 +105,15 @@ impl History {
         let clients = activity.sessions.iter().filter(|it| it.is_client && !it.is_ours);
         self.applications.extend(clients.map(|it| ((it.application.clone(), it.login.clone()), now)));
         keep_latest(&mut self.applications, MOST_APPLICATIONS, |seen| *seen);
+        self.memberships.extend(activity.memberships.iter().map(|it| (it.clone(), now)));
+        keep_latest(&mut self.memberships, MOST_MEMBERSHIPS, |seen| *seen);
+    }
+
+    /// What `SET ROLE` can make of a login.
+    pub fn may_become(&self, login: &Login) -> impl Iterator<Item = Login> {
+        let onwards = self.memberships.range((login.role.clone(), String::new())..).map(|(pair, _)| pair);
+        let own = onwards.take_while(|(member, _)| *member == login.role);
+        own.map(|(_, role)| Login { role: role.clone(), database: login.database.clone() })
     }
 
     /// The statements that ran just now and have no text yet. It is fetched at once, before the server can forget it.

@@ -3,9 +3,13 @@
 mod client;
 mod connections;
 mod counters;
+mod encoding;
+mod handshake;
 mod history;
 mod locks;
+mod parameters;
 mod preflight;
+mod roles;
 mod server;
 mod sessions;
 mod settings;

@@ -9,6 +9,7 @@ use super::{
     Postgres,
     client::{Reads, is_full, query},
     counters,
+    handshake::Obstacle,
     server::Server,
 };
 use crate::source::{Preflight, Unready};
@@ -52,6 +53,9 @@ impl Server {
     }
 
     fn unreached(&self, failure: Failure) -> Unready {
+        if let Some(obstacle) = Obstacle::told_by(&failure) {
+            return Unready { failure, fix: Redacted::new(obstacle.fix) };
+        }
         let variable = self.settings.variable();
         let fix = match failure.kind {
             _ if is_full(&failure) => "end idle sessions on the server, or raise its max_connections".to_owned(),

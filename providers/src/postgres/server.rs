@@ -13,8 +13,9 @@ use tokio::sync::Mutex;
 use super::{
     Settings,
     client::Client,
-    counters,
+    counters::{self, Unconvertible},
     history::History,
+    roles,
     sessions::{self, Activity, Login, Owner},
 };
 use crate::source::Answer;
@@ -56,26 +57,35 @@ impl Server {
         Ok(activity)
     }
 
-    pub async fn fetch_texts(&self, ids: Vec<i64>) -> Answer<()> {
-        if !ids.is_empty() {
-            let texts = self.client.read(self.client.home(), move |it| counters::texts(it, ids.clone())).await?;
-            self.history.lock().await.name(&texts);
+    /// The server refuses all the texts if it cannot convert one. That is a gap, since the rest can still be read.
+    pub async fn fetch_texts(&self, ids: Vec<i64>) -> Answer<Option<Shortfall>> {
+        if ids.is_empty() {
+            return Ok(None);
         }
-        Ok(())
+        match self.client.read(self.client.home(), move |it| counters::texts(it, ids.clone())).await? {
+            Ok(texts) => self.history.lock().await.name(&texts),
+            Err(Unconvertible) => {
+                let detail = format!(
+                    "{} shows no statement's text while one, from a database in another encoding, cannot be \
+                     converted; run pg_stat_statements_reset for that database",
+                    self.settings.name
+                );
+                return Ok(Some(Shortfall::new(GapReason::Unreadable, detail)));
+            }
+        }
+        Ok(None)
     }
 
-    /// The logins whose statements are a service's: those that have its name or that its sessions use, or else, if
-    /// nothing has run with those, all in its database.
+    /// The logins whose statements are a service's: those that have its name or that its sessions use, and the roles
+    /// that they may become, or else, if nothing has run with those, all in its database.
     pub async fn logins(&self, owner: &Owner) -> BTreeSet<Login> {
         let history = self.history.lock().await;
-        let used = history.applications.keys().filter(|(name, _)| owner.is_called(name)).map(|(_, login)| login);
-        let all = history.logins();
-        let mut logins: BTreeSet<&Login> = all.iter().copied().filter(|it| owner.is_called(&it.role)).collect();
+        let mut logins = roles::own(&history, owner);
+        logins.extend(roles::assumed(&history, &logins));
         let mut has_run = history.statements.iter().filter(|(_, it)| !it.track.gains.is_empty());
-        let is_in_use = used.clone().next().is_some() || has_run.any(|(key, _)| logins.contains(&key.login));
-        logins.extend(used);
-        if !is_in_use {
-            logins.extend(all.into_iter().filter(|it| owner.lives_in(&it.database)));
+        let is_named = history.applications.keys().any(|(name, _)| owner.is_called(name));
+        if !is_named && !has_run.any(|(key, _)| logins.contains(&key.login)) {
+            logins.extend(history.logins().into_iter().filter(|it| owner.lives_in(&it.database)));
         }
         logins.into_iter().cloned().collect()
     }

@@ -6,19 +6,27 @@ use chrono::{TimeDelta, Utc};
 use sentinel_domain::{Name, Time};
 use sqlx::{PgConnection, Row, postgres::PgRow};
 
-use super::client::{Reads, query};
+use super::{
+    client::{Reads, query},
+    encoding::{as_stored, lossy},
+};
 
 /// Times are read as ages, since the server's clock need not agree with ours.
 const SESSIONS: &str = "SELECT /* sentinel */ a.pid, a.usename::text AS role, a.datname::text AS database,
         coalesce(a.application_name, '') AS application, coalesce(a.state, '') AS state,
         coalesce(a.backend_type, 'client backend') = 'client backend' AS is_client, a.pid = pg_backend_pid() AS is_ours,
-        CASE WHEN a.xact_start IS NULL THEN '' ELSE coalesce(left(a.query, 4096), '') END AS statement,
+        CASE WHEN a.xact_start IS NOT NULL THEN substr(textsend(a.query), 1, 4096) END AS statement,
         extract(epoch FROM clock_timestamp() - a.backend_start)::float8 AS session_age,
         extract(epoch FROM clock_timestamp() - a.xact_start)::float8 AS transaction_age,
         extract(epoch FROM clock_timestamp() - a.query_start)::float8 AS statement_age,
         CASE WHEN NOT r.rolsuper THEN r.rolconnlimit END AS role_limit, d.datconnlimit AS database_limit
     FROM pg_stat_activity a LEFT JOIN pg_roles r ON r.oid = a.usesysid JOIN pg_database d ON d.oid = a.datid
     ORDER BY a.pid LIMIT 20000";
+/// Not `pg_has_role`, by which a superuser is a member of every role.
+const MEMBERSHIPS: &str = "WITH /* sentinel */ RECURSIVE held(who, what) AS (
+        SELECT member, roleid FROM pg_auth_members WHERE member IN (SELECT usesysid FROM pg_stat_activity)
+        UNION SELECT who, roleid FROM held JOIN pg_auth_members ON member = what)
+    SELECT pg_get_userbyid(who)::text, pg_get_userbyid(what)::text FROM held ORDER BY who DESC, what LIMIT 20000";
 const SERVER: &str = "SELECT /* sentinel */ pg_has_role('pg_read_all_stats', 'usage') AS sees_all,
         current_setting('max_connections')::int - current_setting('superuser_reserved_connections')::int
             - coalesce(current_setting('reserved_connections', true)::int, 0) AS slots";
@@ -61,6 +69,8 @@ impl Session {
 #[derive(Debug, Clone)]
 pub(super) struct Activity {
     pub sessions: Vec<Session>,
+    /// Each role that is logged in, with each that it is a member of, directly or not.
+    pub memberships: Vec<(String, String)>,
     /// Whether our role may see what other roles run.
     pub sees_all: bool,
     /// The connections that roles without privileges may have between them.
@@ -70,10 +80,15 @@ pub(super) struct Activity {
 pub(super) fn read(connection: &mut PgConnection) -> Reads<'_, Activity> {
     Box::pin(async move {
         let server = query(SERVER).fetch_one(&mut *connection).await?;
+        as_stored(connection).await?;
+        let memberships = query(MEMBERSHIPS).fetch_all(&mut *connection).await?;
+        let memberships = memberships.iter().map(|row| Ok((lossy(row, 0)?, lossy(row, 1)?)));
+        let memberships = memberships.collect::<sqlx::Result<_>>()?;
         let rows = query(SESSIONS).fetch_all(connection).await?;
         let now = Utc::now();
         Ok(Activity {
             sessions: rows.iter().map(|row| session(row, now)).collect::<Result<_, _>>()?,
+            memberships,
             sees_all: server.try_get("sees_all")?,
             slots: u32::try_from(server.try_get::<i32, _>("slots")?).unwrap_or(0),
         })
@@ -82,15 +97,14 @@ pub(super) fn read(connection: &mut PgConnection) -> Reads<'_, Activity> {
 
 fn session(row: &PgRow, now: Time) -> sqlx::Result<Session> {
     let limit = |column| row.try_get::<Option<i32>, _>(column).map(|limit| u32::try_from(limit?).ok());
-    let role = row.try_get::<Option<String>, _>("role")?.unwrap_or_default();
     Ok(Session {
         pid: row.try_get("pid")?,
-        login: Login { role, database: row.try_get("database")? },
-        application: row.try_get("application")?,
+        login: Login { role: lossy(row, "role")?, database: lossy(row, "database")? },
+        application: lossy(row, "application")?,
         is_client: row.try_get("is_client")?,
         is_ours: row.try_get("is_ours")?,
         is_idle: row.try_get::<&str, _>("state")?.starts_with("idle"),
-        statement: row.try_get("statement")?,
+        statement: lossy(row, "statement")?,
         began: ago(now, row.try_get("session_age")?),
         transaction_began: ago(now, row.try_get("transaction_age")?),
         statement_began: ago(now, row.try_get("statement_age")?),

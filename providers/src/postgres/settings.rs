@@ -7,6 +7,8 @@ use sentinel_domain::{Name, ServiceName};
 use serde::Deserialize;
 use sqlx::{ConnectOptions, postgres::PgConnectOptions};
 
+use super::parameters;
+
 /// What our sessions are called in `pg_stat_activity`.
 pub(super) const APPLICATION: &str = "sentinel";
 const LONGEST_INTERVAL_SECONDS: u64 = 600;
@@ -29,13 +31,23 @@ impl Default for Settings {
     }
 }
 
-/// None of these shows any part of a URL.
+/// None of these shows any part of a URL but the key of a parameter.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum SettingsError {
     #[error("{0} is not a URL like postgres://ROLE:PASSWORD@HOST:5432/DATABASE; percent-encode / ? # @ in a password")]
     NotAUrl(String),
     #[error("{0} has a parameter with a wrong value; sslmode is disable, prefer, require, verify-ca or verify-full")]
     Parameter(String),
+    #[error(
+        "{variable} has the parameter {key}, which is not understood; correct it (keys are lower case) or remove it"
+    )]
+    Unknown { variable: String, key: String },
+    #[error("{0} has a parameter that is not like KEY=VALUE; percent-encode & in a password")]
+    Shapeless(String),
+    #[error("{variable} requires {key}, which SENTINEL lacks; remove it, and use sslmode=verify-full")]
+    Lacking { variable: String, key: String },
+    #[error("{variable} names a file as {key} that cannot be read: {cause}")]
+    File { variable: String, key: &'static str, cause: std::io::ErrorKind },
     #[error("sample_every_seconds of {0} must be from 1 to {LONGEST_INTERVAL_SECONDS}")]
     Interval(Name),
     #[error("two [[postgres]] entries are named {0}; give each its own name")]
@@ -63,12 +75,8 @@ impl Settings {
                 || url.query_pairs().any(|(key, _)| key.contains('@'));
             matches!(url.scheme(), "postgres" | "postgresql") && url.has_authority() && !is_split
         });
-        let mut url = url.ok_or_else(|| SettingsError::NotAUrl(self.variable().to_owned()))?;
-        // The driver would log this one, with its value, as a parameter that it does not know.
-        let kept: Vec<_> = url.query_pairs().into_owned().filter(|(key, _)| key != "sslpassword").collect();
-        url.query_pairs_mut().clear().extend_pairs(kept);
-        let options = PgConnectOptions::from_url(&url);
-        let options = options.map_err(|_| SettingsError::Parameter(self.variable().to_owned()))?;
+        let url = url.ok_or_else(|| SettingsError::NotAUrl(self.variable().to_owned()))?;
+        let options = parameters::options(url, self.variable())?;
         // PgBouncer refuses `extra_float_digits`.
         Ok(options.application_name(APPLICATION).extra_float_digits(None).disable_statement_logging())
     }

@@ -13,6 +13,7 @@ use super::{
     client::MARK,
     counters::Key,
     history::History,
+    roles,
     server::{Server, is_present},
     sessions::{Login, Owner},
 };
@@ -61,7 +62,7 @@ impl Server {
             let unnamed = chosen.iter().map(|(key, _)| key).filter(is_unnamed).map(|key| key.id).collect();
             (chosen, is_cut, unnamed)
         };
-        self.fetch_texts(unnamed).await?;
+        let refused = self.fetch_texts(unnamed).await?;
 
         let history = self.history.lock().await;
         let (mut statements, mut textless) = (Vec::new(), 0);
@@ -73,7 +74,9 @@ impl Server {
             }
         }
         let mut gaps = Vec::from_iter(self.hidden(&activity));
-        if textless > 0 {
+        if let Some(gap) = refused {
+            gaps.push(gap);
+        } else if textless > 0 {
             let detail = format!("{} no longer has the text of {textless} of the statements", self.settings.name);
             gaps.push(Shortfall::new(GapReason::Unreadable, detail));
         }
@@ -81,6 +84,7 @@ impl Server {
             gaps.push(self.not_kept("statistics", window));
         }
         gaps.extend(shared(&history, owner, &logins));
+        gaps.extend(roles::doubts(&history, owner));
         let newest = history.watched.filter(|it| to_now || it.start < window.end).map(|it| it.end.min(window.end));
         Ok(Some(Reading { truncated: is_cut || history.is_truncated, newest, gaps, ..Reading::from_iter(statements) }))
     }

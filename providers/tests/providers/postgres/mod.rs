@@ -1,7 +1,9 @@
 //! The PostgreSQL provider. Tests that are ignored read a real server, as a role that is only in `pg_monitor`.
 
 mod connections;
+mod encodings;
 mod locks;
+mod security;
 mod setup;
 mod statements;
 mod tables;

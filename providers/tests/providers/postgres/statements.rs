@@ -118,3 +118,27 @@ async fn a_service_is_its_role_its_application_its_database_or_listed() {
     let blind = statements(&provider(&shop.0.url("api", "shop"), Settings::default()), "price-list").await;
     assert_eq!((texts(&blind), reasons(&blind)), (vec![], vec![GapReason::Failed(FailureKind::Authorization)]));
 }
+
+#[tokio::test]
+#[ignore = "needs a real PostgreSQL"]
+async fn a_login_that_sets_its_role_has_that_roles_statements_and_is_told_who_else_may() {
+    let shop = Shop::open();
+    shop.run(
+        "CREATE ROLE writer; CREATE ROLE rotated IN ROLE writer; CREATE ROLE v_abc LOGIN IN ROLE rotated;
+        CREATE ROLE v_def LOGIN IN ROLE writer; ALTER ROLE v_abc SET role = writer",
+    );
+    let (postgres, mut cart) = (shop.provider(), shop.session("v_abc", "cart").await);
+    let (mut api, _admin) = (shop.session("api", "").await, shop.session("postgres", "admin").await);
+    run(&mut cart, "SELECT 1, 2").await;
+    run(&mut api, "SELECT 1").await;
+
+    let alone = statements(&postgres, "cart").await;
+    assert_eq!((texts(&alone), reasons(&alone)), (vec!["SELECT $1, $2"], vec![GapReason::NotOffered]));
+    assert!(alone.gaps[0].detail.contains("role writer, which any other member"), "{alone:?}");
+    let _mail = shop.session("v_def", "mail").await;
+    assert!(statements(&postgres, "cart").await.gaps[0].detail.contains("role writer, which mail"));
+
+    let apart = statements(&postgres, "api").await;
+    assert_eq!((texts(&apart), reasons(&apart)), (vec!["SELECT $1"], vec![]));
+    assert!(!texts(&statements(&postgres, "admin").await).contains(&"SELECT $1, $2"), "a superuser is no member");
+}

@@ -3,7 +3,7 @@
 use std::{
     fs,
     os::unix::{
-        fs::{MetadataExt, chown},
+        fs::{MetadataExt, PermissionsExt, chown},
         process::CommandExt,
     },
     path::{Path, PathBuf},
@@ -28,6 +28,11 @@ impl Postgres {
 
     /// Each is `NAME=VALUE`.
     pub fn with_settings(settings: &[&str]) -> Self {
+        Self::with_files(settings, &[])
+    }
+
+    /// Each is a name in the data directory, such as `pg_hba.conf` or `server.key`, and its content.
+    pub fn with_files(settings: &[&str], files: &[(&str, &str)]) -> Self {
         let folder = folder("postgres");
         let is_root = fs::metadata(&folder).unwrap().uid() == 0;
         if is_root {
@@ -42,6 +47,14 @@ impl Postgres {
         };
         let options = ["-D", "data", "-A", "trust", "-U", "postgres", "-E", "UTF8", "--no-locale", "--no-sync"];
         run(unprivileged("initdb").args(options).current_dir(&folder));
+        for (name, content) in files {
+            let path = AsRef::<Path>::as_ref(&folder).join("data").join(name);
+            fs::write(&path, content).unwrap();
+            fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).unwrap();
+            if is_root {
+                chown(&path, Some(NOBODY), Some(NOBODY)).unwrap();
+            }
+        }
 
         let prepare = |_: &Path| {
             let (address, mut command) = (free_address(), unprivileged("postgres"));
