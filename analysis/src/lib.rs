@@ -2,6 +2,7 @@
 //!
 //! Nothing here does I/O or reads a clock, and no result depends on the order of its input.
 
+mod advice;
 mod case;
 pub mod catalogue;
 mod correlation;

@@ -14,6 +14,10 @@ macro_rules! cause_kinds {
             $($name,)*
         }
 
+        impl CauseKind {
+            pub const ALL: &[Self] = &[$(Self::$name,)*];
+        }
+
         impl fmt::Display for CauseKind {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.pad(match self {

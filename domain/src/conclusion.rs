@@ -88,6 +88,9 @@ pub struct Diagnosis {
     pub immediate_step: Redacted,
     /// What would keep it from coming back. A rollback never is that.
     pub long_term_correction: Redacted,
+    /// What a person can look at to confirm the cause.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confirmation: Option<Redacted>,
 }
 
 /// A deploy of the leading suspect that came before the symptom and is linked to it.

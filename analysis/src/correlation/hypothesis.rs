@@ -8,7 +8,10 @@ use sentinel_domain::{
 };
 
 use super::links::Link;
-use crate::facts::{Fact, Profile};
+use crate::{
+    advice::advice,
+    facts::{Fact, Profile},
+};
 
 #[derive(Debug, Clone)]
 pub struct Hypothesis<'a> {
@@ -40,19 +43,29 @@ pub struct Story {
 }
 
 impl<'a> Hypothesis<'a> {
-    /// A fault within a service, as strong and as old as its symptom.
-    pub fn within(profile: &Profile<'a>, kind: CauseKind, proof: Proof, rests_on: &[Source]) -> Self {
+    /// A fault at full strength, with no onset and no service that suffers yet.
+    pub fn about(subject: Subject, kind: CauseKind, proof: Proof, rests_on: &[Source]) -> Self {
         Self {
-            subject: Subject::Service(profile.service.clone()),
+            subject,
             kind,
             proof,
-            strength: profile.symptom().map_or(0.0, |symptom| profile.strength(&symptom)),
-            onset: profile.onset(),
-            services: vec![profile.service],
+            strength: 1.0,
+            onset: None,
+            services: Vec::new(),
             rests_on: rests_on.to_vec(),
             link: None,
             citations: Vec::new(),
             story: Story::default(),
+        }
+    }
+
+    /// A fault within a service, as strong and as old as its symptom.
+    pub fn within(profile: &Profile<'a>, kind: CauseKind, proof: Proof, rests_on: &[Source]) -> Self {
+        Self {
+            strength: profile.symptom().map_or(0.0, |symptom| profile.strength(&symptom)),
+            onset: profile.onset(),
+            services: vec![profile.service],
+            ..Self::about(Subject::Service(profile.service.clone()), kind, proof, rests_on)
         }
     }
 
@@ -80,6 +93,12 @@ impl<'a> Hypothesis<'a> {
     pub fn blame(&mut self, link: Link<'a>) {
         self.infer(link.reason.clone(), link.citations.clone());
         self.link = Some(link);
+    }
+
+    /// Tells it with the usual advice for its kind.
+    pub fn sum_up(self, summary: String) -> Self {
+        let advice = advice(self.kind, &self.subject);
+        self.tell(summary, advice.fix, advice.prevention)
     }
 
     pub fn tell(mut self, summary: String, immediate_step: String, correction: String) -> Self {

@@ -29,7 +29,7 @@ use sentinel_domain::{
 };
 use victims::Victims;
 
-use crate::{Case, facts::Facts, graph::Graph};
+use crate::{Case, advice::advice, facts::Facts, graph::Graph};
 
 const MOST_SUSPECTS: usize = 5;
 const MOST_CITATIONS: usize = 16;
@@ -135,6 +135,7 @@ fn diagnosis<'a>(facts: &Facts<'a>, mut leader: Hypothesis<'a>, victims: &Victim
     leader.story.factors.extend(leader.link.iter().flat_map(|link| factors::of_release(facts, link)));
     Diagnosis {
         citations: citations(&leader),
+        confirmation: Some(Redacted::new(advice(leader.kind, &leader.subject).confirmation)),
         summary: Redacted::new(leader.story.summary),
         inferences: leader.story.inferences,
         contributing_factors: leader.story.factors,

@@ -2,14 +2,16 @@
 
 use sentinel_domain::{
     Redacted,
-    conclusion::CauseKind,
     evidence::{EvidenceGap, GapReason, Source},
     finding::{ChangeMade, Proof},
     time::clock,
 };
 
 use super::{confidence::Verdict, hypothesis::Hypothesis};
-use crate::facts::{Facts, together};
+use crate::{
+    advice::advice,
+    facts::{Facts, together},
+};
 
 const MOST: usize = 6;
 
@@ -102,25 +104,8 @@ fn fill(gap: &EvidenceGap, target: &str, since: &str) -> Option<String> {
 
 fn mechanism(leader: &Hypothesis<'_>, alerting: &str, since: &str) -> String {
     let subject = &leader.subject;
-    match leader.kind {
-        _ if leader.proof == Proof::Shown => {
-            format!("A trace of {alerting} since {since}, to see whether {subject} lies on its path.")
-        }
-        CauseKind::MemoryLeak => format!("Two heap profiles of {subject}, some minutes apart, and its memory limit."),
-        CauseKind::PodCpuOverload | CauseKind::CpuSaturation | CauseKind::CpuThrottling | CauseKind::SlowOperation => {
-            format!("A CPU profile of {subject}, with its limit and its throttled share.")
-        }
-        CauseKind::SlowStatement | CauseKind::MissingIndex | CauseKind::DatabaseLock => {
-            format!("The plan of the slowest statement of {subject}, and the database's own load since {since}.")
-        }
-        CauseKind::DatabaseConnections => {
-            format!("The errors that {subject} has had on connecting to its database since {since}.")
-        }
-        CauseKind::PodNetworkDelay => format!("Round-trip times and retransmits for the pods and nodes of {subject}."),
-        CauseKind::BadDeploy => {
-            format!("One failing or slow request to {subject}, tried on the old release and the new.")
-        }
-        _ if leader.rests_on == [Source::Cluster] => format!("`kubectl describe` and the previous logs for {subject}."),
-        _ => format!("One slow or failing request to {subject} since {since}, with its log lines."),
+    match leader.proof {
+        Proof::Shown => format!("A trace of {alerting} since {since}, to see whether {subject} lies on its path."),
+        Proof::Indicated | Proof::Hinted => advice(leader.kind, subject).confirmation,
     }
 }

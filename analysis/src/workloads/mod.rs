@@ -46,11 +46,12 @@ struct Fault {
     /// Set when the fault is not the workload's own.
     subject: Option<Subject>,
     since: Option<Time>,
+    fix: Option<String>,
 }
 
 impl Fault {
     fn new(proof: Proof, kind: CauseKind, detail: impl Into<String>) -> Self {
-        Self { kind, proof, detail: detail.into(), subject: None, since: None }
+        Self { kind, proof, detail: detail.into(), subject: None, since: None, fix: None }
     }
 
     fn shown(kind: CauseKind, detail: impl Into<String>) -> Self {
@@ -65,6 +66,11 @@ impl Fault {
         Self { since, ..self }
     }
 
+    /// `fix` is a whole sentence that names the object, the field and the value.
+    fn mended_by(self, fix: impl Into<String>) -> Self {
+        Self { fix: Some(fix.into()), ..self }
+    }
+
     fn finding(self, service: Option<ServiceName>, version: Option<Name>) -> Option<UnhealthyWorkload> {
         Some(UnhealthyWorkload {
             subject: self.subject.or_else(|| service.clone().map(Subject::Service))?,
@@ -74,6 +80,7 @@ impl Fault {
             since: self.since,
             proof: self.proof,
             version,
+            fix: self.fix.map(|fix| Redacted::at_most(MOST_DETAIL_CHARS, fix)),
         })
     }
 }

@@ -100,8 +100,10 @@ fn wrong_address<'a>(cluster: &Cluster<'a>, deployment: &'a KubeObject) -> Optio
                 Some(format!("but the Service is named {}", meant.name()))
             }
         }?;
-        let detail = format!("{} points at {host} port {port}, {why}", text(&variable["name"]));
-        Some(Fault::new(Proof::Indicated, CauseKind::ServiceEnvVarAddressMismatch, detail))
+        let name = text(&variable["name"]);
+        let detail = format!("{name} points at {host} port {port}, {why}");
+        let fault = Fault::new(Proof::Indicated, CauseKind::ServiceEnvVarAddressMismatch, detail);
+        Some(fault.mended_by(format!("Set {name} to the name and port of the Service.")))
     })
 }
 

@@ -117,6 +117,7 @@ impl Incident {
 
     fn broken(self, service: &str, kind: CauseKind, proof: Proof) -> Self {
         let fault = UnhealthyWorkload {
+            fix: None,
             service: Some(service.into()),
             subject: Subject::Service(service.into()),
             kind,

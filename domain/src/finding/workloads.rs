@@ -26,6 +26,9 @@ pub struct UnhealthyWorkload {
     /// The version that the failing pods run.
     #[serde(default)]
     pub version: Option<Name>,
+    /// The change that would mend it, where the objects say which.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fix: Option<Redacted>,
 }
 
 /// How well a cause is established. Ordered from least to most.

@@ -6,6 +6,7 @@ mod database;
 mod network;
 mod releases;
 mod resources;
+mod routing;
 mod symptoms;
 
 pub use resources::starved;
