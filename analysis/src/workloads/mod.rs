@@ -81,6 +81,8 @@ impl Fault {
             proof: self.proof,
             version,
             fix: self.fix.map(|fix| Redacted::at_most(MOST_DETAIL_CHARS, fix)),
+            needs: Vec::new(),
+            is_covered: false,
         })
     }
 }

@@ -118,6 +118,8 @@ impl Incident {
     fn broken(self, service: &str, kind: CauseKind, proof: Proof) -> Self {
         let fault = UnhealthyWorkload {
             fix: None,
+            needs: Vec::new(),
+            is_covered: false,
             service: Some(service.into()),
             subject: Subject::Service(service.into()),
             kind,

@@ -29,6 +29,12 @@ pub struct UnhealthyWorkload {
     /// The change that would mend it, where the objects say which.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fix: Option<Redacted>,
+    /// The services that the failing pods' configuration names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub needs: Vec<ServiceName>,
+    /// Whether healthy pods serve in place of the failing ones.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_covered: bool,
 }
 
 /// How well a cause is established. Ordered from least to most.
