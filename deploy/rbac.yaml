@@ -27,6 +27,22 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
+  # Optional, down to the write: each adds causes that can be named. A rule for a kind that the cluster lacks is harmless.
+  - apiGroups: [""]
+    resources: [configmaps, limitranges]
+    verbs: [list]
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [list]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies, ingresses]
+    verbs: [list]
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [httproutes]
+    verbs: [list]
+  - apiGroups: [networking.istio.io]
+    resources: [virtualservices, destinationrules]
+    verbs: [list]
   # The only write. Kubernetes cannot limit a patch to rollbacks, so name each Deployment that may be rolled back.
   # Without this rule SENTINEL still investigates, and gives you the command to run.
   - apiGroups: [apps]

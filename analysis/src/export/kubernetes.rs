@@ -22,7 +22,20 @@ const PUBLIC_ANNOTATIONS: [&str; 3] =
 const LEFT_OUT: [&str; 2] = ["kubectl.kubernetes.io/last-applied-configuration", "fieldsV1"];
 
 /// Fields that hold whatever a driver or a program is to be given.
-const OPAQUE: [&str; 7] = ["command", "args", "parameters", "options", "mountOptions", "volumeAttributes", "gitRepo"];
+const OPAQUE: [&str; 11] = [
+    "command",
+    "args",
+    "parameters",
+    "options",
+    "mountOptions",
+    "volumeAttributes",
+    "gitRepo",
+    // What a route matches or sets may be an API key.
+    "headers",
+    "withoutHeaders",
+    "queryParams",
+    "filters",
+];
 
 #[derive(Default)]
 pub struct Objects {
@@ -38,7 +51,17 @@ impl Objects {
     }
 
     pub fn redact(&mut self, object: &KubeObject) -> Option<KubeObject> {
-        (!matches!(object.kind(), "Secret" | "ConfigMap")).then(|| KubeObject(self.field("", &object.0)))
+        match (object.kind(), &object.0) {
+            ("Secret", _) => None,
+            ("ConfigMap", Value::Object(fields)) => {
+                let redacted = fields.iter().map(|(key, value)| match key.as_str() {
+                    "data" | "binaryData" => (key.clone(), self.hidden(value)),
+                    _ => (key.clone(), self.field(key, value)),
+                });
+                Some(KubeObject(redacted.collect()))
+            }
+            (_, whole) => Some(KubeObject(self.field("", whole))),
+        }
     }
 
     /// `key` is that of the value, or of the list that it is in.

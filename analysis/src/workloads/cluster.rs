@@ -19,7 +19,7 @@ pub struct Cluster<'a> {
     labelled: BTreeMap<Key<'a>, Vec<&'a KubeObject>>,
     /// By workload, for those whose revisions are here.
     versionings: BTreeMap<Key<'a>, Versioning>,
-    /// The first word of each gap, which is how a source names a kind that it could not list.
+    /// The first word of each gap and of each item in it, which is how a source names the kinds that it could not list.
     hidden: BTreeSet<&'a str>,
     truncated: bool,
 }
@@ -31,7 +31,12 @@ impl<'a> Cluster<'a> {
             events: BTreeMap::new(),
             labelled: BTreeMap::new(),
             versionings: BTreeMap::new(),
-            hidden: reading.gaps.iter().filter_map(|gap| gap.detail.split(' ').next()).collect(),
+            hidden: reading
+                .gaps
+                .iter()
+                .flat_map(|gap| gap.detail.split(", "))
+                .filter_map(|it| it.split(' ').next())
+                .collect(),
             truncated: reading.truncated,
         };
         for object in reading.iter() {

@@ -209,7 +209,8 @@ fn an_object_loses_its_values_and_keeps_what_the_rules_read() {
         object("Secret", json!({"a": "hunter2"})),
         object("ConfigMap", json!({"a": "hunter2"})),
     ]);
-    let [deployment, same, other, _, _] = objects.as_slice() else { panic!("{objects:?}") };
+    let [deployment, same, other, _, _, config_map] = objects.as_slice() else { panic!("{objects:?}") };
+    assert!(config_map.text("/data/a").unwrap().starts_with("[redacted-"));
     assert_eq!(deployment.template_hash(), same.template_hash());
     assert_ne!(deployment.template_hash(), other.template_hash());
     assert_eq!(deployment.revision(), Some(7));

@@ -1,6 +1,6 @@
 //! The Kubernetes provider: several named clusters behind one source of objects, logs and deploys.
 //!
-//! Objects stay raw JSON. No request names a Secret or a ConfigMap, and the guarded patch is the only write.
+//! Objects stay raw JSON. No request names a Secret, and the guarded patch is the only write.
 
 mod api;
 mod changes;

@@ -23,9 +23,10 @@ pub const CONTROLLER_REVISION: Kind = Kind::namespaced("ControllerRevision", "ap
 pub const POD: Kind = Kind::namespaced("Pod", "v1", "pods");
 pub const RESOURCE_QUOTA: Kind = Kind::namespaced("ResourceQuota", "v1", "resourcequotas");
 pub const SERVICE: Kind = Kind::namespaced("Service", "v1", "services");
+pub const CONFIG_MAP: Kind = Kind::namespaced("ConfigMap", "v1", "configmaps");
 pub const NAMESPACE: Kind = Kind::global("Namespace", "v1", "namespaces");
 
-/// Everything that an Investigation lists. `deploy/rbac.yaml` grants the same.
+/// What an Investigation needs. `deploy/rbac.yaml` grants those that have a namespace.
 pub const KINDS: [Kind; 15] = [
     DEPLOYMENT,
     STATEFUL_SET,
@@ -42,6 +43,18 @@ pub const KINDS: [Kind; 15] = [
     Kind::global("Node", "v1", "nodes"),
     Kind::global("PersistentVolume", "v1", "persistentvolumes"),
     Kind::global("StorageClass", "storage.k8s.io/v1", "storageclasses"),
+];
+
+/// What it reads besides, where the cluster has the kind and our Role allows it. `deploy/rbac.yaml` grants these too.
+pub const OPTIONAL_KINDS: [Kind; 8] = [
+    CONFIG_MAP,
+    Kind::namespaced("LimitRange", "v1", "limitranges"),
+    Kind::namespaced("HorizontalPodAutoscaler", "autoscaling/v2", "horizontalpodautoscalers"),
+    Kind::namespaced("NetworkPolicy", "networking.k8s.io/v1", "networkpolicies"),
+    Kind::namespaced("Ingress", "networking.k8s.io/v1", "ingresses"),
+    Kind::namespaced("HTTPRoute", "gateway.networking.k8s.io/v1", "httproutes"),
+    Kind::namespaced("VirtualService", "networking.istio.io/v1beta1", "virtualservices"),
+    Kind::namespaced("DestinationRule", "networking.istio.io/v1beta1", "destinationrules"),
 ];
 
 impl Kind {

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use futures_util::future::try_join_all;
+use futures_util::future::{join_all, try_join_all};
 use sentinel_domain::{Failure, FailureKind, Name, Redacted, figure::listed, text};
 
 use super::{
     Cluster, Kubernetes,
     api::{Response, malformed},
-    path::{DEPLOYMENT, with_query},
+    path::{DEPLOYMENT, Kind, OPTIONAL_KINDS, with_query},
 };
 use crate::source::{Answer, Freshness::Fresh, Preflight, Provider, Unready};
 
@@ -45,16 +45,26 @@ impl Preflight for OneCluster {
 
 async fn list_deployments(cluster: &Cluster) -> Answer<Redacted> {
     let scope = cluster.scope(None, Fresh).await?;
-    let list = async |namespace: &Option<Name>| {
-        cluster.get(with_query(&DEPLOYMENT.collection(namespace.as_deref())?, [("limit", "1")]), Fresh, is_list).await
+    let list = async |kind: Kind, namespace: &Option<Name>| {
+        cluster.get(with_query(&kind.collection(namespace.as_deref())?, [("limit", "1")]), Fresh, is_list).await
     };
-    try_join_all(scope.namespaces.iter().map(list)).await?;
+    try_join_all(scope.namespaces.iter().map(|namespace| list(DEPLOYMENT, namespace))).await?;
     let named: Vec<_> = scope.namespaces.iter().flatten().collect();
-    Ok(match (named.is_empty(), scope.gap) {
+    let proof = match (named.is_empty(), &scope.gap) {
         (true, _) => "listed Deployments in all namespaces".into(),
         (false, None) => text!("listed Deployments in {}", listed(named)),
         (false, Some(_)) => text!("listed Deployments in {}; a list of all namespaces is forbidden", listed(named)),
-    })
+    };
+    // The cluster is ready without these, so they are only mentioned.
+    let is_forbidden = async |kind: Kind| {
+        let lists = join_all(scope.namespaces.iter().map(|namespace| list(kind, namespace))).await;
+        lists.iter().any(|it| it.as_ref().is_err_and(|it| it.kind == FailureKind::Authorization)).then_some(kind.name)
+    };
+    let forbidden: Vec<_> = join_all(OPTIONAL_KINDS.map(is_forbidden)).await.into_iter().flatten().collect();
+    if forbidden.is_empty() {
+        return Ok(proof);
+    }
+    Ok(text!("{proof}; the Role in deploy/rbac.yaml would also let it read {}", forbidden.join(", ")))
 }
 
 fn is_list(response: Response) -> Answer<()> {

@@ -83,11 +83,46 @@ async fn under_a_namespaced_role_it_reads_its_own_namespace_and_names_each_hidde
         false => refusal(403, "forbidden at the cluster scope"),
     });
     let objects = server.source().await.objects(None).await.unwrap();
-    assert_eq!(objects.items.len(), 12);
+    assert_eq!(objects.items.len(), 20);
     let first_words: Vec<_> = objects.gaps.iter().map(|gap| gap.detail.split(' ').next().unwrap()).collect();
     assert_eq!(first_words, ["Node", "PersistentVolume", "StorageClass", "only"]);
     assert!(objects.gaps.iter().all(|gap| gap.reason == GapReason::Failed(Authorization)));
-    assert_eq!(server.count(|it| it.method != "GET" || it.path.contains("secret") || it.path.contains("configmap")), 0);
+    assert_eq!(server.count(|it| it.method != "GET" || it.path.contains("secret")), 0);
+}
+
+#[tokio::test]
+async fn optional_kinds_that_are_forbidden_make_one_quiet_gap_and_those_that_the_cluster_lacks_make_none() {
+    let server = StandIn::start(|request| match request {
+        _ if request.is_for("configmaps") || request.is_for("ingresses") => refusal(403, "forbidden"),
+        _ if request.path.contains("istio.io") || request.is_for("httproutes") => Reply::Text(404, "not found".into()),
+        _ => list([]),
+    });
+    let objects = server.source().await.objects(Some(&"shop".into())).await.unwrap();
+    let [gap] = objects.gaps.as_slice() else { panic!("{:?}", objects.gaps) };
+    assert!(gap.reason == GapReason::NotOffered && gap.detail.starts_with("ConfigMap, Ingress objects"), "{gap:?}");
+
+    let no_api_server = StandIn::start(|_| Reply::Text(404, "not found".into()));
+    assert_eq!(no_api_server.source().await.objects(Some(&"shop".into())).await.unwrap_err().kind, Permanent);
+}
+
+#[tokio::test]
+async fn config_maps_keep_their_keys_and_times_and_too_many_of_them_do_not_cut_the_reading() {
+    let server = StandIn::start(|request| {
+        if !request.is_for("configmaps") {
+            return list([]);
+        }
+        let last = request.query.split_once("continue=").map_or(0, |(_, token)| token.parse().unwrap());
+        let metadata = json!({"name": "settings", "managedFields": [{"time": "2026-03-14T12:00:00Z"}]});
+        let data = json!({"short": "a", "long": "a".repeat(65 << 10)});
+        let item = json!({"metadata": metadata, "data": data, "binaryData": {"blob": "AA=="}});
+        ok(json!({"items": [item], "metadata": {"continue": (last + 1).to_string()}}))
+    });
+    let objects = server.source().await.objects(Some(&"shop".into())).await.unwrap();
+    let first = &objects.items[0];
+    assert_eq!(first.at("/data"), &json!({"short": "a", "long": null}));
+    assert_eq!(first.at("/binaryData"), &json!({"blob": null}));
+    assert_eq!(first.list("/metadata/managedFields").len(), 1);
+    assert!(!objects.truncated && objects.gaps[0].detail.starts_with("ConfigMap objects"));
 }
 
 #[tokio::test]
