@@ -50,6 +50,7 @@ pub enum Period {
 pub struct Periods {
     before_ends: f64,
     during_starts: f64,
+    has_onset: bool,
 }
 
 impl Periods {
@@ -60,15 +61,22 @@ impl Periods {
         let anchor = anchor(newest, focus.alert_at);
         let has_past = |end: f64| times.clone().filter(|time| seconds(*time) < end).nth(FEWEST_BEFORE - 1).is_some();
         match focus.onset.map(seconds) {
-            Some(onset) if has_past(onset - MARGIN_SECONDS) => {
-                Self { before_ends: onset - MARGIN_SECONDS, during_starts: onset.max(anchor - RECENT_SECONDS) }
-            }
+            Some(onset) if has_past(onset - MARGIN_SECONDS) => Self {
+                before_ends: onset - MARGIN_SECONDS,
+                during_starts: onset.max(anchor - RECENT_SECONDS),
+                has_onset: true,
+            },
             _ => {
                 let during_starts = anchor - LEAD_SECONDS;
                 let halfway = times.min().map_or(anchor, |first| seconds(first).midpoint(anchor));
-                Self { before_ends: halfway.min(during_starts), during_starts }
+                Self { before_ends: halfway.min(during_starts), during_starts, has_onset: false }
             }
         }
+    }
+
+    /// Whether the earlier period is known to lie before the fault. Otherwise it is only guessed to.
+    pub fn has_onset(&self) -> bool {
+        self.has_onset
     }
 
     /// `None` for a time between the two periods.

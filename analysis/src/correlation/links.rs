@@ -130,7 +130,9 @@ pub fn by_message<'a>(profile: &Profile<'a>, onset: Time, error: Fact<'a, LogPat
 
 /// The diff changes a file that a logged stack frame names.
 pub fn by_frame<'a>(profile: &Profile<'a>, onset: Time, error: Fact<'a, LogPattern>) -> Option<Link<'a>> {
-    let named: Vec<&str> = error.template.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c)).collect();
+    let texts = error.finding.frame.iter().map(|it| it.path.as_str()).chain([error.finding.template.as_str()]);
+    let named: Vec<&str> =
+        texts.flat_map(|it| it.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c))).collect();
     by_diff(profile, onset, error.id, |diff| {
         let is_named = |path: &&Name| path.rsplit('/').next().is_some_and(|it| it.contains('.') && named.contains(&it));
         diff.files.iter().find(is_named).map(|path| format!("changes {path}, which the new error names"))

@@ -4,15 +4,14 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use sentinel_domain::{conclusion::CauseKind, finding::LogSign, observation::LogLine, redaction::MASK};
-use serde_json::Value;
 
+use super::layout;
 use crate::pattern;
 
 pub const WILDCARD: &str = "<*>";
 /// Only the start of a line is read.
 const MOST_BYTES: usize = 1000;
-const MOST_JSON_BYTES: usize = 16_000;
-const MOST_WORDS: usize = 48;
+pub const MOST_WORDS: usize = 48;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -21,50 +20,26 @@ pub enum Level {
     Error,
 }
 
-/// A line's level, and its words with a wildcard for each that looks like data.
+/// A record's level, and the words of its first line with a wildcard for each that looks like data.
 pub fn read(message: &str) -> (Level, String) {
-    let structured = structured(message);
-    let (stated, text) = structured.as_ref().map_or((None, message), |(level, text)| (*level, text));
-    let text = &text[..text.floor_char_boundary(MOST_BYTES)];
-    (stated.unwrap_or_else(|| level(text)), masked(text))
+    let record = layout::read(message);
+    let first = record.text.trim_start().lines().next().unwrap_or_default();
+    (record.level.unwrap_or_else(|| suggested_level(first)), masked(first, MOST_WORDS))
 }
 
-/// The level and the text of a line that is a JSON object with a message.
-fn structured(message: &str) -> Option<(Option<Level>, String)> {
-    if !message.trim_start().starts_with('{') || message.len() > MOST_JSON_BYTES {
-        return None;
-    }
-    let object: Value = serde_json::from_str(message).ok()?;
-    let field = |keys: &[&str]| keys.iter().find_map(|key| object[key].as_str());
-    let parts = [field(&["message", "msg", "event"]), field(&["error", "err", "exception"])];
-    let text = parts.into_iter().flatten().collect::<Vec<_>>().join(": ");
-    (!text.is_empty()).then(|| (field(&["level", "severity", "levelname", "log.level"]).and_then(named_level), text))
-}
-
-fn named_level(word: &str) -> Option<Level> {
-    let is_any = |names: &[&str]| names.iter().any(|name| name.eq_ignore_ascii_case(word));
-    if is_any(&["error", "err", "fatal", "panic", "critical", "crit", "severe", "fail"]) {
-        Some(Level::Error)
-    } else if is_any(&["warn", "warning"]) {
-        Some(Level::Warning)
-    } else {
-        is_any(&["info", "debug", "trace", "notice"]).then_some(Level::Info)
-    }
-}
-
-/// A level named near the start of the line, or else what its words suggest.
-fn level(text: &str) -> Level {
+/// What the words suggest, of a line that states no level.
+pub fn suggested_level(text: &str) -> Level {
     static TROUBLE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"(?i-u)^[EF]\d{4} |exception|traceback|\b(?:error|fatal|panic|failed|denied|refused|timed out)\b")
     });
-    let mut words = text.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| word.len() > 2).take(5);
-    words.find_map(named_level).unwrap_or_else(|| if TROUBLE.is_match(text) { Level::Error } else { Level::Info })
+    if TROUBLE.is_match(&text[..text.floor_char_boundary(MOST_BYTES)]) { Level::Error } else { Level::Info }
 }
 
-fn masked(text: &str) -> String {
+pub fn masked(text: &str, most_words: usize) -> String {
+    let text = &text[..text.floor_char_boundary(MOST_BYTES)];
     let mut masked = String::with_capacity(text.len());
     let mut in_quotes = false;
-    for word in text.split_whitespace().take(MOST_WORDS) {
+    for word in text.split_whitespace().take(most_words) {
         // What stands in single quotes is a value, however many words it has.
         let opens = word.starts_with('\'') || word.contains("='") || word.contains("('");
         let was_in_quotes = in_quotes;

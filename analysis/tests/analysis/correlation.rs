@@ -111,6 +111,7 @@ impl Incident {
                 first_seen,
                 sign,
                 frame: None,
+                failure: None,
             },
         )
     }

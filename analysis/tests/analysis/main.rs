@@ -4,6 +4,7 @@ mod correlation;
 mod database;
 mod diff;
 mod export;
+mod log_failures;
 mod logs;
 mod metrics;
 mod profiles;
