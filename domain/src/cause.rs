@@ -42,6 +42,9 @@ cause_kinds! {
     CpuSaturation = "CPU saturation",
     PodCpuOverload = "a surge in CPU use",
     PodNetworkDelay = "delay on a pod's network",
+    // changes that are no part of a release
+    BadConfigChange = "a bad configuration change",
+    BadFlagChange = "a bad flag change",
     // containers
     OomKilled = "a container killed for lack of memory",
     CrashLoop = "a container that keeps exiting",

@@ -3,6 +3,7 @@
 //! A rule that knows more, such as the very index to create, says that in place of the first two.
 
 mod applications;
+mod changes;
 mod cluster;
 mod routing;
 
@@ -22,7 +23,8 @@ pub struct Advice {
 /// The fix, the prevention and the confirmation, with `{}` for the subject.
 type Texts = [&'static str; 3];
 
-const FAMILIES: &[fn(CauseKind) -> Option<Texts>] = &[applications::texts, cluster::texts, routing::texts];
+const FAMILIES: &[fn(CauseKind) -> Option<Texts>] =
+    &[applications::texts, changes::texts, cluster::texts, routing::texts];
 
 const UNEXPLAINED: Texts = [
     "Start with {}. Read its logs and slowest traces, and ask its owners what changed.",

@@ -1,10 +1,11 @@
-//! What ties a deploy to a symptom. Being recent is never enough.
+//! What ties a deploy to a symptom. Being recent is never enough, and no link holds once a changed setting explains
+//! the symptom better.
 
 use sentinel_domain::{
     EvidenceId, Name, Time,
-    conclusion::ImplicatedDeploy,
+    conclusion::{CauseKind, ImplicatedDeploy},
     finding::{
-        ChangeMade, CommitShipped, DiffOrigin, DiffSummary, LogPattern, PullRequestMerged, Statement,
+        ChangeMade, CommitShipped, DiffOrigin, DiffSummary, LogPattern, OldPods, PullRequestMerged, Statement,
         UnhealthyWorkload, VersionComparison,
     },
     metric::Meaning,
@@ -12,7 +13,11 @@ use sentinel_domain::{
     time::clock,
 };
 
-use super::hypothesis::{cited, id};
+use super::{
+    diffs,
+    hypothesis::{cited, id},
+    triggers::{self, Standing},
+};
 use crate::{
     facts::{Fact, Profile, TOGETHER_SECONDS},
     stats::elapsed,
@@ -29,6 +34,8 @@ pub struct Link<'a> {
     pub pull_request: Option<Fact<'a, PullRequestMerged>>,
     /// The one to blame, if no pull request merged it.
     pub commit: Option<Fact<'a, CommitShipped>>,
+    /// Whether a setting changed as near to the onset, and nothing chooses between the two.
+    pub is_contested: bool,
     pub reason: String,
     pub citations: Vec<&'a EvidenceId>,
 }
@@ -45,7 +52,20 @@ impl<'a> Link<'a> {
         };
         let pull_request = shipped.into_iter().find(|it| Some(it.number) == number);
         let commit = profile.all::<CommitShipped>().find(|it| it.version == *version && Some(&it.sha) == sha);
-        Some(Self { deploy, version, pull_request, commit, reason: String::new(), citations: Vec::new() })
+        Some(Self {
+            deploy,
+            version,
+            pull_request,
+            commit,
+            is_contested: false,
+            reason: String::new(),
+            citations: Vec::new(),
+        })
+    }
+
+    fn against_settings(self, profile: &Profile<'a>, onset: Time) -> Option<Self> {
+        let standing = triggers::standing(profile, &self.deploy, onset);
+        (standing != Standing::Overtaken).then_some(Self { is_contested: standing == Standing::Contested, ..self })
     }
 
     fn because(mut self, reason: String, ids: impl IntoIterator<Item = &'a EvidenceId>) -> Self {
@@ -88,6 +108,10 @@ fn deploys<'a>(profile: &Profile<'a>, onset: Time) -> Vec<Fact<'a, ChangeMade>> 
     deploys
 }
 
+pub fn last_deploy<'a>(profile: &Profile<'a>, onset: Time) -> Option<Fact<'a, ChangeMade>> {
+    deploys(profile, onset).first().copied()
+}
+
 /// The newest deploy with a diff that `matches`, which says what that diff does.
 fn by_diff<'a>(
     profile: &Profile<'a>,
@@ -108,49 +132,24 @@ fn by_diff<'a>(
             diff.version,
             clock(deploy.time)
         );
-        Some(Link::new(profile, deploy, Some(&diff.origin))?.because(reason, [diff.id, symptom]))
+        Link::new(profile, deploy, Some(&diff.origin))?
+            .because(reason, [diff.id, symptom])
+            .against_settings(profile, onset)
     })
 }
 
 pub fn by_statement<'a>(profile: &Profile<'a>, onset: Time, slow: &Statement, id: &'a EvidenceId) -> Option<Link<'a>> {
-    by_diff(profile, onset, id, |diff| {
-        let mut added = diff.added_statements.iter();
-        added.any(|it| it.0.eq_ignore_ascii_case(&slow.0)).then(|| "adds the slow statement".to_owned())
-    })
+    by_diff(profile, onset, id, |diff| diffs::adds_statement(diff, slow))
 }
 
 /// The diff adds the logged message.
 pub fn by_message<'a>(profile: &Profile<'a>, onset: Time, error: Fact<'a, LogPattern>) -> Option<Link<'a>> {
-    let logged = words(&error.template);
-    by_diff(profile, onset, error.id, |diff| {
-        let mut added = diff.added_messages.iter();
-        added.any(|it| is_within(&words(it), &logged)).then(|| "adds the new error's message".to_owned())
-    })
+    by_diff(profile, onset, error.id, |diff| diffs::adds_message(diff, &error))
 }
 
 /// The diff changes a file that a logged stack frame names.
 pub fn by_frame<'a>(profile: &Profile<'a>, onset: Time, error: Fact<'a, LogPattern>) -> Option<Link<'a>> {
-    let texts = error.finding.frame.iter().map(|it| it.path.as_str()).chain([error.finding.template.as_str()]);
-    let named: Vec<&str> =
-        texts.flat_map(|it| it.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c))).collect();
-    by_diff(profile, onset, error.id, |diff| {
-        let is_named = |path: &&Name| path.rsplit('/').next().is_some_and(|it| it.contains('.') && named.contains(&it));
-        diff.files.iter().find(is_named).map(|path| format!("changes {path}, which the new error names"))
-    })
-}
-
-/// The fixed words of a message or a format string.
-fn words(text: &str) -> Vec<String> {
-    let is_fixed = |word: &&str| !word.contains(['%', '{', '<']) && !word.contains(|c: char| c.is_ascii_digit());
-    let fixed = text.split(|c: char| c.is_whitespace() || "=:\"".contains(c)).filter(is_fixed);
-    let bare = fixed.map(|word| word.trim_matches(|c: char| !c.is_alphabetic()).to_lowercase());
-    bare.filter(|word| !word.is_empty()).collect()
-}
-
-/// Whether a message's words are all logged, in order. Fewer than three could match by chance.
-fn is_within(message: &[String], logged: &[String]) -> bool {
-    let mut logged = logged.iter();
-    message.len() >= 3 && message.iter().all(|word| logged.any(|it| it == word))
+    by_diff(profile, onset, error.id, |diff| diffs::changes_frame(diff, &error))
 }
 
 /// The release started out worse than the one before it in one of `meanings`, at the time that the symptom began.
@@ -172,20 +171,28 @@ pub fn by_regression<'a>(profile: &Profile<'a>, onset: Time, meanings: &[Meaning
             |it: &VersionComparison| it.regression.as_ref().is_some_and(|it| meanings.contains(&it.metric.meaning()));
         Some((deploy, comparisons.find(|it| is_worse(it))?))
     });
-    let (deploy, comparison) = regressed.min_by_key(|(deploy, _)| (deploy.time - onset).abs())?;
+    // Of several releases in a row, one that its predecessor's pods outdid side by side is the surest.
+    let (deploy, comparison) =
+        regressed.min_by_key(|(deploy, it)| (it.old_pods != Some(OldPods::Spared), (deploy.time - onset).abs()))?;
     let reason = format!("{}, and the symptom began with its deploy at {}.", comparison.finding, clock(deploy.time));
-    Some(Link::new(profile, deploy, None)?.because(reason, [comparison.id]))
+    Link::new(profile, deploy, None)?.because(reason, [comparison.id]).against_settings(profile, onset)
 }
 
 /// The pods that fail are the release's own, and have failed since it came.
 pub fn by_pods<'a>(profile: &Profile<'a>, workload: Fact<'a, UnhealthyWorkload>) -> Option<Link<'a>> {
     let since = workload.since?;
-    let deploy = *deploys(profile, since).first()?;
+    let deploy = last_deploy(profile, since)?;
     if deploy.version != workload.version || elapsed(deploy.time, since) > TOGETHER_SECONDS {
         return None;
     }
     let link = Link::new(profile, deploy, None)?;
     let reason =
         format!("The failing pods run {}, and have failed since its deploy at {}.", link.version, clock(deploy.time));
-    Some(link.because(reason, [workload.id]))
+    let link = link.because(reason, [workload.id]);
+    if may_lie_in_a_setting(workload.kind) { link.against_settings(profile, since) } else { Some(link) }
+}
+
+/// Whether a pod's fault is the program's doing, and so may come from what it was told. Others lie in its template.
+pub fn may_lie_in_a_setting(kind: CauseKind) -> bool {
+    matches!(kind, CauseKind::CrashLoop | CauseKind::ProbeFailure | CauseKind::OomKilled)
 }

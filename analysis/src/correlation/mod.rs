@@ -4,15 +4,19 @@
 //! and [`confidence`] judges the first. Only typed Findings are read: never a claim, and never a report's verdict.
 
 mod confidence;
+mod diffs;
 mod factors;
 mod hot_function;
 mod hypothesis;
+mod innocent;
 mod links;
 mod next_evidence;
 mod ranking;
 mod report;
 mod ruled_out;
 mod rules;
+mod settings_beside;
+mod triggers;
 mod victims;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -104,6 +108,7 @@ fn citations(hypothesis: &Hypothesis<'_>) -> Vec<EvidenceId> {
 
 fn diagnosis<'a>(facts: &Facts<'a>, mut leader: Hypothesis<'a>, victims: &Victims<'a>) -> Diagnosis {
     hot_function::name_in(facts, &mut leader);
+    settings_beside::name_in(facts, &mut leader);
     let mut blames = Graph::default();
     for (service, victim) in victims {
         victim.of.iter().for_each(|callee| blames.add(service, callee));

@@ -19,7 +19,7 @@ const MOST: usize = 6;
 pub fn next_evidence(facts: &Facts<'_>, leader: Option<(&Hypothesis<'_>, &Verdict<'_, '_>)>) -> Vec<Redacted> {
     let alerting = facts.alert.service.as_ref().map_or("the failing requests".to_owned(), ToString::to_string);
     let since = clock(leader.and_then(|(it, _)| it.onset).unwrap_or(facts.alert.at));
-    let mut wanted = Vec::new();
+    let mut wanted = Vec::from_iter(super::innocent::misspelt(facts));
     let mut gaps: Vec<&EvidenceGap> = Vec::new();
     let namespace = facts.alert.namespace.as_ref().filter(|_| facts.alert.service.is_none());
     let mut target = namespace.map_or_else(|| alerting.clone(), |namespace| format!("namespace {namespace}"));

@@ -64,7 +64,8 @@ fn waited_on<'a>(facts: &Facts<'a>, victims: &Victims<'a>) -> Services<'a> {
 
 /// A lock that someone else holds and a release of one's own are two causes, where most pairs are one cause seen twice.
 fn contradict(best: &Hypothesis<'_>, next: &Hypothesis<'_>) -> bool {
-    best.kind == CauseKind::DatabaseLock && next.proof == Proof::Shown && next.link.is_some()
+    rules::settings::is_contest(best, next)
+        || (best.kind == CauseKind::DatabaseLock && next.proof == Proof::Shown && next.link.is_some())
 }
 
 fn weigh<'a>(facts: &Facts<'a>, victims: &Victims<'a>, hypothesis: Hypothesis<'a>, is_bypassed: bool) -> Ranked<'a> {

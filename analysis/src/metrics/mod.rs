@@ -1,5 +1,6 @@
 //! Findings from metrics.
 
+mod cohorts;
 mod ramp;
 mod recovery;
 mod scale;

@@ -1,14 +1,15 @@
 //! Whether a release started out worse than the one that it replaced.
 
+use chrono::TimeDelta;
 use sentinel_domain::{
     Figure, Metric,
-    finding::{Regression, VersionComparison},
+    finding::{OldPods, Regression, VersionComparison},
     metric::Meaning,
     observation::{Reading, Sample, Series},
     tool::{inputs::CompareVersions, outputs::VersionScan},
 };
 
-use super::{FEWEST_BEFORE, LEAST_SCORE, is_telling, ramp, scale::Scale, track};
+use super::{FEWEST_BEFORE, LEAST_SCORE, cohorts::Cohorts, is_telling, ramp, scale::Scale, track};
 use crate::{
     coverage,
     stats::{Baseline, elapsed, median, seconds},
@@ -18,10 +19,21 @@ use crate::{
 const SOON_SECONDS: f64 = 600.0;
 /// How much of each version's time is compared.
 const COMPARED_SECONDS: f64 = 1800.0;
+/// How long old pods must run beside worse new ones to count as spared. Those that merely drain have little to do.
+const BESIDE_SECONDS: f64 = 120.0;
+/// Old pods that take on the load of failing new ones suffer somewhat too. Up to this share, they do not share the fault.
+const SPILL: f64 = 0.25;
 
 enum Outcome {
     NoWorse,
-    Worse { old: f64, new: f64, score: f64 },
+    /// The new pods worsened, and so did the old.
+    Shared,
+    Worse {
+        old: f64,
+        new: f64,
+        score: f64,
+        is_beside_old: bool,
+    },
 }
 
 /// A regression is a signal that worsens within ten minutes of the deploy and stays worse, or memory that begins to
@@ -31,7 +43,7 @@ pub fn compare_versions(reading: &Reading<Series>, input: &CompareVersions) -> V
     let missing = |what| VersionScan { comparison: None, shortfalls: vec![coverage::empty(what)] };
     let Some(version) = deploy.version.clone() else { return missing("version for the deploy") };
 
-    let (mut compared, mut regressions) = (false, Vec::new());
+    let (mut compared, mut is_shared, mut regressions) = (false, false, Vec::new());
     for ((_, metric), group) in track::grouped(reading, Some(&deploy.service)) {
         let outcome = match metric.meaning() {
             Meaning::Memory => leak(&group, metric, input),
@@ -39,18 +51,24 @@ pub fn compare_versions(reading: &Reading<Series>, input: &CompareVersions) -> V
             _ => None,
         };
         compared |= outcome.is_some();
-        if let Some(Outcome::Worse { old, new, score }) = outcome {
+        let is_felt = matches!(metric.meaning(), Meaning::Errors | Meaning::Latency);
+        is_shared |= is_felt && matches!(outcome, Some(Outcome::Shared));
+        if let Some(Outcome::Worse { old, new, score, is_beside_old }) = outcome {
             // A leak explains the latency that comes with it, and what users feel matters more than CPU.
-            let is_felt = matches!(metric.meaning(), Meaning::Errors | Meaning::Latency);
-            let rank = (metric.meaning() == Meaning::Memory, is_felt, Figure::new(score));
+            let rank = (metric.meaning() == Meaning::Memory, is_felt, is_beside_old, Figure::new(score));
             regressions.push((rank, Regression { metric: metric.clone(), old: old.into(), new: new.into() }));
         }
     }
     if !compared {
         return missing("samples on both sides of the deploy");
     }
-    let regression = regressions.into_iter().max_by_key(|(rank, _)| *rank).map(|(_, regression)| regression);
-    let comparison = VersionComparison { service: deploy.service.clone(), version, regression };
+    let (regression, old_pods) = match regressions.into_iter().max_by_key(|(rank, _)| *rank) {
+        Some(((_, _, true, _), regression)) => (Some(regression), Some(OldPods::Spared)),
+        // Where only the service's mean is worse, pods that suffer alike say that the release is not why.
+        Some(((false, ..), _)) | None if is_shared => (None, Some(OldPods::Alike)),
+        worst => (worst.map(|(_, regression)| regression), None),
+    };
+    let comparison = VersionComparison { service: deploy.service.clone(), version, regression, old_pods };
     VersionScan { comparison: Some(comparison), shortfalls: Vec::new() }
 }
 
@@ -69,41 +87,48 @@ fn leak(group: &[&Series], metric: &Metric, input: &CompareVersions) -> Option<O
         old: ramp.usual,
         new: ramp.during,
         score: ramp.score,
+        is_beside_old: false,
     })
 }
 
 fn level(group: &[&Series], metric: &Metric, input: &CompareVersions) -> Option<Outcome> {
-    let is_new = |series: &&Series| series.instance.as_ref().is_some_and(|it| input.deploy.instances.contains(it));
-    let (new, old): (Vec<&Series>, Vec<&Series>) = group.iter().copied().partition(is_new);
-    let has_old_pods = !new.is_empty() && old.first().is_some_and(|series| series.instance.is_some());
-    let old = track::whole(if old.is_empty() { group } else { &old });
-    let new = until_replaced(if new.is_empty() { old.clone() } else { track::whole(&new) }, input);
-
+    let (whole, cohorts) = (track::whole(group), Cohorts::of(group, input));
     let (deployed, scale) = (seconds(input.deploy.time), Scale::of(metric));
-    let interval = track::interval(&old);
+    let interval = track::interval(&whole);
     let run = track::sustained(interval);
-    let before = track::values(&old, deployed - COMPARED_SECONDS, deployed);
-    let new = &new[new.partition_point(|sample| sample.time < input.deploy.time)..];
-    if before.len() < FEWEST_BEFORE || new.len() < run {
-        return None;
-    }
+    let old = cohorts.old_pods();
+    // A pod's percentile is not its service's, so pods are held to pods where there are any.
+    let pasts = [&old, &whole].map(|samples| track::values(samples, deployed - COMPARED_SECONDS, deployed));
+    let before = pasts.into_iter().find(|before| before.len() >= FEWEST_BEFORE)?;
     let baseline = Baseline::of(&before)?;
     let score = |value: f64| (value - baseline.usual) / scale.spread(baseline);
     let is_worse = |value: f64| score(value) >= LEAST_SCORE && scale.matters(baseline.usual, value);
+
+    // Pods that die young leave too few samples each, so theirs are pooled.
+    let silent_by = whole.last()?.time - TimeDelta::try_seconds(2 * interval as i64)?;
+    let mut overall = until_replaced(whole, input);
+    overall.retain(|sample| sample.time >= input.deploy.time);
+    let candidates = [(cohorts.new_pods(), true), (cohorts.of_the_dead(silent_by), true), (overall, false)];
+    let (new, is_by_pod) = candidates.into_iter().find(|(samples, _)| samples.len() >= run)?;
 
     let mut soon = new.windows(run).take_while(|run| seconds(run[0].time) <= deployed + SOON_SECONDS);
     let Some(turn) = soon.find(|run| run.iter().all(|sample| is_worse(sample.value))) else {
         return Some(Outcome::NoWorse);
     };
-    let since_turn = |samples| track::values(samples, seconds(turn[0].time), seconds(turn[0].time) + COMPARED_SECONDS);
+    let (turned, ended) = (seconds(turn[0].time), seconds(new.last()?.time) + interval);
+    let since_turn = |samples| track::values(samples, turned, ended.min(turned + COMPARED_SECONDS));
     // The median leaves out a warm-up that passes.
-    let level = median(since_turn(new))?;
+    let level = median(since_turn(&new))?;
+    if !is_worse(level) {
+        return Some(Outcome::NoWorse);
+    }
+    let control = Some(since_turn(&old)).filter(|control| is_by_pod && control.len() >= run).unwrap_or_default();
+    let shares_it = |old: f64| is_worse(old) && old - baseline.usual > SPILL * (level - baseline.usual);
     let was_bad_already = median(before.iter().rev().take(run).copied()).is_some_and(is_worse);
-    let control = if has_old_pods { since_turn(&old) } else { Vec::new() };
-    let old_pods_share_it = control.len() >= run && median(control).is_some_and(is_worse);
-    Some(if is_worse(level) && !was_bad_already && !old_pods_share_it {
-        Outcome::Worse { old: baseline.usual, new: level, score: score(level) }
-    } else {
-        Outcome::NoWorse
+    let is_beside_old = control.len() as f64 * interval >= BESIDE_SECONDS;
+    Some(match median(control) {
+        Some(old) if shares_it(old) => Outcome::Shared,
+        _ if was_bad_already => Outcome::NoWorse,
+        _ => Outcome::Worse { old: baseline.usual, new: level, score: score(level), is_beside_old },
     })
 }

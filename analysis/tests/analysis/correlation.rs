@@ -231,7 +231,7 @@ fn a_regression_needs_an_independent_signal_to_be_high() {
     let traced = regressed.spends("api");
     traced.gives(High, "api", BadDeploy, Some("v2"));
     let flag = ChangeMade { kind: ChangeKind::Flag, ..deploy("api", "on", -6) };
-    traced.with(Source::Changes, flag).gives(Medium, "api", BadDeploy, Some("v2"));
+    assert_eq!(traced.with(Source::Changes, flag).gives(Insufficient, "api", BadDeploy, None).conflicts.len(), 1);
 }
 
 #[test]

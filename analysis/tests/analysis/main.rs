@@ -1,5 +1,6 @@
 //! The analysis through its public functions, on synthetic observations and Findings.
 
+mod changes;
 mod correlation;
 mod database;
 mod diff;
@@ -12,4 +13,5 @@ mod repository;
 mod support;
 mod traces;
 mod triage;
+mod versions;
 mod workloads;

@@ -100,7 +100,10 @@ impl Incident {
     /// `worse` is the metric in which the version regressed, if it did.
     pub fn compared(self, service: &str, version: &str, worse: Option<&str>) -> Self {
         let regression = worse.map(|metric| Regression { metric: metric.into(), old: 1.0.into(), new: 9.0.into() });
-        self.with(Source::Metrics, VersionComparison { service: service.into(), version: version.into(), regression })
+        self.with(
+            Source::Metrics,
+            VersionComparison { service: service.into(), version: version.into(), regression, old_pods: None },
+        )
     }
 
     pub fn case(&self) -> Case<'_> {
@@ -166,5 +169,6 @@ pub fn deploy(service: &str, version: &str, minutes: i32) -> ChangeMade {
         version: Some(version.into()),
         previous_version: Some("v1".into()),
         instances: Vec::new(),
+        setting: None,
     }
 }

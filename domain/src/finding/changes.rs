@@ -9,7 +9,7 @@ use super::Statement;
 use crate::{
     Name, Redacted, ServiceName, Time,
     figure::{count, listed},
-    observation::ChangeKind,
+    observation::{ChangeKind, Setting, Uptake},
     time::{clock, date_and_clock},
 };
 
@@ -22,11 +22,34 @@ pub struct ChangeMade {
     pub previous_version: Option<Name>,
     /// Some of the pods that run the new version.
     pub instances: Vec<Name>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub setting: Option<Setting>,
+}
+
+impl ChangeMade {
+    /// The flag or the configuration that changed. Some records give it as a version of the form `name=value`.
+    pub fn setting_name(&self) -> Option<&str> {
+        let in_version = || Some(self.version.as_ref()?.split_once('=')?.0.trim()).filter(|it| !it.is_empty());
+        self.setting.as_ref().map(|it| it.name.as_str()).or_else(in_version).filter(|_| self.kind != ChangeKind::Deploy)
+    }
+
+    pub fn uptake(&self) -> Uptake {
+        self.setting.as_ref().map(|it| it.uptake).unwrap_or_default()
+    }
 }
 
 impl fmt::Display for ChangeMade {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} had a {} at {}", self.service, self.kind, clock(self.time))?;
+        if let Some(setting) = &self.setting {
+            write!(f, " to {}", setting.name)?;
+        }
+        match self.uptake() {
+            Uptake::AtStart { first_start: Some(it) } => write!(f, ", which pods first read at {}", clock(it.time))?,
+            Uptake::AtStart { first_start: None } => write!(f, ", which no pod has read yet")?,
+            Uptake::Committed => write!(f, ", by a commit")?,
+            Uptake::Unstated | Uptake::Mounted { .. } => {}
+        }
         match (&self.previous_version, &self.version) {
             (Some(previous), Some(version)) => write!(f, ": {previous} → {version}"),
             (None, Some(version)) => write!(f, ": {version}"),

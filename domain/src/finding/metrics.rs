@@ -95,6 +95,16 @@ pub struct VersionComparison {
     pub version: Name,
     /// The signal that got worse with the version, if one did.
     pub regression: Option<Regression>,
+    /// How the pods of the version before fared meanwhile, if the new ones worsened while both ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub old_pods: Option<OldPods>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum OldPods {
+    Alike,
+    Spared,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -106,11 +116,18 @@ pub struct Regression {
 
 impl fmt::Display for VersionComparison {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { service, version, regression } = self;
+        let Self { service, version, regression, old_pods } = self;
         match regression {
             Some(Regression { metric, old, new }) => {
                 let (old, new) = (metric.show(*old), metric.show(*new));
-                write!(f, "{service} {version} fares worse than the version before: {metric} {new} against {old}")
+                let beside = if *old_pods == Some(OldPods::Spared) { ", whose pods ran beside it" } else { "" };
+                write!(
+                    f,
+                    "{service} {version} fares worse than the version before{beside}: {metric} {new} against {old}"
+                )
+            }
+            None if *old_pods == Some(OldPods::Alike) => {
+                write!(f, "the pods of {service} {version} and those of the version before suffer alike")
             }
             None => write!(f, "{service} {version} started out no worse than the version before"),
         }

@@ -10,6 +10,7 @@ mod monitors;
 mod paging;
 mod profile;
 mod repository;
+mod setting;
 mod telemetry;
 mod versioning;
 
@@ -23,6 +24,7 @@ pub use monitors::{AlertRule, EdgeRequests, Objective, Panel, Queue, RuleState, 
 pub use paging::{Deed, IncidentLogEntry, OnCallEntry, OnCallRoster, OtherIncident, PagedService};
 pub use profile::{Resource, Stack};
 pub use repository::{BuildResult, BuildRun, DependencyChange, ReleaseCommit, ReleaseNotes};
+pub use setting::{Setting, Start, Uptake};
 pub use telemetry::{Change, ChangeKind, Dependency, LogLine, Sample, Series, Span};
 pub use versioning::{Versioning, image_tag};
 

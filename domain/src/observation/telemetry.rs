@@ -5,6 +5,7 @@ use std::{fmt, sync::Arc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Setting;
 use crate::{Metric, Name, ServiceName, Time};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -73,6 +74,8 @@ pub struct Change {
     pub by_sentinel: bool,
     /// The other namespaces that run a service of this name. An alert from one of them is not about this workload.
     pub namesakes_in: Vec<Name>,
+    /// What a configuration or flag change touched, if its source says.
+    pub setting: Option<Setting>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]

@@ -28,7 +28,7 @@ macro_rules! by_serde {
 }
 
 by_serde!(bool, u16, u32, u64, usize, String, Arc<str>, Name, ServiceName, Metric, Time, ChangeKind, Dependency);
-by_serde!(ConnectionCount);
+by_serde!(ConnectionCount, Setting);
 
 /// JSON has only finite numbers.
 impl Plain for f64 {
@@ -114,7 +114,7 @@ by_field! {
     LogLine { service, instance, time, message, trace_id, span_id, previous, unread_since }
     Span { trace_id, span_id, parent_id, service, instance, operation, start, duration_us, error }
     Stack { functions, value }
-    Change { time, service, kind, version, previous_version, instances, by_sentinel, namesakes_in }
+    Change { time, service, kind, version, previous_version, instances, by_sentinel, namesakes_in, setting }
     StatementStats { service, text, samples, earlier }
     EarlierCalls { from, until, calls, mean_seconds }
     StatementSample { time, calls, mean_seconds }

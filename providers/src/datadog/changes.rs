@@ -112,6 +112,7 @@ impl Event {
             instances: self.tags.values("pod_name").map(Name::new).collect(),
             by_sentinel: false,
             namesakes_in: Vec::new(),
+            setting: None,
         };
         services.take(MOST_SERVICES).map(change).collect()
     }

@@ -203,6 +203,7 @@ impl GitHub {
                     instances,
                     by_sentinel: false,
                     namesakes_in: Vec::new(),
+                    setting: None,
                 }));
             }
         }

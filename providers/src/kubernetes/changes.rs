@@ -125,6 +125,7 @@ fn deploys<'a>(service: &ServiceName, workload: &'a KubeObject, owned: &Owned<'a
         instances: owned.pods_of(release.object),
         by_sentinel: false,
         namesakes_in: Vec::new(),
+        setting: None,
     };
 
     let mut deploys = Vec::new();

@@ -82,6 +82,7 @@ pub fn apply(bundle: &Bundle, objects: &mut Vec<Arc<KubeObject>>, patch: &Applie
         instances,
         by_sentinel: true,
         namesakes_in: Vec::new(),
+        setting: None,
     })
 }
 

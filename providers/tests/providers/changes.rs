@@ -46,6 +46,7 @@ fn deploy(service: &str, minute: i64, from: &str, to: &str) -> Change {
         instances: Vec::new(),
         by_sentinel: false,
         namesakes_in: Vec::new(),
+        setting: None,
     }
 }
 

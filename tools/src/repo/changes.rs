@@ -64,6 +64,7 @@ fn change_made(change: &Change) -> ChangeMade {
         version: change.version.clone(),
         previous_version: change.previous_version.clone(),
         instances: change.instances.iter().take(MOST_INSTANCES).cloned().collect(),
+        setting: change.setting.clone(),
     }
 }
 

@@ -28,6 +28,7 @@ fn metrics() -> Vec<Case> {
     let deploy = ChangeMade {
         service: payment(),
         kind: ChangeKind::Deploy,
+        setting: None,
         time: at(-8) - TimeDelta::seconds(12),
         version: Some("v2.15.0".into()),
         previous_version: Some("v2.14.0".into()),

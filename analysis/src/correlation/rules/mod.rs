@@ -7,6 +7,7 @@ mod network;
 mod releases;
 mod resources;
 mod routing;
+pub(super) mod settings;
 mod symptoms;
 
 pub use resources::starved;
@@ -26,6 +27,7 @@ pub fn hypotheses<'a>(facts: &Facts<'a>, victims: &Victims<'a>) -> Vec<Hypothesi
         all.extend(resources::cpu(profile));
         all.extend(releases::bad_deploy(facts, profile, victim));
     }
+    all.extend(settings::hypotheses(facts, victims));
     all.extend(cluster::hypotheses(facts));
     all.extend(network::delays(facts));
     all.extend(

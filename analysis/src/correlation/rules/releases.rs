@@ -1,11 +1,11 @@
 //! A release that broke its service.
 
 use sentinel_domain::{
+    Time,
     conclusion::CauseKind,
-    evidence::Source,
-    finding::{ChangeMade, LogPattern, Novelty, Proof},
+    evidence::{GapReason, Source},
+    finding::{LogPattern, Novelty, OldPods, Proof},
     metric::Meaning,
-    observation::ChangeKind,
     time::clock,
 };
 
@@ -13,6 +13,7 @@ use crate::{
     correlation::{
         hypothesis::{Hypothesis, id},
         links,
+        triggers::{self, Standing},
         victims::Victim,
     },
     facts::{Facts, Profile, together},
@@ -25,7 +26,11 @@ const PROMPT_SECONDS: f64 = 240.0;
 pub fn bad_deploy<'a>(facts: &Facts<'a>, profile: &Profile<'a>, victim: Option<&Victim<'a>>) -> Option<Hypothesis<'a>> {
     let onset = profile.onset().filter(|_| !profile.suffering().is_empty())?;
     // A victim's new release fares worse than its old one too, and logs its own words for the callee's fault.
-    if victim.is_some() {
+    // Its old pods do too, though, so those that run beside it unharmed take that excuse away.
+    let regression = links::by_regression(profile, onset, &[Meaning::Latency, Meaning::Errors]);
+    let comparison = regression.as_ref().and_then(|link| triggers::comparison(profile, &link.deploy));
+    let is_controlled = comparison.is_some_and(|it| it.old_pods == Some(OldPods::Spared));
+    if victim.is_some() && !is_controlled {
         return None;
     }
     let (origin, slow, error) = (profile.error_origin(), profile.slow_operation(), profile.own_error());
@@ -38,7 +43,9 @@ pub fn bad_deploy<'a>(facts: &Facts<'a>, profile: &Profile<'a>, victim: Option<&
     });
     let statement = || Some((links::by_statement(profile, onset, slow?.finding.statement.as_ref()?, slow?.id)?, None));
     let in_diff = in_diff.or_else(statement);
-    let regression = links::by_regression(profile, onset, &[Meaning::Latency, Meaning::Errors]);
+    // Any release fares worse under a surge, or when something that it shares with others has failed.
+    let is_beset =
+        profile.surge().is_some() || facts.shared_error(profile).is_some() || super::database::is_locked_out(profile);
 
     let (link, error, is_shown) = match (in_diff, &regression) {
         // Code that ran well for hours may only be reporting a new fault elsewhere.
@@ -46,20 +53,23 @@ pub fn bad_deploy<'a>(facts: &Facts<'a>, profile: &Profile<'a>, victim: Option<&
             let is_fresh = together(link.deploy.time, onset) || regression.is_some();
             (link, error, is_fresh)
         }
-        // Any release fares worse under a surge, or when something that it shares with others has failed.
-        (None, Some(_)) if profile.surge().is_some() || facts.shared_error(profile).is_some() => return None,
-        (None, Some(_)) if super::database::is_locked_out(profile) => return None,
+        (None, Some(link)) if is_controlled => (link.clone(), error, true),
+        (None, _) if is_beset => return None,
         (None, Some(link)) => {
             let is_prompt = elapsed(link.deploy.time, onset) <= PROMPT_SECONDS;
-            let is_other =
-                |it: &ChangeMade| it.kind != ChangeKind::Deploy && together(it.time, onset) && it.time <= onset;
             let is_inside = origin.is_some() || error.is_some() || slow.is_some_and(|it| it.statement.is_none());
-            (link.clone(), error, is_prompt && is_inside && !profile.all::<ChangeMade>().any(|it| is_other(&it)))
+            (link.clone(), error, is_prompt && is_inside)
         }
-        (None, None) => return None,
+        (None, None) => return as_near_as_a_setting(profile, onset),
     };
+    let is_shown = is_shown && !link.is_contested && victim.is_none();
 
-    let mut sources = vec![Source::Metrics, Source::Changes, Source::Logs, Source::Traces, Source::Code];
+    let mut sources = vec![Source::Metrics, Source::Changes, Source::Logs, Source::Code];
+    // Traces are nearly always sampled, which takes nothing from what logs or pods side by side have shown.
+    let mut trace_gaps = facts.gaps.iter().filter(|gap| gap.source == Source::Traces && gap.concerns(profile.service));
+    if !is_shown || trace_gaps.any(|gap| gap.reason != GapReason::Truncated) {
+        sources.push(Source::Traces);
+    }
     let symptom = profile.symptom();
     if symptom.is_some_and(|it| it.metric.meaning() == Meaning::Latency) {
         sources.push(Source::Database);
@@ -73,9 +83,18 @@ pub fn bad_deploy<'a>(facts: &Facts<'a>, profile: &Profile<'a>, victim: Option<&
     let compared = regression.filter(|it| it.version == link.version).and_then(|it| it.citations.first().copied());
     it.cite([id(error), id(symptom), compared].into_iter().flatten());
 
-    let effect = match symptom {
-        Some(it) => format!("took {} from {} to {}", it.metric, it.metric.show(it.usual), it.metric.show(it.during)),
-        None => "broke the service".to_owned(),
+    let effect = match (symptom, comparison.filter(|_| is_controlled).and_then(|it| it.finding.regression.as_ref())) {
+        (_, Some(it)) => {
+            let (new, old) = (it.metric.show(it.new), it.metric.show(it.old));
+            format!(
+                "took {} from {old} to {new} on its own pods, while the old ones beside them were spared",
+                it.metric
+            )
+        }
+        (Some(it), None) => {
+            format!("took {} from {} to {}", it.metric, it.metric.show(it.usual), it.metric.show(it.during))
+        }
+        (None, None) => "broke the service".to_owned(),
     };
     let detail = error.map(|it| format!(" It logs a new error: {}", it.template));
     let detail = detail.or(origin.map(|it| format!(" Errors begin at {}.", it.operation)));
@@ -86,4 +105,18 @@ pub fn bad_deploy<'a>(facts: &Facts<'a>, profile: &Profile<'a>, victim: Option<&
         format!("{}.", link.revert()),
         format!("Fix or revert the change in {release}, with a test that shows the fault, before releasing it again."),
     ))
+}
+
+/// A deploy with no link is no cause, but a setting that changed with it has no better claim. It is put forward, with
+/// nothing to roll back, so that the two conflict.
+fn as_near_as_a_setting<'a>(profile: &Profile<'a>, onset: Time) -> Option<Hypothesis<'a>> {
+    let deploy = links::last_deploy(profile, onset)?;
+    if triggers::standing(profile, &deploy, onset) != Standing::Contested || profile.broken_workload().is_some() {
+        return None;
+    }
+    let sources = [Source::Metrics, Source::Changes, Source::Logs, Source::Code];
+    let mut it = Hypothesis::within(profile, CauseKind::BadDeploy, Proof::Indicated, &sources);
+    let summary = format!("{} was deployed at {}, as its trouble began.", profile.service, clock(deploy.time));
+    it.infer(summary.clone(), [vec![deploy.id], profile.suffering()].concat());
+    Some(it.sum_up(summary))
 }

@@ -40,6 +40,7 @@ pub fn read(lines: &mut Lines<'_>) -> Result<ByService<Change>, Flaw> {
             instances: json::items(&instances)?.iter().map(Cell::name).collect::<Result<_, _>>()?,
             by_sentinel: by_sentinel.flag()?.unwrap_or(false),
             namesakes_in: Vec::new(),
+            setting: None,
         });
         Ok(())
     })?;
