@@ -26,6 +26,12 @@ pub struct Entry {
     pub path: Option<Name>,
     /// What comes before a version in the name of its Git tag.
     pub tag_prefix: Option<Name>,
+    /// The files or folders of its repository whose commits change its configuration without a deploy.
+    #[serde(default, deserialize_with = "one_or_many")]
+    pub config_paths: Vec<Name>,
+    /// Those that change its flags.
+    #[serde(default, deserialize_with = "one_or_many")]
+    pub flag_paths: Vec<Name>,
     pub cluster: Option<Name>,
     pub namespace: Option<Name>,
     pub deployment: Option<Name>,
@@ -47,6 +53,8 @@ impl Entry {
             repository: None,
             path: None,
             tag_prefix: None,
+            config_paths: Vec::new(),
+            flag_paths: Vec::new(),
             cluster: None,
             namespace: None,
             deployment: None,

@@ -6,6 +6,7 @@ mod m0001_investigations;
 mod m0002_modes;
 mod m0003_installs;
 mod m0004_firings;
+mod m0005_changes;
 
 use sea_orm_migration::MigrationTrait;
 pub use sea_orm_migration::MigratorTrait;
@@ -20,6 +21,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0002_modes::Migration),
             Box::new(m0003_installs::Migration),
             Box::new(m0004_firings::Migration),
+            Box::new(m0005_changes::Migration),
         ]
     }
 }

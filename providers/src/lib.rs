@@ -15,6 +15,7 @@ pub mod labels;
 pub mod loki;
 pub mod oauth;
 pub mod pagerduty;
+pub mod posted;
 pub mod postgres;
 pub mod prometheus;
 pub mod pyroscope;

@@ -18,7 +18,7 @@ use crate::{
     rehearsal::Rehearsal,
     routes::{self, Service},
     scenario::Scenario,
-    wiring::Installation,
+    wiring::{Installation, with_posted_changes},
 };
 
 const USUAL_ADDRESS: &str = "127.0.0.1:8080";
@@ -56,6 +56,7 @@ pub async fn run(arguments: Arguments) -> Result<(), Fault> {
     if let Some(postgres) = postgres {
         actix::spawn(async move { postgres.keep_sampling().await });
     }
+    let sources = with_posted_changes(sources, &store);
     let runtime = Runtime::start(store.clone(), sources, adapters, config.policy(policy), config.limits());
     let filters = config.incidents;
     let service =

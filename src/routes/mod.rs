@@ -4,6 +4,7 @@ mod alerts;
 mod audit;
 mod auth;
 mod body;
+mod changes;
 mod commands;
 mod health;
 mod investigations;
@@ -59,6 +60,7 @@ pub fn configure(routes: &mut ServiceConfig) {
         .service(route(Method::POST, "/webhooks/grafana", alerts::grafana))
         .service(route(Method::POST, "/webhooks/datadog", alerts::datadog))
         .service(route(Method::POST, "/watches", triggers::watch))
+        .service(route(Method::POST, "/changes", changes::record))
         .service(route(Method::GET, "/investigations", investigations::list))
         .service(route(Method::GET, "/investigations/{id}", investigations::status))
         .service(route(Method::GET, "/investigations/{id}/post-mortem", investigations::post_mortem))

@@ -60,6 +60,7 @@ impl From<StoreError> for Problem {
             StoreError::BadCursor => (StatusCode::BAD_REQUEST, "malformed"),
             StoreError::KeyTaken(_) => (StatusCode::CONFLICT, "wrong_state"),
             StoreError::InboxFull => (StatusCode::TOO_MANY_REQUESTS, "inbox_full"),
+            StoreError::TooManyChanges => (StatusCode::TOO_MANY_REQUESTS, "too_many_changes"),
             StoreError::Overloaded => (StatusCode::SERVICE_UNAVAILABLE, "busy"),
             error if error.is_unavailable() => (StatusCode::SERVICE_UNAVAILABLE, "store_unavailable"),
             _ => (StatusCode::INTERNAL_SERVER_ERROR, "store_failed"),

@@ -19,6 +19,6 @@ impl Journal for StoredJournal {
     }
 }
 
-fn unavailable(error: StoreError) -> Failure {
+pub fn unavailable(error: StoreError) -> Failure {
     Failure::new(FailureKind::Retryable, error.to_string())
 }

@@ -4,6 +4,7 @@ mod choice;
 mod clusters;
 mod journal;
 mod limits;
+mod postbox;
 mod vendors;
 
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use sentinel_engine::Policy;
 use sentinel_providers::{
     bundle::Bundle,
     changes::{Beside, Joined, Record},
+    github::SettingFiles,
     journal::{Journal, MemoryJournal},
     kubernetes::Kubernetes,
     postgres::Postgres,
@@ -22,8 +24,8 @@ use sentinel_providers::{
 };
 use sentinel_store::Store;
 
-pub use self::clusters::Scope;
 use self::{choice::choose, journal::StoredJournal, vendors::Vendors};
+pub use self::{clusters::Scope, postbox::with_posted_changes};
 use crate::{
     config::{Config, Environment, sources::*},
     fault::Fault,
@@ -86,10 +88,12 @@ impl Installation {
         };
         let slack = vendors.slack(journal)?;
 
-        let records: [(Option<Arc<dyn ChangeSource>>, _); 3] = [
+        let setting_files = github.clone().and_then(SettingFiles::of).map(Arc::new);
+        let records: [(Option<Arc<dyn ChangeSource>>, _); 4] = [
             (source!(kubernetes), Beside::Rollbacks),
             (source!(datadog), Beside::Settings),
             (source!(github), Beside::Nothing),
+            (source!(setting_files), Beside::Settings),
         ];
         let records = records.into_iter().filter_map(|(source, beside)| Some(Record { source: source?, beside }));
         let changes = Joined::new(records.collect(), &config.deploys_from()).map(Arc::new);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use sea_orm::DbErr;
 use sentinel_domain::{InvestigationId, event::FORMAT_VERSION};
 
-use crate::{MAX_UNSETTLED, sqlite};
+use crate::{MAX_CHANGES, MAX_UNSETTLED, sqlite};
 
 pub(crate) type Result<T, E = StoreError> = std::result::Result<T, E>;
 
@@ -18,6 +18,8 @@ pub enum StoreError {
     InboxNotEmpty,
     #[error("the Investigation already has {MAX_UNSETTLED} unanswered commands")]
     InboxFull,
+    #[error("{MAX_CHANGES} changes are stored already, and none has expired")]
+    TooManyChanges,
     #[error("there is no Investigation with that id")]
     NotFound,
     #[error("that Incident already has Investigation {0}")]

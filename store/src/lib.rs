@@ -6,6 +6,7 @@
 //! A write that depends on an Investigation's state reads that Investigation's row for update first. SQLite's one
 //! writer makes that a plain read; on a server it is what puts the writes to one Investigation in order.
 
+mod changes;
 mod codec;
 mod database;
 mod error;
@@ -26,6 +27,7 @@ mod writer;
 
 use std::path::{Path, PathBuf};
 
+pub use changes::{CHANGE_RETENTION, MAX_CHANGES};
 pub use error::StoreError;
 pub use events::{Commit, Standing};
 pub use firings::Followed;

@@ -153,6 +153,17 @@ tables! {
         pub refreshing_until: Option<i64>,
     }
 
+    changes = "changes" {
+        /// The digest of `change`.
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub key: String,
+        pub service: String,
+        pub made_at: i64,
+        pub received_at: i64,
+        pub format: i64,
+        pub change: String,
+    }
+
     notes = "notes" {
         #[sea_orm(primary_key, auto_increment = false)]
         pub key: String,

@@ -8,6 +8,7 @@ mod alerts;
 mod api;
 mod bundles;
 mod capture;
+mod changes;
 mod client;
 mod corpus;
 mod corpus_in_prometheus;

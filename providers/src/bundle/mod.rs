@@ -3,6 +3,7 @@
 //! A file as people really save it gives the same [`Bundle`] as a clean one, and one that could only be guessed at is
 //! an error. `read` holds what is tolerated, for all files alike; `files` holds what each file means.
 
+mod changes;
 mod error;
 pub(crate) mod files;
 mod folder;
@@ -44,6 +45,8 @@ pub struct Bundle {
     pub(crate) after: Option<Telemetry>,
     pub(crate) topology: Option<ByService<Dependency>>,
     pub(crate) changes: Option<ByService<Change>>,
+    /// Those of the ConfigMaps among `objects`.
+    pub(crate) edits: Vec<Arc<Change>>,
     pub(crate) profiles: Option<ByService<Profiled>>,
     pub(crate) objects: Option<Vec<Arc<KubeObject>>>,
     pub(crate) database: Option<Database>,
@@ -81,6 +84,7 @@ impl Bundle {
             topology: loader.read("topology.csv", files::topology::read)?,
             profiles: loader.read("profiles.jsonl", files::profiles::read)?,
             changes: loader.read("changes.jsonl", files::changes::read)?,
+            edits: Vec::new(),
             objects,
             telemetry: Arc::new(telemetry),
             after: Some(read_telemetry(&mut loader, "after/")?).filter(Telemetry::has_files),
@@ -89,6 +93,8 @@ impl Bundle {
         // A capture's replay must ask about the very name that its live run did.
         if bundle.captured.is_none() {
             bundle.alert.service = bundle.alert.service.as_ref().map(|typed| bundle.spelling_of(typed).clone());
+            bundle.changes = bundle.changes.as_ref().map(|changes| bundle.respelt(changes));
+            bundle.edits = bundle.config_map_edits();
         }
         Ok(bundle)
     }

@@ -66,7 +66,8 @@ pub fn logs(heard: &Heard<'_>) -> String {
 }
 
 pub fn changes(heard: &Heard<'_>) -> String {
-    let mut changes = heard.distinct(|it: &Change| (it.time, &it.service, it.kind, &it.version, &it.previous_version));
+    let mut changes =
+        heard.distinct(|it: &Change| (it.time, &it.service, it.kind, &it.version, &it.previous_version, &it.setting));
     changes.retain(|change| are_names(&[&change.service]) && change.instances.iter().all(|pod| are_names(&[pod])));
     json_lines(changes.into_iter().map(Plain::write))
 }

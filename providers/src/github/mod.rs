@@ -17,6 +17,7 @@ mod preflight;
 mod pulls;
 mod release;
 mod repository;
+mod setting_files;
 mod wire;
 
 use std::{sync::Arc, time::Duration};
@@ -30,7 +31,10 @@ use sentinel_domain::{
 };
 use serde::Deserialize;
 
-pub use self::app::{App, AppError};
+pub use self::{
+    app::{App, AppError},
+    setting_files::SettingFiles,
+};
 use self::{cache::Cache, hosts::Hosts, repository::Repository};
 use crate::{
     http::{Api, BaseUrl, Credential, Gates, Link, Network, NetworkError, Share},

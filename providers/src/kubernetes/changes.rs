@@ -1,4 +1,4 @@
-//! Deploys, as far as ReplicaSets and ControllerRevisions remember them.
+//! Deploys, as far as ReplicaSets and ControllerRevisions remember them, and beside them the edits of ConfigMaps.
 //!
 //! Each was made when its template was first deployed. A return to an old template reuses the old one, so a return's
 //! time is known only while it is the workload's latest deploy.
@@ -15,9 +15,11 @@ use sentinel_domain::{
 use serde_json::Value;
 
 use super::{
-    Cluster, Directory, labels, objects,
+    Cluster, Directory,
+    edits::{self, Edits},
+    labels, objects,
     patch::FIELD_MANAGER,
-    path::{CONTROLLER_REVISION, DAEMON_SET, DEPLOYMENT, Kind, POD, REPLICA_SET, STATEFUL_SET},
+    path::{CONFIG_MAP, CONTROLLER_REVISION, DAEMON_SET, DEPLOYMENT, Kind, POD, REPLICA_SET, STATEFUL_SET},
 };
 use crate::source::{Answer, Question};
 
@@ -27,26 +29,29 @@ const KINDS: [Kind; 6] = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET, REPLICA_SET, CON
 const EARLIER_REVISIONS: &str = "deployment.kubernetes.io/revision-history";
 
 pub async fn read(cluster: &Cluster, directory: &Directory, question: &Question) -> Answer<Reading<Change>> {
-    let objects = objects::of_kinds(cluster, &KINDS, directory.namespace_of(question.service.as_ref())).await?;
-    let owned = Owned::new(&objects);
+    let kinds = [&KINDS[..], &[CONFIG_MAP]].concat();
+    let objects = objects::of_kinds(cluster, &kinds, directory.namespace_of(question.service.as_ref())).await?;
+    let (owned, edits) = (Owned::new(&objects), Edits::among(objects.iter()));
     let workloads: Vec<_> = objects.iter().filter(|it| labels::is_workload(it)).collect();
     let selected = directory.of(&cluster.name, &objects).select(&workloads, question.service.as_ref());
     let mut namespaces: HashMap<_, BTreeSet<_>> = HashMap::new();
     for (service, workload) in &selected {
         namespaces.entry(service).or_default().extend(workload.namespace());
     }
-    let deploys = selected.iter().flat_map(|(service, workload)| {
+    let changes = selected.iter().flat_map(|(service, workload)| {
         let others = namespaces.get(service).into_iter().flatten().filter(|it| Some(**it) != workload.namespace());
         let others: Vec<_> = others.copied().map(Name::new).collect();
-        deploys(service, workload, &owned).into_iter().map(move |it| Change { namesakes_in: others.clone(), ..it })
+        let changes = deploys(service, workload, &owned).into_iter().chain(edits.of(service, workload));
+        changes.map(move |it| Change { namesakes_in: others.clone(), ..it })
     });
-    let deploys: Vec<_> = deploys.filter(|deploy| deploy.time <= question.window.end).collect();
+    let changes: Vec<_> = changes.filter(|change| change.time <= question.window.end).collect();
+    let deploys = changes.iter().filter(|change| change.kind == ChangeKind::Deploy);
     // With a part of the history hidden, an old deploy does not show that there was none since.
     let is_hidden = |kind: &Kind| objects.gaps.iter().any(|gap| gap.detail.split(' ').next() == Some(kind.name));
     let is_whole = !objects.truncated && !KINDS.iter().filter(|kind| **kind != POD).any(is_hidden);
     Ok(Reading {
-        newest: deploys.iter().map(|deploy| deploy.time).max().filter(|_| is_whole),
-        items: deploys.into_iter().filter(|deploy| question.window.contains(deploy.time)).map(Arc::new).collect(),
+        newest: deploys.map(|deploy| deploy.time).max().filter(|_| is_whole),
+        items: changes.into_iter().filter(|change| edits::falls_in(question.window, change)).map(Arc::new).collect(),
         truncated: objects.truncated,
         gaps: objects.gaps.clone(),
     })

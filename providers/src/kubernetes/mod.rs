@@ -7,6 +7,7 @@ mod changes;
 mod cluster;
 mod connection;
 mod directory;
+pub(crate) mod edits;
 mod inventory;
 pub(crate) mod labels;
 mod list;
@@ -25,7 +26,7 @@ use sentinel_domain::{
     Failure, FailureKind, Name, ServiceName, Time, Window,
     catalogue::Catalogue,
     evidence::{GapReason, Shortfall},
-    observation::{Change, GuardedPatch, KubeObject, LogLine, PatchReply, Reading, Rollout},
+    observation::{Change, ChangeKind, GuardedPatch, KubeObject, LogLine, PatchReply, Reading, Rollout},
     remediation::Workload,
 };
 
@@ -190,9 +191,10 @@ impl ChangeSource for Kubernetes {
         // A cut list, or a cluster that is down, may hide a later deploy than those that were seen.
         let is_passing = |gap: &Shortfall| matches!(gap.reason, GapReason::Failed(kind) if kind.is_transient());
         let is_whole = !changes.truncated && !changes.gaps.iter().any(is_passing);
-        let known = changes.iter().filter(|deploy| is_whole || question.window.contains(deploy.time));
+        let deploys = changes.iter().filter(|change| change.kind == ChangeKind::Deploy);
+        let known = deploys.filter(|deploy| is_whole || question.window.contains(deploy.time));
         let covers = known.map(|deploy| deploy.service.clone()).collect();
-        changes.items.retain(|deploy| question.window.contains(deploy.time));
+        changes.items.retain(|change| edits::falls_in(question.window, change));
         Ok(History { changes, covers })
     }
 }

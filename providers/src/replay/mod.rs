@@ -20,6 +20,7 @@ use std::sync::Arc;
 
 use sentinel_domain::evidence::Source;
 
+pub(crate) use self::rollout::service_of;
 use self::{endpoint::Endpoint, world::Replay};
 pub use crate::journal::{Journal, MemoryJournal};
 use crate::{
@@ -65,7 +66,8 @@ fn assemble(
         logs: endpoint(Source::Logs, bundle.telemetry.logs.is_some()).map(|source| source as _),
         traces: endpoint(Source::Traces, bundle.telemetry.spans.is_some()).map(|source| source as _),
         topology: endpoint(Source::Topology, bundle.topology.is_some()).map(|source| source as _),
-        changes: endpoint(Source::Changes, bundle.changes.is_some()).map(|source| source as _),
+        changes: endpoint(Source::Changes, bundle.changes.is_some() || !bundle.edits.is_empty())
+            .map(|source| source as _),
         code: endpoint(Source::Code, bundle.code.is_some()).map(|source| source as _),
         database: endpoint(Source::Database, bundle.database.is_some()).map(|source| source as _),
         cluster: real.or_else(|| endpoint(Source::Cluster, bundle.objects.is_some()).map(|source| source as _)),

@@ -5,6 +5,7 @@ use std::{collections::HashSet, sync::Arc};
 use async_trait::async_trait;
 use sentinel_domain::{
     ServiceName, Time, Window,
+    evidence::{GapReason, Shortfall},
     observation::{Change, Dependency, LogLine, Reading, Series, Span},
 };
 
@@ -15,6 +16,7 @@ use super::{
 use crate::{
     bundle::telemetry::{LogIndex, MetricIndex, SpanIndex},
     gate::Access,
+    kubernetes::edits,
     source::{
         Answer, ChangeSource, Freshness, LogSource, Metrics, MetricsSource, Question, TopologySource, TraceSource,
     },
@@ -78,13 +80,17 @@ impl ChangeSource for Endpoint {
         let Question { service, window } = question.clone();
         self.read(self.shared(question), service.clone(), move |world| {
             let own = world.bundle.changes.as_ref().map_or(&[][..], |changes| changes.of(service.as_ref()));
-            let rollbacks = world.rollbacks.iter().filter(|change| {
-                window.contains(change.time) && service.as_ref().is_none_or(|service| *service == change.service)
+            let others = world.rollbacks.iter().chain(&world.bundle.edits).filter(|change| {
+                edits::falls_in(window, change) && service.as_ref().is_none_or(|service| *service == change.service)
             });
-            let mut changes: Vec<_> =
-                within(own, window, |change| change.time).iter().chain(rollbacks).cloned().collect();
+            let mut changes: Vec<_> = within(own, window, |change| change.time).iter().chain(others).cloned().collect();
             changes.sort_by_key(|change| change.time);
-            Ok(reading(changes, None))
+            let mut changes = reading(changes, None);
+            if world.bundle.changes.is_none() {
+                let detail = "without changes.jsonl, only edits of ConfigMaps are known";
+                changes.gaps.push(Shortfall::new(GapReason::NotOffered, detail));
+            }
+            Ok(changes)
         })
         .await
     }

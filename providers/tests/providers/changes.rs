@@ -7,15 +7,16 @@ use chrono::TimeDelta;
 use sentinel_domain::{
     Failure, FailureKind, Time, Window,
     evidence::{GapReason, Shortfall},
-    observation::{Change, ChangeKind, Reading},
+    observation::{Change, ChangeKind, Reading, Setting},
 };
 use sentinel_providers::{
     changes::{Beside, Joined, Record},
+    posted::{Postbox, WithPosted},
     source::{Answer, ChangeSource, Provider, Question},
 };
 
 const USUAL: [&str; 3] = ["kubernetes", "datadog", "github"];
-const THE_CLUSTERS_GAP: &str = "a cluster records deploys, but neither configuration nor flag changes";
+const THE_CLUSTERS_GAP: &str = "a cluster records deploys and edits of ConfigMaps, but no flag changes";
 
 struct Fixed(&'static str, Answer<Reading<Change>>);
 
@@ -141,4 +142,45 @@ async fn our_rollback_stays_ours_whichever_record_gives_the_deploys() {
     // Someone's new release soon afterwards, or their later return to the same one, is a suspect like any other.
     assert_eq!(ours(vec![deploy("web", 62, "2", "3")]).await, [(60, true), (62, false)]);
     assert_eq!(ours(vec![deploy("web", 200, "3", "1")]).await, [(60, true), (200, false)]);
+}
+
+#[async_trait]
+impl Postbox for Fixed {
+    async fn posted(&self, _: &Question) -> Answer<Reading<Change>> {
+        self.1.clone()
+    }
+}
+
+async fn beside(recorded: Option<Answer<Vec<Change>>>, posted: Answer<Vec<Change>>) -> Answer<Reading<Change>> {
+    let posted = posted.map(|all| Reading { newest: all.last().map(|it| it.time), ..Reading::from_iter(all) });
+    let source = WithPosted::new(recorded.map(|it| record("datadog", it).source), Arc::new(Fixed("", posted)));
+    source.changes(&Question { service: None, window: Window::new(at(0), at(600)) }).await
+}
+
+#[tokio::test]
+async fn a_posted_change_that_another_record_has_counts_once() {
+    let merged =
+        async |posted| minutes(&beside(Some(Ok(vec![deploy("web", 10, "1", "2")])), Ok(posted)).await.unwrap());
+    assert_eq!(merged(vec![deploy("web", 9, "1", "2"), deploy("web", 20, "1", "2")]).await, [10]);
+    assert_eq!(merged(vec![deploy("web", 11, "0a1b", "2c3d")]).await, [10], "by its commit");
+    assert_eq!(merged(vec![deploy("web", 11, "2", "3")]).await, [10, 11], "the next release");
+    assert_eq!(merged(vec![deploy("web", 12, "2", "1"), deploy("web", 14, "1", "2")]).await, [10, 12, 14], "and back");
+    assert_eq!(
+        merged(vec![deploy("api", 10, "1", "2"), flag("web", 10), deploy("web", 60, "1", "2")]).await,
+        [10, 10, 10, 60]
+    );
+
+    let named = |name| Change { setting: Setting::named(name), ..flag("web", 5) };
+    let flags = async |name| beside(Some(Ok(vec![named("a")])), Ok(vec![named(name)])).await.unwrap().items.len();
+    assert_eq!([flags("a").await, flags("b").await], [1, 2]);
+}
+
+#[tokio::test]
+async fn posted_changes_and_the_other_records_stand_in_for_each_other_with_a_gap() {
+    let one = || Ok(vec![flag("web", 5)]);
+    for reading in [beside(Some(down()), one()).await.unwrap(), beside(Some(one()), down()).await.unwrap()] {
+        assert_eq!((minutes(&reading), reading.gaps[0].reason), (vec![5], GapReason::Failed(FailureKind::Timeout)));
+    }
+    assert!(beside(Some(down()), Ok(Vec::new())).await.is_err());
+    assert_eq!(beside(None, Ok(Vec::new())).await.unwrap().gaps[0].reason, GapReason::NotConfigured);
 }

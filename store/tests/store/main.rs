@@ -1,6 +1,7 @@
 //! The store's behaviour, on real SQLite files.
 #![cfg(test)]
 
+mod changes;
 mod events;
 mod firings;
 mod inbox;

@@ -40,6 +40,10 @@ async fn list(reach: &Reach, focus: Focus, kinds: &'static [ChangeKind]) -> Resu
     let (source, question) = (configured(&reach.sources.changes)?, question(&focus));
     let read = if kinds.contains(&ChangeKind::Deploy) { source.changes(&question) } else { source.settings(&question) };
     let mut log = read.await?;
+    // Posted changes are a source only once there are some.
+    if log.gaps.iter().any(|gap| gap.reason == GapReason::NotConfigured) {
+        return Err(Halt::NotConfigured);
+    }
     let is_kept = log.newest.is_some() || !log.items.is_empty();
     let is_a_namesakes = |change: &Change| focus.namespace.as_ref().is_some_and(|it| change.namesakes_in.contains(it));
     log.items.retain(|change| kinds.contains(&change.kind) && !change.by_sentinel && !is_a_namesakes(change));

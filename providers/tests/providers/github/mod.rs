@@ -9,6 +9,7 @@ mod deployments;
 mod failures;
 mod manifests;
 mod releases;
+mod setting_files;
 
 use std::{fmt::Debug, fs, sync::Arc};
 
