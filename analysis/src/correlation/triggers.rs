@@ -74,19 +74,22 @@ fn trigger<'a>(profile: &Profile<'a>, change: Fact<'a, ChangeMade>, onset: Time)
     let named = naming_error(profile, change.finding);
     let is_near = |start: &Start| (-links::ROLLOUT_SECONDS..=TOGETHER_SECONDS).contains(&elapsed(start.time, onset));
     // Most configuration is read at run time, or may be, so a later start counts only with more to go by.
+    let is_telling = |start: &Start| is_near(start) && (named.is_some() || !start.is_release);
     let start = match change.uptake() {
         Uptake::AtStart { first_start } => Some(first_start.filter(is_near)?),
         _ if delay <= TOGETHER_SECONDS => None,
-        Uptake::Mounted { first_start } => {
-            Some(first_start.filter(|it| is_near(it) && (named.is_some() || !it.is_release))?)
-        }
-        Uptake::Unstated | Uptake::Committed if change.kind == ChangeKind::Config && named.is_some() => {
+        Uptake::Mounted { first_start } => Some(first_start.filter(is_telling)?),
+        Uptake::Unstated | Uptake::Committed if change.kind == ChangeKind::Config => {
             let later = profile.all::<ChangeMade>().filter(|it| it.kind == ChangeKind::Deploy && it.time > change.time);
-            Some(later.map(|it| Start { time: it.time, is_release: true }).min().filter(is_near)?)
+            Some(later.map(|it| Start { time: it.time, is_release: !is_restart(&it) }).min().filter(is_telling)?)
         }
         Uptake::Unstated | Uptake::Committed => return None,
     };
     Some(Trigger { change, start, named, onset })
+}
+
+fn is_restart(deploy: &ChangeMade) -> bool {
+    deploy.version.is_some() && deploy.version == deploy.previous_version
 }
 
 fn naming_error<'a>(profile: &Profile<'a>, change: &'a ChangeMade) -> Option<(Fact<'a, LogPattern>, &'a str)> {
@@ -153,7 +156,7 @@ pub fn choose<'a>(profile: &Profile<'a>, deploy: &ChangeMade, setting: &Trigger<
         Some(_) if is_in_diff && lead <= 0.0 => Choice::Even,
         Some((error, name)) => Choice::Setting(format!("is not it: the new error names {name}"), Some(error.id)),
         None if is_in_diff => Choice::Deploy("is not it: the deploy's diff holds the symptom".to_owned(), None),
-        None if setting.start.is_some_and(|it| !it.is_release) => {
+        None if setting.start.map_or(!is_flag && lead <= 0.0 && is_restart(deploy), |it| !it.is_release) => {
             Choice::Setting(format!("only restarted the pods, which made them read {what}"), None)
         }
         None if is_flag && old_pods == Some(OldPods::Spared) => {

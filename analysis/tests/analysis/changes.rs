@@ -230,6 +230,10 @@ fn an_old_edit_of_the_environment_surfaces_when_pods_next_start() {
     for harmless in [read_at(-200, false), Uptake::Unstated] {
         released().edited(-300.0, harmless).blames(High, BadDeploy, Some("v2"));
     }
+    for minute in [-300.0, -6.5] {
+        let restarted = failing().released("api", "v1", -6, true, None).edited(minute, Uptake::Unstated);
+        assert_clears(&restarted.blames(Medium, BadConfigChange, None), "v1", "only restarted");
+    }
     let unread = failing().edited(-5.5, Uptake::AtStart { first_start: None });
     assert_clears(&assert_blames_no_setting(&unread), "configuration change", "not in effect");
 }
