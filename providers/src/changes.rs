@@ -20,7 +20,8 @@ use sentinel_domain::{
 use crate::source::{Answer, ChangeSource, History, Provider, Question};
 
 /// The gaps in every answer from a cluster and from GitHub, which a record of settings fills.
-pub(crate) const NOT_IN_A_CLUSTER: &str = "a cluster records deploys and edits of ConfigMaps, but no flag changes";
+pub(crate) const NOT_IN_A_CLUSTER: &str =
+    "a cluster records deploys and edits of ConfigMaps, but neither other configuration nor flag changes";
 pub(crate) const NOT_IN_GITHUB: &str = "GitHub keeps no history of configuration or flags";
 
 /// How long before and after our rollback another record may date it. Clocks differ, and pods take time to report.

@@ -56,8 +56,13 @@ pub fn changes<'a>(
         let (why, ids) = by_itself(profile, change, victim)
             .or_else(|| by_another_change(profile, change, leader))
             .or_else(|| by_the_cause(profile, change, leader).filter(|_| verdict.confidence == Confidence::High))?;
-        let label =
-            change.setting_name().or(change.version.as_deref()).map(|it| format!(" ({it})")).unwrap_or_default();
+        let label = change
+            .setting
+            .as_ref()
+            .map(|it| &it.name)
+            .or(change.version.as_ref())
+            .map(|it| format!(" ({it})"))
+            .unwrap_or_default();
         let reason = format!("The {} of {} at {}{label} {why}.", change.kind, change.service, clock(change.time));
         Some(RuledOut {
             subject: Subject::Service(change.service.clone()),

@@ -16,7 +16,8 @@ use sentinel_providers::{
 };
 
 const USUAL: [&str; 3] = ["kubernetes", "datadog", "github"];
-const THE_CLUSTERS_GAP: &str = "a cluster records deploys and edits of ConfigMaps, but no flag changes";
+const THE_CLUSTERS_GAP: &str =
+    "a cluster records deploys and edits of ConfigMaps, but neither other configuration nor flag changes";
 
 struct Fixed(&'static str, Answer<Reading<Change>>);
 

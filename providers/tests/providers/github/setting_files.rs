@@ -21,7 +21,7 @@ async fn a_commit_to_a_listed_path_within_the_window_is_a_change() {
         (change.kind, setting.name.as_str(), setting.uptake),
         (ChangeKind::Flag, "site/page.rs", Uptake::Committed)
     );
-    assert_eq!(change.time.to_rfc3339(), "2026-01-09T00:00:00+00:00");
+    assert_eq!(change.time, rig.ago(44 * 60));
     assert_eq!(Vec::from_iter(changes.gaps.iter().map(|gap| gap.service.as_deref())), [Some("lost")]);
 
     let lately = files.changes(&rig.last(60, Some("web"))).await.unwrap();

@@ -89,3 +89,26 @@ async fn a_service_that_was_last_deployed_before_the_window_is_covered() {
     let history = source.history(&all(-1000, 0), &Default::default()).await.unwrap();
     assert_eq!((history.changes.items.len(), history.covers), (0, ["api".into()].into()));
 }
+
+#[tokio::test]
+async fn an_edit_from_before_the_window_is_listed_if_pods_first_read_it_within_the_window() {
+    let listed = async |restarted| {
+        let mut deployment = named("api");
+        deployment["spec"]["template"]["spec"] =
+            json!({"containers": [{"envFrom": [{"configMapRef": {"name": "env"}}]}]});
+        let mut map = named("env");
+        map["metadata"]["managedFields"] = json!([{"time": at(-5000), "fieldsV1": {"f:data": {"f:MODE": {}}}}]);
+        let mut set = replica_set("v1", restarted, "", 1, None);
+        set["metadata"]["ownerReferences"] = json!([{"uid": "api", "kind": "Deployment", "name": "api"}]);
+        let server = StandIn::start(move |request| match request {
+            _ if request.is_for("deployments") => list([deployment.clone()]),
+            _ if request.is_for("configmaps") => list([map.clone()]),
+            _ if request.is_for("replicasets") => list([set.clone()]),
+            _ => list([]),
+        });
+        let history = server.source().await.history(&all(-1000, 0), &Default::default()).await.unwrap();
+        Vec::from_iter(history.changes.iter().filter_map(|it| Some((it.time, it.setting.clone()?.keys))))
+    };
+    assert_eq!(listed(-500).await, [(at(-5000), vec!["MODE".into()])]);
+    assert_eq!(listed(-4000).await, []);
+}
