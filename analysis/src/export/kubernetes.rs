@@ -3,7 +3,7 @@
 //! Each such value gives way to a numbered placeholder, so two templates are equal exactly if they were. A hash would
 //! do that too, but a weak password could be guessed from it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use sentinel_domain::{
     observation::{IDEMPOTENCY_ANNOTATION, KubeObject},
@@ -12,7 +12,7 @@ use sentinel_domain::{
 use serde_json::{Map, Value};
 
 use super::text::prose;
-use crate::workloads::{local_address, nearly};
+use crate::workloads::{Addresses, entries};
 
 /// The annotations whose values say something of a rollout.
 const PUBLIC_ANNOTATIONS: [&str; 3] =
@@ -39,15 +39,14 @@ const OPAQUE: [&str; 11] = [
 
 #[derive(Default)]
 pub struct Objects {
-    services: BTreeSet<String>,
+    addresses: Addresses,
     placeholders: HashMap<String, usize>,
-    is_near_a_service: HashMap<String, bool>,
 }
 
 impl Objects {
     pub fn among<'a>(objects: impl Iterator<Item = &'a KubeObject>) -> Self {
         let services = objects.filter(|object| object.kind() == "Service").map(|service| service.name().to_owned());
-        Self { services: services.collect(), ..Self::default() }
+        Self { addresses: Addresses::among(services.collect()), ..Self::default() }
     }
 
     pub fn redact(&mut self, object: &KubeObject) -> Option<KubeObject> {
@@ -55,7 +54,8 @@ impl Objects {
             ("Secret", _) => None,
             ("ConfigMap", Value::Object(fields)) => {
                 let redacted = fields.iter().map(|(key, value)| match key.as_str() {
-                    "data" | "binaryData" => (key.clone(), self.hidden(value)),
+                    "data" => (key.clone(), entries(value).map(|(key, it)| (key, self.setting(key, it))).collect()),
+                    "binaryData" => (key.clone(), self.hidden(value)),
                     _ => (key.clone(), self.field(key, value)),
                 });
                 Some(KubeObject(redacted.collect()))
@@ -67,6 +67,7 @@ impl Objects {
     /// `key` is that of the value, or of the list that it is in.
     fn field(&mut self, key: &str, value: &Value) -> Value {
         match value {
+            Value::Array(words) if matches!(key, "args" | "command") => self.arguments(words),
             _ if OPAQUE.contains(&key) => self.hidden(value),
             Value::Array(items) => items.iter().map(|item| self.field(key, item)).collect(),
             Value::Object(fields) => self.fields(key, fields).into(),
@@ -81,7 +82,7 @@ impl Objects {
         let kept = fields.iter().filter(|(key, _)| !LEFT_OUT.contains(&key.as_str()));
         kept.map(|(key, value)| {
             let value = match (parent, key.as_str(), value) {
-                ("env", "value", Value::String(text)) if !names_a_credential(name) => self.variable(text).into(),
+                ("env", "value", Value::String(text)) if !names_a_credential(name) => self.variable(name, text).into(),
                 ("env" | "httpHeaders", "value", _) => self.hidden(value),
                 ("httpGet", "path", Value::String(path)) if path.contains('?') => self.hidden(value),
                 ("annotations", ..) if !PUBLIC_ANNOTATIONS.iter().any(|it| key.starts_with(it)) => self.hidden(value),
@@ -92,16 +93,40 @@ impl Objects {
         .collect()
     }
 
-    /// A rule holds an address against the Services. `user:1234` looks like one too, so the host must be near theirs.
-    fn variable(&mut self, value: &str) -> String {
-        let Some((host, port)) = local_address(value) else { return self.placeholder(value) };
-        let is_near = || self.services.contains(host) || self.services.iter().any(|service| nearly(host, service));
-        let is_near = *self.is_near_a_service.entry(host.to_owned()).or_insert_with(is_near);
-        match format!("{host}:{port}") {
-            _ if !is_near => self.placeholder(value),
-            address if address == value => address,
-            address => format!("{address}/{}", self.placeholder(value)),
+    /// The rules hold addresses against the Services, so those stay. The placeholder beside them stands for the rest.
+    fn variable(&mut self, name: &str, value: &str) -> String {
+        match self.addresses.of_variable(name, value) {
+            Some(kept) if kept == value => kept,
+            Some(kept) => format!("{kept}/{}", self.placeholder(value)),
+            None => self.placeholder(value),
         }
+    }
+
+    /// A ConfigMap's value is a variable or a file.
+    fn setting(&mut self, key: &str, value: &Value) -> Value {
+        match value.as_str() {
+            Some(file) if file.trim().contains('\n') || file.contains(['{', ' ']) => {
+                let lines = self.addresses.of_file(file);
+                lines.into_iter().chain([self.placeholder(file)]).collect::<Vec<_>>().join("\n").into()
+            }
+            Some(text) if !names_a_credential(key) => self.variable(key, text).into(),
+            _ => self.hidden(value),
+        }
+    }
+
+    /// Of `--name=value`, the name stays if the value is an address that does.
+    fn arguments(&mut self, words: &[Value]) -> Value {
+        let is_flag =
+            |name: &str| name.starts_with('-') && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+        let argument = |word: &Value| match word.as_str().and_then(|it| it.split_once('=')) {
+            Some((name, value))
+                if is_flag(name) && !names_a_credential(name) && self.addresses.of_variable(name, value).is_some() =>
+            {
+                format!("{name}={}", self.variable(name, value)).into()
+            }
+            _ => self.hidden(word),
+        };
+        words.iter().map(argument).collect()
     }
 
     fn hidden(&mut self, value: &Value) -> Value {

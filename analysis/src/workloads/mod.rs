@@ -19,11 +19,11 @@ use std::{
 
 use cluster::{Cluster, app, condition, is_ready, namespace, time};
 pub(crate) use cluster::{entries, items, quantity, text};
-pub(crate) use routing::{local_address, nearly};
+pub(crate) use routing::export::Addresses;
 use sentinel_domain::{
     Name, Redacted, ServiceName, Time,
     conclusion::{CauseKind, Subject},
-    finding::{Proof, UnhealthyWorkload, WorkloadsHealthy},
+    finding::{BrokenCalls, Proof, UnhealthyWorkload, WorkloadsHealthy},
     observation::{KubeObject, Reading},
     tool::{inputs::Focus, outputs::WorkloadScan},
 };
@@ -47,11 +47,12 @@ struct Fault {
     subject: Option<Subject>,
     since: Option<Time>,
     fix: Option<String>,
+    calls: Option<BrokenCalls>,
 }
 
 impl Fault {
     fn new(proof: Proof, kind: CauseKind, detail: impl Into<String>) -> Self {
-        Self { kind, proof, detail: detail.into(), subject: None, since: None, fix: None }
+        Self { kind, proof, detail: detail.into(), subject: None, since: None, fix: None, calls: None }
     }
 
     fn shown(kind: CauseKind, detail: impl Into<String>) -> Self {
@@ -82,6 +83,7 @@ impl Fault {
             version,
             fix: self.fix.map(|fix| Redacted::at_most(MOST_DETAIL_CHARS, fix)),
             needs: Vec::new(),
+            calls: self.calls,
             is_covered: false,
         })
     }
@@ -126,8 +128,9 @@ pub fn scan(reading: &Reading<KubeObject>, focus: &Focus) -> WorkloadScan {
         let fault = diagnose(&cluster, pod, focus.alert_at);
         unhealthy.extend(fault.and_then(|fault| fault.finding(Some(service), cluster.version(pod))));
     }
-    let faults = controllers::faults(&cluster).into_iter().chain(routing::faults(&cluster));
+    let faults = controllers::faults(&cluster).into_iter();
     unhealthy.extend(faults.filter_map(|(object, fault)| fault.finding(Some(wanted(object)?), None)));
+    unhealthy.extend(routing::faults(&cluster, focus.alert_at, |object, it| it.finding(Some(wanted(object)?), None)));
     if focus.service.is_none() {
         let blamed: BTreeSet<Subject> = unhealthy.iter().map(|it| it.subject.clone()).collect();
         let others = nodes::unwell(&cluster).chain(controllers::full_quotas(&cluster, focus.namespace.as_ref()));
@@ -136,7 +139,8 @@ pub fn scan(reading: &Reading<KubeObject>, focus: &Focus) -> WorkloadScan {
 
     unhealthy.sort_by_key(|it| (it.service.clone(), it.subject.clone(), it.kind, Reverse(it.proof), it.since));
     unhealthy.dedup_by_key(|it| (it.service.clone(), it.subject.clone(), it.kind));
-    let suffering: BTreeSet<_> = unhealthy.iter().filter_map(|it| it.service.clone()).collect();
+    let suffering: BTreeSet<_> =
+        unhealthy.iter().filter(|it| !it.is_oddity()).filter_map(|it| it.service.clone()).collect();
     let is_empty = unready.is_empty() && unhealthy.is_empty() && cluster.has_every("Pod");
     let ready = unready.into_iter().filter(|(service, unready)| *unready == 0 && !suffering.contains(service));
     let workloads: Vec<ServiceName> = ready.map(|(service, _)| service).take(MOST_HEALTHY).collect();

@@ -121,6 +121,7 @@ impl Incident {
             fix: None,
             needs: Vec::new(),
             is_covered: false,
+            calls: None,
             service: Some(service.into()),
             subject: Subject::Service(service.into()),
             kind,

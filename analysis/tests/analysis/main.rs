@@ -9,6 +9,7 @@ mod log_failures;
 mod logs;
 mod metrics;
 mod profiles;
+mod reach;
 mod repository;
 mod support;
 mod traces;

@@ -35,6 +35,37 @@ pub struct UnhealthyWorkload {
     /// Whether healthy pods serve in place of the failing ones.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_covered: bool,
+    /// Set for a fault of routing, whose `since` is then that of a recent edit, if there was one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub calls: Option<BrokenCalls>,
+}
+
+/// The calls that a fault would break, by which they can be known in a log.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct BrokenCalls {
+    pub stage: CallStage,
+    /// Those whose settings show that they make them. There may be others.
+    pub callers: Vec<ServiceName>,
+    /// The names and IP addresses that are called. Empty stands for any.
+    pub hosts: Vec<Name>,
+    /// Set when only calls to this port break.
+    pub port: Option<u16>,
+}
+
+/// How far a call gets.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CallStage {
+    Lookup,
+    Connection,
+    Login,
+}
+
+impl UnhealthyWorkload {
+    /// Whether it is a setting that looks odd, in a workload that may be perfectly well.
+    pub fn is_oddity(&self) -> bool {
+        self.calls.is_some() && self.proof == Proof::Hinted
+    }
 }
 
 /// How well a cause is established. Ordered from least to most.

@@ -65,7 +65,8 @@ impl Investigation {
     fn interim(&self) -> Interim {
         let leading = analysis::correlate(self.case()).suspects.into_iter().next();
         let stands_out = |it: &&Evidence| {
-            matches!(it.finding, Finding::MetricAnomaly(_) | Finding::UnhealthyWorkload(_) | Finding::ChangeMade(_))
+            matches!(it.finding, Finding::MetricAnomaly(_) | Finding::ChangeMade(_))
+                || matches!(&it.finding, Finding::UnhealthyWorkload(it) if !it.is_oddity())
         };
         let others = self.ledger.findings.evidence.iter().filter(stands_out).map(|evidence| &evidence.id);
         let mut seen = BTreeSet::new();

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::{
     Cluster,
     api::{Response, malformed},
-    path::{CONFIG_MAP, DEPLOYMENT, Kind, OPTIONAL_KINDS, with_query},
+    path::{CONFIG_MAP, DEPLOYMENT, Kind, OPTIONAL_KINDS, SERVICE, with_query},
 };
 use crate::{
     http::Pages,
@@ -109,7 +109,7 @@ fn page(kind: Kind, response: &Response) -> Answer<Option<Page>> {
 }
 
 /// The items of a list do not name their kind. Who wrote which field is bulky, and matters only for workloads
-/// and ConfigMaps, whose edits it dates.
+/// and for what routes or configures them, whose edits it dates.
 pub fn object(kind: Kind, mut value: Value) -> Answer<Arc<KubeObject>> {
     let is_named = value["metadata"]["name"].is_string();
     let fields = value.as_object_mut().filter(|_| is_named);
@@ -119,6 +119,8 @@ pub fn object(kind: Kind, mut value: Value) -> Answer<Arc<KubeObject>> {
     if kind == CONFIG_MAP {
         drop_bulk(&mut value);
     } else if kind.api_version != DEPLOYMENT.api_version
+        && kind != SERVICE
+        && !OPTIONAL_KINDS.contains(&kind)
         && let Some(metadata) = fields.get_mut("metadata").and_then(Value::as_object_mut)
     {
         metadata.remove("managedFields");
