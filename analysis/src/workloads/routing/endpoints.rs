@@ -62,7 +62,9 @@ pub fn missing_services<'a>(site: &'a Site<'a>, calls: &Calls<'a>) -> Vec<Found<
                     if callers.is_some() || (is_deployment && (is_custom || workload.fronts.is_empty())) =>
                 {
                     let detail = format!("there is no Service {name}, and {}", quota.detail);
-                    Fault { proof: Proof::Indicated, detail, ..quota.clone() }
+                    // Deleting it would have left room in the quota, so one that is needed was refused.
+                    let proof = if callers.is_some() { Proof::Shown } else { Proof::Indicated };
+                    Fault { proof, detail, ..quota.clone() }
                 }
                 _ if !workload.fronts.is_empty() => continue,
                 (_, Some(_)) => {

@@ -32,8 +32,8 @@ fn a_selector_that_misses_its_namesake_is_shown_unless_there_is_no_pod_to_miss()
 #[test]
 fn a_misspelt_selector_is_a_fault_and_a_role_that_no_pod_has_is_not() {
     let renamed = || shop().env("web", &[]).set("Service", "orders", "metadata/name", json!("checkout"));
-    renamed().service("checkout", "selector/app", json!("ordres")).is_well();
-    renamed().service("checkout", "selector/app", json!("order")).shows("orders", ServiceSelectorMismatch, Indicated);
+    renamed().service("checkout", "selector/app", json!("payments")).is_well();
+    renamed().service("checkout", "selector/app", json!("ordres")).shows("orders", ServiceSelectorMismatch, Indicated);
     with_roles("follower").is_well();
 }
 
@@ -108,7 +108,7 @@ fn a_called_workload_without_a_service_lacks_one_and_a_worker_does_not() {
 fn a_full_quota_explains_a_missing_service_but_not_one_of_another_name() {
     let quota = || json!({"status": {"hard": {"services": "2"}, "used": {"services": "2"}}});
     let refused = shop().without("Service", "orders").add("ResourceQuota", "q", quota()).faults();
-    assert_eq!((refused.len(), refused[0].kind), (1, NamespaceServiceQuotaExceeded));
+    assert_eq!((refused.len(), refused[0].kind, refused[0].proof), (1, NamespaceServiceQuotaExceeded, Shown));
     shop().set("Service", "web", "metadata/name", json!("front")).add("ResourceQuota", "q", quota()).is_well();
 }
 
