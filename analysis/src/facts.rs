@@ -10,7 +10,7 @@ use sentinel_domain::{
     evidence::{Evidence, EvidenceGap},
     finding::{
         CallGraph, ErrorOrigin, FindingType, LogPattern, LogSign, MetricAnomaly, MetricsSteady, Novelty, Proof, Shape,
-        SlowOperation, SlowStatement, TracesSteady, UnhealthyWorkload, WaitsOnCallee, found,
+        SlowOperation, SlowStatement, Toll, TracesSteady, UnhealthyWorkload, WaitsOnCallee, found,
     },
     metric::Meaning,
     trigger::Alert,
@@ -24,6 +24,10 @@ use crate::{
 
 /// Two things that begin within this time of each other may be one fault.
 pub const TOGETHER_SECONDS: f64 = 600.0;
+
+/// This many requests give a sound percentile or share of errors, and an episode lasts at least this long.
+const AMPLE_REQUESTS: f64 = 100.0;
+const SHORTEST_SECONDS: f64 = 120.0;
 
 /// A Finding, with the id to cite it by.
 #[derive(Debug)]
@@ -57,6 +61,8 @@ pub struct Facts<'a> {
     pub alert: &'a Alert,
     pub gaps: BTreeSet<&'a EvidenceGap>,
     pub graph: Graph<'a>,
+    /// The latest moment that was looked at.
+    pub until: Time,
     /// In order of id.
     evidence: Vec<&'a Evidence>,
     services: BTreeMap<&'a ServiceName, Profile<'a>>,
@@ -99,7 +105,8 @@ impl<'a> Facts<'a> {
             graph.add(&wait.service, &wait.callee);
         }
         let under_alert = case.alert.service.as_ref().filter(|it| graph.knows(it)).map(|it| graph.below(it));
-        Self { alert: case.alert, gaps, graph, evidence, services, under_alert }
+        let until = evidence.iter().map(|it| it.window.end).fold(case.alert.at, Time::max);
+        Self { alert: case.alert, gaps, graph, until, evidence, services, under_alert }
     }
 
     pub fn all<F: FindingType + 'a>(&self) -> impl Iterator<Item = Fact<'a, F>> {
@@ -142,6 +149,13 @@ impl<'a> Facts<'a> {
         })
     }
 
+    /// A service's symptom: of the kind that the alert names, if it has that one.
+    pub fn symptom_of(&self, profile: &Profile<'a>) -> Option<Fact<'a, MetricAnomaly>> {
+        let named = self.alert.signal.as_ref().map(|signal| signal.meaning());
+        let felt = named.filter(|it| matches!(it, Meaning::Latency | Meaning::Errors));
+        felt.and_then(|meaning| profile.anomaly(meaning)).or_else(|| profile.symptom())
+    }
+
     /// The anomaly that the alert is about.
     pub fn alert_symptom(&self) -> Option<Fact<'a, MetricAnomaly>> {
         let alerting = self.alerting()?;
@@ -155,10 +169,26 @@ impl<'a> Profile<'a> {
         facts(&self.evidence)
     }
 
-    /// From 0 to 1: how far an anomaly stands out, and less if it was over before the alert.
+    /// From 0 to 1: how far an anomaly stands out. It counts less if it was over before the alert, and if it rests on a
+    /// few requests, where one slow request is the 99th percentile.
     pub fn strength(&self, anomaly: &MetricAnomaly) -> f64 {
         let was_over = anomaly.ended.is_some_and(|ended| elapsed(ended, self.alert_at) > 60.0);
-        (anomaly.score.get().max(1.0).log10() / 3.0).min(1.0) * if was_over { 0.5 } else { 1.0 }
+        let toll = self.all::<Toll>().find(|it| it.meaning == anomaly.metric.meaning());
+        let lasted = elapsed(anomaly.onset, anomaly.ended.unwrap_or(self.alert_at)).max(SHORTEST_SECONDS);
+        let support = toll.map_or(1.0, |it| (it.request_rate.get() * lasted / AMPLE_REQUESTS).sqrt().clamp(0.3, 1.0));
+        (anomaly.score.get().max(1.0).log10() / 3.0).min(1.0) * support * if was_over { 0.5 } else { 1.0 }
+    }
+
+    /// The added seconds of waiting, or the added failures, in each second.
+    pub fn toll(&self, meaning: Meaning) -> Option<f64> {
+        let tolls = self.all::<Toll>().filter(|it| it.meaning == meaning);
+        tolls.map(|it| it.request_rate.get() * it.added.get()).max_by(f64::total_cmp)
+    }
+
+    /// Whether it was measured, and did not move.
+    pub fn is_steady_in(&self, meaning: Meaning) -> bool {
+        let mut steady = self.all::<MetricsSteady>();
+        self.anomaly(meaning).is_none() && steady.any(|it| it.metrics.iter().any(|metric| metric.meaning() == meaning))
     }
 
     pub fn anomaly(&self, meaning: Meaning) -> Option<Fact<'a, MetricAnomaly>> {
@@ -237,6 +267,11 @@ impl<'a> Profile<'a> {
 
 pub fn added(anomaly: &MetricAnomaly) -> f64 {
     anomaly.during.get() - anomaly.usual.get()
+}
+
+/// How many times its usual level it has become.
+pub fn growth(anomaly: &MetricAnomaly) -> f64 {
+    anomaly.during.get() / anomaly.usual.get().max(f64::MIN_POSITIVE)
 }
 
 pub fn added_self_time(slow: &SlowOperation) -> f64 {

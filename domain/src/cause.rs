@@ -41,7 +41,12 @@ cause_kinds! {
     CpuThrottling = "CPU throttling",
     CpuSaturation = "CPU saturation",
     PodCpuOverload = "a surge in CPU use",
+    PodMemoryOverload = "memory at its limit",
     PodNetworkDelay = "delay on a pod's network",
+    NodeCpuSaturation = "a node that has run out of CPU",
+    NodeNetworkDelay = "delay on a node's network",
+    TrafficSurge = "a surge in traffic",
+    ExcessiveCalls = "a caller that multiplies its calls",
     // changes that are no part of a release
     BadConfigChange = "a bad configuration change",
     BadFlagChange = "a bad flag change",

@@ -114,6 +114,9 @@ pub struct Conclusion {
     pub diagnosis: Option<Diagnosis>,
     /// `None` when confidence is insufficient.
     pub implicated_deploy: Option<ImplicatedDeploy>,
+    /// Set when there is no Diagnosis because what was read shows health, rather than because too little was read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub all_clear: Option<Cited>,
     pub conflicts: Vec<Conflict>,
     pub ruled_out: Vec<RuledOut>,
     /// What to collect next. Never empty when confidence is below `high`.

@@ -24,11 +24,54 @@ pub enum Meaning {
     Unknown,
 }
 
+/// How a latency sums up its requests.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Statistic {
+    Mean,
+    Percentile(u8),
+}
+
+/// The other end of the calls that a latency is limited to, as the metric's name spells it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Peer<'a> {
+    Caller(&'a str),
+    Callee(&'a str),
+}
+
 impl Metric {
+    /// Reads `latency_STATISTIC[_from_CALLER]` and `client_latency_STATISTIC[_to_CALLEE]`.
+    fn latency(&self) -> Option<(Meaning, Statistic, Option<Peer<'_>>)> {
+        let (meaning, name) = match self.strip_prefix("client_") {
+            Some(name) => (Meaning::ClientLatency, name),
+            None => (Meaning::Latency, self.as_str()),
+        };
+        let (statistic, rest) = name.strip_prefix("latency_")?.split_at_checked(3)?;
+        let statistic = match statistic {
+            "avg" => Statistic::Mean,
+            "p50" => Statistic::Percentile(50),
+            "p90" => Statistic::Percentile(90),
+            "p95" => Statistic::Percentile(95),
+            "p99" => Statistic::Percentile(99),
+            _ => return None,
+        };
+        let peer = match meaning {
+            _ if rest.is_empty() => None,
+            Meaning::Latency => Some(Peer::Caller(rest.strip_prefix("_from_")?)),
+            _ => Some(Peer::Callee(rest.strip_prefix("_to_")?)),
+        };
+        Some((meaning, statistic, peer))
+    }
+
+    pub fn statistic(&self) -> Option<Statistic> {
+        Some(self.latency()?.1)
+    }
+
+    pub fn peer(&self) -> Option<Peer<'_>> {
+        self.latency()?.2
+    }
+
     pub fn meaning(&self) -> Meaning {
         match self.as_str() {
-            "latency_avg" | "latency_p50" | "latency_p90" | "latency_p95" | "latency_p99" => Meaning::Latency,
-            "client_latency_p90" | "client_latency_p95" | "client_latency_p99" => Meaning::ClientLatency,
             "request_rate" => Meaning::Traffic,
             "error_ratio" => Meaning::Errors,
             "cpu_cores" | "cpu_ratio" => Meaning::Cpu,
@@ -36,7 +79,7 @@ impl Metric {
             "memory_bytes" | "memory_ratio" => Meaning::Memory,
             "network_rx_bytes" | "network_tx_bytes" => Meaning::Network,
             "node_cpu_ratio" | "node_memory_ratio" => Meaning::Node,
-            _ => Meaning::Unknown,
+            _ => self.latency().map_or(Meaning::Unknown, |(meaning, ..)| meaning),
         }
     }
 

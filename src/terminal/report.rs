@@ -80,6 +80,7 @@ pub(super) fn verdict(status: &StatusView) -> (String, Style) {
     let (state, style) = match (status.status, outcome) {
         (Status::Failed, _) => return ("FAILED".to_owned(), Style::new().red()),
         (Status::Running, _) => return (format!("RUNNING: {}", status.phase), Style::new().cyan()),
+        _ if status.all_clear.is_some() => return ("NOTHING WRONG in what was read".to_owned(), Style::new().green()),
         _ if status.diagnosis.is_none() => {
             return ("NO CAUSE FOUND: insufficient confidence".to_owned(), Style::new().yellow());
         }
@@ -99,6 +100,7 @@ fn what_broke(status: &StatusView) -> Vec<Line> {
     let cause = match (&status.diagnosis, &status.failure) {
         (Some(diagnosis), _) => diagnosis.summary.to_string(),
         (None, Some(failure)) => format!("SENTINEL could not finish: {failure}."),
+        (None, None) if let Some(clear) = &status.all_clear => clear.summary.to_string(),
         (None, None) if status.suspects.is_empty() && logged_errors(status).next().is_some() => {
             "Errors are logged, but nothing points to a cause.".to_owned()
         }
@@ -122,6 +124,7 @@ pub(super) fn logged_errors(status: &StatusView) -> impl Iterator<Item = &Eviden
 fn reasons(status: &StatusView, page: &Page) -> Vec<Line> {
     let cited: Vec<&EvidenceId> = match &status.diagnosis {
         Some(diagnosis) => diagnosis.citations.iter().collect(),
+        None if let Some(clear) = &status.all_clear => clear.citations.iter().collect(),
         None if status.suspects.is_empty() => logged_errors(status).collect(),
         None => status.suspects.iter().take(MOST_ASIDES).flat_map(|suspect| suspect.citations.iter().take(2)).collect(),
     };

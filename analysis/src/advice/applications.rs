@@ -56,6 +56,31 @@ pub fn texts(kind: CauseKind) -> Option<Texts> {
             "Alert on the gap between client and server latency for {}.",
             "Round-trip times and retransmits for the pods of {}, against other pods on their nodes.",
         ],
+        PodMemoryOverload => [
+            "Raise the memory limit of {}, or restart its pods one at a time.",
+            "Find what took the memory of {}, and bound it.",
+            "A heap profile of {}, with the time that it spends collecting garbage or reclaiming pages.",
+        ],
+        NodeCpuSaturation => [
+            "Cordon {}, and move or limit the pod that takes its CPU.",
+            "Give every pod on {} a CPU request that matches its use.",
+            "`kubectl top pods --all-namespaces` for the pods on {}.",
+        ],
+        NodeNetworkDelay => [
+            "Cordon and drain {}.",
+            "Alert on round-trip times and retransmits between {} and other nodes.",
+            "Round-trip times from {} to two other nodes, against those between the two.",
+        ],
+        TrafficSurge => [
+            "Add replicas to {}, or limit the rate of its busiest clients.",
+            "Scale {} on its request rate, and shed load beyond its capacity.",
+            "The requests of {} by client and route, and its latency once the rate falls or replicas are added.",
+        ],
+        ExcessiveCalls => [
+            "Turn down the retries of {}, or restore the cache or batching that it has lost.",
+            "Give {} a retry budget, and alert on its calls per request.",
+            "A trace of {} from before and one from now, with the number of calls in each.",
+        ],
         _ => return None,
     })
 }

@@ -3,9 +3,12 @@
 //! [`victims`] sets aside the services that only wait on others, [`rules`] put causes forward, [`ranking`] orders them,
 //! and [`confidence`] judges the first. Only typed Findings are read: never a claim, and never a report's verdict.
 
+mod all_clear;
+mod alternatives;
 mod confidence;
 mod diffs;
 mod factors;
+mod fit;
 mod hot_function;
 mod hypothesis;
 mod innocent;
@@ -49,6 +52,7 @@ pub fn correlate(case: Case<'_>) -> Conclusion {
             suspects: Vec::new(),
             diagnosis: None,
             implicated_deploy: None,
+            all_clear: all_clear::find(&facts, &ranked),
             conflicts: reported_conflicts(case),
             ruled_out: Vec::new(),
             next_evidence: next_evidence(&facts, None),
@@ -66,9 +70,9 @@ pub fn correlate(case: Case<'_>) -> Conclusion {
         verdict.confidence = verdict.confidence.min(Confidence::Medium);
     }
 
-    let ruled_out = ruled_out::ruled_out(&facts, &victims, &ranked, &verdict);
+    let mut ruled_out = ruled_out::ruled_out(&facts, &victims, &ranked, &verdict);
     let mut named = BTreeSet::new();
-    let suspects = ranked
+    let suspects: Vec<_> = ranked
         .iter()
         // Once the cause is shown, its victims and the background noise are no longer suspects.
         .filter(|it| {
@@ -81,11 +85,14 @@ pub fn correlate(case: Case<'_>) -> Conclusion {
         .map(|it| Suspect { subject: it.subject.clone(), kind: it.kind, citations: citations(it) })
         .collect();
     let answer = Some(leader).filter(|_| verdict.confidence > Confidence::Insufficient);
+    let open: Vec<_> = suspects.iter().map(|it| &it.subject).collect();
+    ruled_out.extend(answer.into_iter().flat_map(|leader| alternatives::healthy_callees(&facts, leader, &open)));
     Conclusion {
         confidence: verdict.confidence,
         suspects,
         diagnosis: answer.map(|leader| diagnosis(&facts, leader.clone(), &victims)),
         implicated_deploy: answer.and_then(|leader| Some(leader.link.as_ref()?.implicated())),
+        all_clear: all_clear::find(&facts, &ranked).filter(|_| answer.is_none() && conflicts.is_empty()),
         conflicts,
         ruled_out,
         next_evidence: match verdict.confidence {
@@ -108,6 +115,7 @@ fn citations(hypothesis: &Hypothesis<'_>) -> Vec<EvidenceId> {
 
 fn diagnosis<'a>(facts: &Facts<'a>, mut leader: Hypothesis<'a>, victims: &Victims<'a>) -> Diagnosis {
     hot_function::name_in(facts, &mut leader);
+    alternatives::note_steady_resources(facts, &mut leader);
     settings_beside::name_in(facts, &mut leader);
     let mut blames = Graph::default();
     for (service, victim) in victims {

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use sentinel_domain::{Figure, ServiceName, conclusion::CauseKind, evidence::Source, finding::Proof};
 
-use super::{hypothesis::Hypothesis, rules, victims::Victims};
+use super::{fit, hypothesis::Hypothesis, rules, victims::Victims};
 use crate::{
-    facts::{Facts, together},
+    facts::Facts,
     graph::{Graph, Services},
 };
 
@@ -72,7 +72,8 @@ fn weigh<'a>(facts: &Facts<'a>, victims: &Victims<'a>, hypothesis: Hypothesis<'a
     let victim = hypothesis.service().and_then(|service| victims.get(service));
     // A wait in the spans is observed. One inferred from the graph yields to a mechanism of the service's own.
     let is_excused = victim.is_some_and(|victim| match hypothesis.proof {
-        _ if hypothesis.kind == CauseKind::PodNetworkDelay => false,
+        // These make a service wait on its callees by its own fault.
+        _ if matches!(hypothesis.kind, CauseKind::PodNetworkDelay | CauseKind::ExcessiveCalls) => false,
         Proof::Shown => victim.is_traced && !hypothesis.rests_on.contains(&Source::Cluster),
         Proof::Indicated => victim.is_traced,
         Proof::Hinted => true,
@@ -90,11 +91,11 @@ fn weigh<'a>(facts: &Facts<'a>, victims: &Victims<'a>, hypothesis: Hypothesis<'a
         hypothesis.services.iter().map(|it| facts.graph.callers(it).filter(|caller| is_victim(caller, it)).count());
     // Each caller that suffers with it is a sign that this is more than noise.
     let reach = 1.0 + 0.3 * callers.sum::<usize>().min(3) as f64;
-    let is_untimely = facts
-        .alert_symptom()
-        .zip(hypothesis.onset)
-        .is_some_and(|(alert, onset)| hypothesis.proof == Proof::Hinted && !together(alert.onset, onset));
-    let discounts = [(is_excused, 0.2), (!is_related, 0.2), (is_untimely, 0.5)];
+    let profiles = hypothesis.services.iter().filter_map(|service| facts.profile(service));
+    let fit = profiles.map(|it| fit::of(facts, it)).max_by(f64::total_cmp).unwrap_or(1.0);
+    // Beside an alert to match, how far a series stands out matters less than how well it matches.
+    let strength = if facts.alert.service.is_some() { hypothesis.strength.sqrt() } else { hypothesis.strength };
+    let discounts = [(is_excused, 0.2), (!is_related, 0.2)];
     let discount: f64 = discounts.into_iter().filter(|(applies, _)| *applies).map(|(_, factor)| factor).product();
-    Ranked { weight: (base + hypothesis.strength * reach) * discount, hypothesis, is_excused, is_related }
+    Ranked { weight: (base + strength * fit * reach) * discount, hypothesis, is_excused, is_related }
 }

@@ -8,13 +8,16 @@ use sentinel_domain::{
     metric::Meaning,
 };
 
-use crate::facts::{Fact, Facts, Profile, added, added_self_time, added_wait, together};
+use super::{fit, rules::dropped_calls};
+use crate::facts::{Fact, Facts, Profile, added, added_self_time, added_wait, growth, together};
 
 /// The least share of a caller's added latency that a callee must show to account for it. A request may call it
 /// several times, and the two may be measured at different percentiles.
 const LEAST_SHARE: f64 = 0.1;
+/// The least share of a caller's toll that a callee's must come to. Both are estimates.
+const LEAST_TOLL: f64 = 0.15;
 /// A callee that has slowed by this much can make its callers give up, and so fail.
-const TIMEOUT_SECONDS: f64 = 1.0;
+pub const TIMEOUT_SECONDS: f64 = 1.0;
 
 #[derive(Debug, Clone)]
 pub struct Victim<'a> {
@@ -60,7 +63,7 @@ fn traced<'a>(profile: &Profile<'a>) -> Option<Victim<'a>> {
 }
 
 fn inferred<'a>(facts: &Facts<'a>, profile: &Profile<'a>) -> Option<Victim<'a>> {
-    let symptom = profile.symptom()?;
+    let symptom = facts.symptom_of(profile)?;
     // Spans that put the time or the errors inside the service outweigh a callee that suffers too.
     let is_own = match symptom.metric.meaning() {
         Meaning::Errors => profile.error_origin().is_some() && profile.own_error().is_some(),
@@ -71,7 +74,7 @@ fn inferred<'a>(facts: &Facts<'a>, profile: &Profile<'a>) -> Option<Victim<'a>> 
     }
     let callees = facts.graph.callees(profile.service).filter_map(|callee| facts.profile(callee));
     let mut causes: Vec<_> =
-        callees.filter_map(|callee| Some((callee.service, accounts_for(callee, &symptom)?))).collect();
+        callees.filter_map(|callee| Some((callee.service, accounts_for(facts, profile, callee, &symptom)?))).collect();
     causes.sort_by_key(|(_, (strength, _))| std::cmp::Reverse(Figure::new(*strength)));
     let (first, (_, shown_by)) = *causes.first()?;
     Some(Victim {
@@ -86,18 +89,33 @@ fn inferred<'a>(facts: &Facts<'a>, profile: &Profile<'a>) -> Option<Victim<'a>> 
 }
 
 /// How strongly a callee's trouble shows, and in what, if it is enough to explain its caller's symptom.
-fn accounts_for<'a>(callee: &Profile<'a>, symptom: &MetricAnomaly) -> Option<(f64, &'a EvidenceId)> {
+fn accounts_for<'a>(
+    facts: &Facts<'a>,
+    caller: &Profile<'a>,
+    callee: &Profile<'a>,
+    symptom: &MetricAnomaly,
+) -> Option<(f64, &'a EvidenceId)> {
     let timely = |meaning| {
         // A ramp is noticed at another moment in each service that it reaches.
         let is_timely = |it: &MetricAnomaly| together(it.onset, symptom.onset) || callee.leak().is_some();
-        callee.anomaly(meaning).filter(|it| is_timely(it))
+        // A callee that is seldom called cannot slow or fail many requests, however badly it fares.
+        let tolls = callee.toll(meaning).zip(caller.toll(meaning)).filter(|_| meaning == symptom.metric.meaning());
+        callee.anomaly(meaning).filter(|it| is_timely(it) && tolls.is_none_or(|(own, felt)| own >= LEAST_TOLL * felt))
     };
-    let measured = |anomaly: Fact<'a, MetricAnomaly>| (callee.strength(&anomaly), anomaly.id);
+    let measured = |anomaly: Fact<'a, MetricAnomaly>| (callee.strength(&anomaly) * fit::of(facts, callee), anomaly.id);
     let down = callee.broken_workload().map(|it| (1.0, it.id));
     if symptom.metric.meaning() == Meaning::Errors {
-        let timed_out = || timely(Meaning::Latency).filter(|it| added(it) >= TIMEOUT_SECONDS);
+        // The timeout for a callee that is usually fast is short, and a caller that meets it is slowed as well.
+        let is_stalled = |it: &MetricAnomaly| {
+            let tolls = callee.toll(Meaning::Latency).zip(caller.toll(Meaning::Latency));
+            growth(it) >= 10.0
+                && added(it) >= TIMEOUT_SECONDS / 10.0
+                && tolls.is_some_and(|(own, felt)| own >= felt / 2.0)
+        };
+        let timed_out = || timely(Meaning::Latency).filter(|it| added(it) >= TIMEOUT_SECONDS || is_stalled(it));
         let origin = callee.error_origin().map(|it| (1.0, it.id));
-        return origin.or(down).or_else(|| timely(Meaning::Errors).or_else(timed_out).map(measured));
+        let gave_up = || dropped_calls(facts, callee, symptom).into_iter().next();
+        return origin.or(down).or_else(|| timely(Meaning::Errors).or_else(timed_out).or_else(gave_up).map(measured));
     }
     timely(Meaning::Latency).filter(|it| added(it) >= LEAST_SHARE * added(symptom)).map(measured).or(down)
 }

@@ -1,10 +1,13 @@
 //! Findings from metrics.
 
+mod calls;
 mod cohorts;
 mod ramp;
 mod recovery;
 mod scale;
+mod silence;
 mod step;
+mod toll;
 mod track;
 mod traffic;
 mod versions;
@@ -39,7 +42,7 @@ const MOST_INSTANCES: usize = 64;
 /// The least deviation that is an anomaly, in robust standard deviations.
 const LEAST_SCORE: f64 = 5.0;
 /// The fewest samples that make a baseline at all, and the number that makes a sound one.
-const FEWEST_BEFORE: usize = 4;
+const FEWEST_BEFORE: usize = 3;
 const AMPLE_BEFORE: usize = 20;
 
 /// How long before the alert an anomaly must still have been going on.
@@ -107,7 +110,7 @@ pub fn scan_of(what: &str, reading: &Reading<Series>, focus: &Focus) -> MetricSc
         if reaches_start && episode.samples_before < AMPLE_BEFORE && is_telling(metric) {
             cut_off.get_or_insert(format!("{service} {metric} has too little from before it began to move"));
         }
-        if Scale::of(metric).matters(episode.usual, episode.during) {
+        if episode.shape == Shape::Step || Scale::of(metric).matters(episode.usual, episode.during) {
             anomalies.push(MetricAnomaly {
                 service: (*service).clone(),
                 instance,
@@ -135,7 +138,9 @@ pub fn scan_of(what: &str, reading: &Reading<Series>, focus: &Focus) -> MetricSc
         shortfalls.push(coverage::empty(&format!("{what} with enough samples around the alert")));
     }
     shortfalls.extend(lag);
-    MetricScan { anomalies: most_telling(anomalies), steady: bounded(steady), shortfalls }
+    let anomalies = most_telling(anomalies);
+    let tolls = anomalies.iter().filter_map(|anomaly| toll::of(anomaly, &groups)).collect();
+    MetricScan { anomalies, tolls, waits: calls::waits(&groups, anchor), steady: bounded(steady), shortfalls }
 }
 
 /// Whether the metric is a symptom that users feel, or a resource that can explain one.
@@ -156,14 +161,16 @@ fn strongest(group: &[&Series], whole: &[Sample], metric: &Metric, anchor: f64) 
         Some((series.instance.clone(), step::find(&track::with_history(series, whole), scale, anchor)?))
     });
     let slight_ramp = ramp.filter(|_| metric.meaning() == Meaning::Memory).map(|ramp| (None, ramp));
-    steps.max_by(|a, b| a.1.score.total_cmp(&b.1.score)).or(slight_ramp)
+    let silence = || Some((None, silence::find(whole).filter(|_| metric.meaning() == Meaning::Traffic)?));
+    steps.max_by(|a, b| a.1.score.total_cmp(&b.1.score)).or(slight_ramp).or_else(silence)
 }
 
 /// Percentiles of one latency say one thing, so each service keeps one anomaly of each meaning. A share of a limit
 /// says more than the amount in use.
 fn most_telling(mut anomalies: Vec<MetricAnomaly>) -> Vec<MetricAnomaly> {
     anomalies.sort_by_key(|it| {
-        let strength = Reverse((it.shape == Shape::Ramp, it.metric.ends_with("_ratio"), it.score));
+        let strength =
+            Reverse((it.shape == Shape::Ramp, it.metric.ends_with("_ratio"), it.metric.peer().is_none(), it.score));
         (it.service.clone(), it.metric.meaning(), strength)
     });
     anomalies.dedup_by_key(|it| (it.service.clone(), it.metric.meaning()));

@@ -19,6 +19,7 @@ pub struct Scale {
     difference: f64,
     /// Whether a fall is a symptom too.
     pub either_way: bool,
+    is_latency: bool,
 }
 
 impl Scale {
@@ -40,7 +41,7 @@ impl Scale {
             Meaning::Throttling => THROTTLED,
             _ => f64::INFINITY,
         };
-        Self { exhausted, factor, difference, either_way }
+        Self { exhausted, factor, difference, either_way, is_latency: metric.meaning() == Meaning::Latency }
     }
 
     pub fn matters(&self, usual: f64, during: f64) -> bool {
@@ -48,6 +49,12 @@ impl Scale {
         (self.either_way || during > usual)
             && (during - usual).abs() >= self.difference
             && (large >= small * self.factor || usual * during < 0.0)
+    }
+
+    /// As [`Self::matters`], but a smaller factor will do for a latency that is long already. It is enough to follow
+    /// an alert to its source, and too little to blame a release on.
+    pub fn is_felt(&self, usual: f64, during: f64) -> bool {
+        self.matters(usual, during) || (self.is_latency && during >= 1.25 * usual && during - usual >= 0.02)
     }
 
     /// The baseline's spread, with a floor for a series that hardly moves.

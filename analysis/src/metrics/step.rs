@@ -29,7 +29,7 @@ fn towards(sign: f64, samples: &[Sample], scale: Scale, anchor: f64) -> Option<E
     // A long fault holds the median of all that came before its peak, so the earliest samples are asked too.
     let earliest = (peak_at / 10).max(FEWEST_BEFORE);
     let calm = median(values[..peak_at].iter().copied())?.min(median(values[..earliest].iter().copied())?);
-    if !scale.matters(sign * calm, sign * peak) || peak <= calm {
+    if !scale.is_felt(sign * calm, sign * peak) || peak <= calm {
         return None;
     }
 
@@ -39,18 +39,20 @@ fn towards(sign: f64, samples: &[Sample], scale: Scale, anchor: f64) -> Option<E
     let during = median(values[start..end].iter().copied())?;
     // The foot of a gradual rise lies below the cut. Each pass takes more of it out of the baseline.
     for _ in 0..2 {
-        let baseline = Baseline::of(&values[..start])?;
-        let foot = baseline.usual + 4.0 * scale.spread(baseline);
+        let foot = |values: &[f64]| Baseline::of(values).map(|it| it.usual + 4.0 * scale.spread(it));
+        // A long foot widens the very spread that it is measured by, so the earlier half is asked too.
+        let earlier = foot(&values[..start / 2]).filter(|_| start / 2 >= 2 * FEWEST_BEFORE);
+        let foot = foot(&values[..start])?.min(earlier.unwrap_or(f64::INFINITY));
         start -= reach(values[..start].iter().rev(), foot, 0);
     }
     let before = Some(&values[..start]).filter(|before| before.len() >= FEWEST_BEFORE)?;
     let baseline = Baseline::of(before)?;
 
     let precedents = precedents(before, (baseline.usual + during) / 2.0, (end - start).div_ceil(3));
-    let score = (during - baseline.usual) / scale.spread(baseline) / (1.0 + precedents).powi(2);
+    let score = (during - baseline.usual) / scale.spread(baseline) / (1.0 + precedents.powi(3));
     let (usual, during) = (sign * baseline.usual, sign * during);
     let score = if during >= scale.exhausted { score.max(LEAST_SCORE) } else { score };
-    (score >= LEAST_SCORE && scale.matters(usual, during)).then(|| Episode {
+    (score >= LEAST_SCORE && scale.is_felt(usual, during)).then(|| Episode {
         shape: Shape::Step,
         usual,
         during,
@@ -75,7 +77,7 @@ fn reach<'a>(values: impl Iterator<Item = &'a f64>, cut: f64, dip: usize) -> usi
 }
 
 /// How often, in sixty samples, the series has stayed above `level` for `length` samples before. What it does
-/// regularly says little about this incident.
+/// regularly says little about this incident, while once may have been an earlier one.
 fn precedents(before: &[f64], level: f64, length: usize) -> f64 {
     let runs = before.split(|value| *value < level).filter(|run| run.len() >= length).count();
     runs as f64 * (60.0 / before.len() as f64).min(1.0)

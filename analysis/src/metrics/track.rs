@@ -1,13 +1,13 @@
 //! One metric of one service, as samples that outlive any one pod.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use sentinel_domain::{
-    Metric, ServiceName,
+    Metric, ServiceName, Time,
     observation::{Reading, Sample, Series},
 };
 
-use crate::stats::{elapsed, median, seconds};
+use crate::stats::{elapsed, median, quantile, seconds};
 
 pub type Grouped<'a> = BTreeMap<(&'a ServiceName, &'a Metric), Vec<&'a Series>>;
 
@@ -22,6 +22,43 @@ pub fn grouped<'a>(reading: &'a Reading<Series>, service: Option<&ServiceName>) 
         group.sort_by_key(|series| &series.instance);
     }
     groups
+}
+
+/// The series of one service, by metric.
+pub fn of_service<'g>(
+    groups: &'g Grouped<'g>,
+    service: &'g ServiceName,
+) -> impl Iterator<Item = (&'g Metric, &'g [&'g Series])> {
+    static FIRST: LazyLock<Metric> = LazyLock::new(|| Metric::new(""));
+    let own = groups.range((service, &*FIRST)..).take_while(move |((own, _), _)| *own == service);
+    own.map(|((_, metric), group)| (*metric, &group[..]))
+}
+
+/// The time of an episode, for reading another series over it.
+#[derive(Debug, Clone, Copy)]
+pub struct Stretch {
+    pub start: Time,
+    pub end: Option<Time>,
+}
+
+impl Stretch {
+    /// Two series of one round of scraping may be stamped this far apart.
+    const SKEW_SECONDS: f64 = 3.0;
+
+    pub fn before(self, samples: &[Sample]) -> Vec<f64> {
+        values(samples, f64::MIN, seconds(self.start) - Self::SKEW_SECONDS)
+    }
+
+    pub fn within(self, samples: &[Sample]) -> Vec<f64> {
+        let end = self.end.map_or(f64::MAX, |end| seconds(end) - Self::SKEW_SECONDS);
+        values(samples, seconds(self.start) - Self::SKEW_SECONDS, end)
+    }
+
+    /// By how much it is higher than before, at the upper quartile: an episode's first and last samples hold only a
+    /// part of the fault.
+    pub fn rise(self, samples: &[Sample]) -> Option<f64> {
+        Some(quantile(self.within(samples), 0.75)? - median(self.before(samples))?)
+    }
 }
 
 /// The usual number of seconds between samples. A lone sample is taken to cover a minute.

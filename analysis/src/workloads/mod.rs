@@ -7,6 +7,7 @@ mod cluster;
 mod containers;
 mod controllers;
 mod nodes;
+mod placement;
 mod probes;
 mod routing;
 mod scheduling;
@@ -149,6 +150,7 @@ pub fn scan(reading: &Reading<KubeObject>, focus: &Focus) -> WorkloadScan {
     WorkloadScan {
         unhealthy,
         healthy: (!workloads.is_empty()).then(|| WorkloadsHealthy { service: focus.service.clone(), workloads }),
+        placement: focus.service.as_ref().and_then(|it| placement::of(&cluster, it, |pod| wanted(pod).is_some())),
         shortfalls: Vec::from_iter(is_empty.then(|| coverage::empty("pods"))),
     }
 }

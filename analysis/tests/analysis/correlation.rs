@@ -200,8 +200,8 @@ fn faring_worse_is_no_link_beside_a_surge_or_an_error_that_others_share() {
     let surge = worse(-6).rose("api", "request_rate", 10.0, 150.0);
     let shared =
         worse(-6).logs("api", refused, Some(LogSign::CallFailed)).logs("auth", refused, Some(LogSign::CallFailed));
-    for (incident, mention) in [(surge, "150/s"), (shared, refused)] {
-        let it = incident.gives(Medium, "api", SlowOperation, None);
+    for (incident, kind, mention) in [(surge, TrafficSurge, "150/s"), (shared, SlowOperation, refused)] {
+        let it = incident.gives(Medium, "api", kind, None);
         assert!(it.diagnosis.unwrap().summary.contains(mention));
     }
     let passed_up = worse(-6).logs("api", "no tax rate", None).logs("web", "no tax rate", None);

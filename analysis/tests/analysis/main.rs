@@ -1,5 +1,6 @@
 //! The analysis through its public functions, on synthetic observations and Findings.
 
+mod blame;
 mod changes;
 mod correlation;
 mod database;
@@ -11,6 +12,7 @@ mod metrics;
 mod profiles;
 mod reach;
 mod repository;
+mod signals;
 mod support;
 mod traces;
 mod triage;

@@ -10,7 +10,7 @@ use sentinel_domain::{
 use crate::support::{at, deploy, focus, hours, reasons};
 
 /// One sample every 30 s over the minutes `from..=to`, with 3% of noise.
-fn series(metric: &str, from: i32, to: i32, level: impl Fn(f64) -> f64) -> Series {
+pub fn series(metric: &str, from: i32, to: i32, level: impl Fn(f64) -> f64) -> Series {
     let mut noise = fastrand::Rng::with_seed(u64::from(from.unsigned_abs()));
     let sample = |half: i32| {
         let minute = f64::from(half) / 2.0;
@@ -24,15 +24,15 @@ fn series(metric: &str, from: i32, to: i32, level: impl Fn(f64) -> f64) -> Serie
     }
 }
 
-fn pod(name: &str, series: Series) -> Series {
+pub fn pod(name: &str, series: Series) -> Series {
     Series { instance: Some(name.into()), ..series }
 }
 
-fn step(minute: f64, before: f64, after: f64) -> impl Fn(f64) -> f64 {
+pub fn step(minute: f64, before: f64, after: f64) -> impl Fn(f64) -> f64 {
     move |now| if now < minute { before } else { after }
 }
 
-fn read<const N: usize>(series: [Series; N]) -> Reading<Series> {
+pub fn read<const N: usize>(series: [Series; N]) -> Reading<Series> {
     series.into_iter().collect()
 }
 

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Figure, Metric, Name, ServiceName, Time,
     figure::{count, listed},
+    metric::Meaning,
     time::clock,
 };
 
@@ -55,6 +56,27 @@ impl fmt::Display for MetricAnomaly {
         )?;
         self.ended.map_or(Ok(()), |ended| write!(f, " and ending at {}", clock(ended)))?;
         self.instance.as_ref().map_or(Ok(()), |instance| write!(f, " (on {instance})"))
+    }
+}
+
+/// What a rise in latency or errors comes to over all of a service's requests.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Toll {
+    pub service: ServiceName,
+    pub meaning: Meaning,
+    /// Per second.
+    pub request_rate: Figure,
+    /// The seconds that the mean request takes longer, or the further share of requests that fail.
+    pub added: Figure,
+}
+
+impl fmt::Display for Toll {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} takes {} requests a second, ", self.service, self.request_rate)?;
+        match self.meaning {
+            Meaning::Errors => write!(f, "of which a further {} fail", self.added.as_percent()),
+            _ => write!(f, "each about {} longer than usual", self.added.as_seconds()),
+        }
     }
 }
 

@@ -10,6 +10,7 @@ mod metrics;
 mod monitors;
 mod operations;
 mod people;
+mod placement;
 mod profiles;
 mod repository;
 mod traces;
@@ -26,6 +27,7 @@ pub use metrics::*;
 pub use monitors::*;
 pub use operations::*;
 pub use people::*;
+pub use placement::*;
 pub use profiles::*;
 pub use repository::*;
 use schemars::JsonSchema;
@@ -105,6 +107,7 @@ findings! {
     // metrics
     MetricAnomaly,
     MetricsSteady,
+    Toll,
     Traffic,
     VersionComparison,
     Recovery,
@@ -122,6 +125,7 @@ findings! {
     // workloads
     UnhealthyWorkload,
     WorkloadsHealthy,
+    Placement,
     // changes
     ChangeMade,
     NoChanges,

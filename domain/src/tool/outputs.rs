@@ -40,7 +40,7 @@ macro_rules! outputs {
 }
 
 outputs! {
-    MetricScan { anomalies: Vec<MetricAnomaly>, steady: Vec<MetricsSteady> }
+    MetricScan { anomalies: Vec<MetricAnomaly>, tolls: Vec<Toll>, waits: Vec<WaitsOnCallee>, steady: Vec<MetricsSteady> }
     TrafficScan { traffic: Option<Traffic> }
     VersionScan { comparison: Option<VersionComparison> }
     RecoveryScan { recovery: Option<Recovery> }
@@ -55,7 +55,7 @@ outputs! {
     ProfileScan { comparison: Option<ProfileCompared> }
     ServiceLookup { listing: Option<ServiceListing> }
     DependencyScan { graph: Option<CallGraph> }
-    WorkloadScan { unhealthy: Vec<UnhealthyWorkload>, healthy: Option<WorkloadsHealthy> }
+    WorkloadScan { unhealthy: Vec<UnhealthyWorkload>, healthy: Option<WorkloadsHealthy>, placement: Option<Placement> }
     StatementScan { slow: Vec<SlowStatement>, steady: Option<StatementsSteady> }
     IndexScan { check: Option<IndexCheck> }
     LockScan { locks: Vec<LockContention>, connections: Option<ConnectionShortage> }

@@ -187,6 +187,7 @@ fn answer(conclusion: &Conclusion) -> Section {
         Some(it) => {
             Section::titled(&format!("Diagnosis, with {} confidence", conclusion.confidence), [it.summary.clone()])
         }
+        None if let Some(clear) = &conclusion.all_clear => Section::titled("Nothing found", [clear.summary.clone()]),
         None => Section::titled("Look first at", conclusion.suspects.iter().take(3).map(|it| text!("{}", it.subject))),
     }
 }

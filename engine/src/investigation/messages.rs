@@ -64,9 +64,11 @@ impl Turn<'_> {
         let Some(conclusion) = self.state.collection.conclusion.clone() else { return };
         let suspect = conclusion.suspects.first().filter(|_| conclusion.diagnosis.is_some());
         let gist = Digest::of(&(conclusion.confidence, suspect.map(|suspect| (&suspect.subject, suspect.kind))));
-        let topic = format!("findings-{}", gist.short(8));
+        let topic =
+            if conclusion.all_clear.is_some() { "all-clear".to_owned() } else { format!("findings-{}", gist.short(8)) };
         let headline = match &conclusion.diagnosis {
             Some(diagnosis) => text!("Diagnosis ({} confidence): {}", conclusion.confidence, diagnosis.summary),
+            None if let Some(clear) = &conclusion.all_clear => clear.summary.clone(),
             None => text!("No cause can be named yet for: {}", self.state.alert.title),
         };
         let (lines, sections) = (self.state.advice(), self.state.detail(&conclusion));
@@ -163,6 +165,7 @@ impl Investigation {
 fn citations(conclusion: &Conclusion) -> Vec<EvidenceId> {
     match &conclusion.diagnosis {
         Some(diagnosis) => diagnosis.citations.iter().take(MOST_CITED).cloned().collect(),
+        None if let Some(clear) = &conclusion.all_clear => clear.citations.iter().take(MOST_CITED).cloned().collect(),
         None => conclusion.suspects.iter().take(3).flat_map(|it| it.citations.iter().take(2)).cloned().collect(),
     }
 }

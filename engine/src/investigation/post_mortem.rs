@@ -75,8 +75,12 @@ impl Investigation {
         let leading = diagnosis.map(|it| &it.citations).into_iter().flatten();
         let disputed = conclusion.conflicts.iter().flat_map(|conflict| &conflict.citations);
         let suspected = conclusion.suspects.iter().take(1).flat_map(|suspect| &suspect.citations);
-        let sections =
-            inferences.iter().chain(&contributing_factors).chain(&ruled_out).chain([&blast_radius, &mitigation]);
+        let sections = inferences
+            .iter()
+            .chain(&contributing_factors)
+            .chain(&ruled_out)
+            .chain([&blast_radius, &mitigation])
+            .chain(&conclusion.all_clear);
         let facts = self.facts(leading.chain(disputed).chain(suspected).chain(sections.flat_map(|it| &it.citations)));
 
         let gaps: BTreeSet<_> = self.ledger.findings.gaps.iter().map(|gap| text!("{gap}")).collect();
@@ -86,11 +90,12 @@ impl Investigation {
         let mut proposed_action_items = self.action_items(conclusion);
         proposed_action_items.retain(|item| !accepted_action_items.iter().any(|accepted| accepted.id == item.id));
 
+        let summary = diagnosis.map(|it| &it.summary).or(conclusion.all_clear.as_ref().map(|it| &it.summary));
         PostMortem {
             investigation_id: self.id.clone(),
             external_id: self.external_id().clone(),
             title: self.alert.title.clone(),
-            summary: diagnosis.map_or("The Evidence does not show the cause.".into(), |it| it.summary.clone()),
+            summary: summary.map_or("The Evidence does not show the cause.".into(), Redacted::clone),
             confidence: conclusion.confidence,
             timeline: self.full_timeline(&facts),
             times: self.times(),

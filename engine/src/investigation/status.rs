@@ -3,7 +3,7 @@
 use sentinel_domain::{
     ExternalId, InvestigationId, Redacted, Time, UserId,
     approval::{ApprovalRequest, Closure},
-    conclusion::{Confidence, Conflict, Diagnosis, ImplicatedDeploy, RuledOut, ServiceReport, Suspect, Triage},
+    conclusion::{Cited, Confidence, Conflict, Diagnosis, ImplicatedDeploy, RuledOut, ServiceReport, Suspect, Triage},
     context::RollbackReadiness,
     event::{Event, Record},
     evidence::{Evidence, EvidenceGap},
@@ -36,6 +36,9 @@ pub struct StatusView {
     pub suspects: Vec<Suspect>,
     pub diagnosis: Option<Diagnosis>,
     pub implicated_deploy: Option<ImplicatedDeploy>,
+    /// Set when what was read shows health.
+    #[serde(default)]
+    pub all_clear: Option<Cited>,
     pub next_evidence: Vec<Redacted>,
     pub next_collection_at: Option<Time>,
     pub conflicts: Vec<Conflict>,
@@ -120,6 +123,7 @@ impl StatusView {
             suspects: conclusion.map(|it| it.suspects.clone()).unwrap_or_default(),
             diagnosis: conclusion.and_then(|it| it.diagnosis.clone()),
             implicated_deploy: conclusion.and_then(|it| it.implicated_deploy.clone()),
+            all_clear: conclusion.and_then(|it| it.all_clear.clone()),
             next_evidence,
             next_collection_at: state
                 .timer

@@ -4,13 +4,16 @@ mod cluster;
 mod connections;
 mod database;
 mod network;
+mod nodes;
 mod releases;
 mod resources;
 mod routing;
 pub(super) mod settings;
 mod symptoms;
+mod traffic;
 
 pub use resources::starved;
+pub use traffic::dropped_calls;
 
 use super::{hypothesis::Hypothesis, victims::Victims};
 use crate::facts::Facts;
@@ -24,12 +27,17 @@ pub fn hypotheses<'a>(facts: &Facts<'a>, victims: &Victims<'a>) -> Vec<Hypothesi
         all.extend(database::slow_statement(profile));
         all.extend(connections::exhausted(profile));
         all.extend(resources::leak(profile));
-        all.extend(resources::cpu(profile));
+        all.extend(traffic::surge(facts, profile, victim));
+        all.extend(resources::cpu(facts, profile));
+        all.extend(resources::memory(profile));
         all.extend(releases::bad_deploy(facts, profile, victim));
     }
     all.extend(settings::hypotheses(facts, victims));
     all.extend(cluster::hypotheses(facts));
     all.extend(network::delays(facts));
+    all.extend(nodes::hypothesis(facts, victims));
+    all.extend(facts.profiles().filter_map(|profile| network::all_calls_slow(facts, profile, victims)));
+    all.extend(facts.profiles().filter_map(|profile| traffic::gives_up(facts, profile)));
     all.extend(
         facts.profiles().filter_map(|profile| symptoms::hypothesis(facts, profile, victims.get(profile.service))),
     );

@@ -3,7 +3,7 @@
 use sentinel_domain::{
     conclusion::CauseKind,
     evidence::Source,
-    finding::{LogPattern, LogSign, MetricAnomaly, Proof, UnhealthyWorkload},
+    finding::{LogPattern, LogSign, MetricAnomaly, Proof, Shape, UnhealthyWorkload, WaitsOnCallee},
     metric::Meaning,
     time::clock,
 };
@@ -13,13 +13,15 @@ use crate::{
         hypothesis::{Hypothesis, cited, id},
         links,
     },
-    facts::{Fact, Profile, added, together},
+    facts::{Fact, Facts, Profile, added, growth, together},
     metrics::{SATURATED, THROTTLED},
     stats::elapsed,
 };
 
 /// How many times its usual use of CPU is a surge, where the limit is not known.
 const SURGE: f64 = 3.0;
+/// The share of its memory limit at which a process struggles.
+const FULL: f64 = 0.9;
 /// A resource counts for this much beside a symptom that callers feel.
 const UNFELT: f64 = 0.5;
 
@@ -59,6 +61,27 @@ pub fn leak<'a>(profile: &Profile<'a>) -> Option<Hypothesis<'a>> {
     ))
 }
 
+/// Memory that jumps to its limit and stays, so that the process spends its time freeing some.
+pub fn memory<'a>(profile: &Profile<'a>) -> Option<Hypothesis<'a>> {
+    let is_full = |it: &MetricAnomaly| it.metric.ends_with("_ratio") && it.during.get() >= FULL;
+    let memory = profile.anomaly(Meaning::Memory).filter(|it| it.shape == Shape::Step && is_full(it))?;
+    // Requests that queue behind any other fault take memory too, but only after it has begun.
+    let symptom = profile.symptom().filter(|it| together(it.onset, memory.onset) && memory.onset <= it.onset)?;
+    let service = profile.service;
+    let mut it = Hypothesis::within(profile, CauseKind::PodMemoryOverload, Proof::Indicated, &[Source::Metrics]);
+    it.infer(format!("{service} began to suffer as its memory reached the limit."), [memory.id, symptom.id]);
+    if let Some(link) =
+        links::by_regression(profile, memory.onset, &[Meaning::Memory, Meaning::Latency, Meaning::Errors])
+    {
+        it.blame(link);
+    }
+    let (usual, during) = (memory.metric.show(memory.usual), memory.metric.show(memory.during));
+    Some(it.sum_up(format!(
+        "The memory of {service} jumped from {usual} to {during} of its limit at {}.",
+        clock(memory.onset)
+    )))
+}
+
 /// The anomaly that shows a service to have run out of CPU.
 pub fn starved<'a>(profile: &Profile<'a>) -> Option<Fact<'a, MetricAnomaly>> {
     let throttled = profile.anomaly(Meaning::Throttling).filter(|it| it.during.get() >= THROTTLED);
@@ -66,7 +89,7 @@ pub fn starved<'a>(profile: &Profile<'a>) -> Option<Fact<'a, MetricAnomaly>> {
     throttled.or_else(|| profile.anomaly(Meaning::Cpu).filter(|it| is_saturated(it)))
 }
 
-pub fn cpu<'a>(profile: &Profile<'a>) -> Option<Hypothesis<'a>> {
+pub fn cpu<'a>(facts: &Facts<'a>, profile: &Profile<'a>) -> Option<Hypothesis<'a>> {
     let service = profile.service;
     let surge = || profile.anomaly(Meaning::Cpu).filter(|it| it.during.get() >= SURGE * it.usual.get());
     let (cpu, kind) = match starved(profile) {
@@ -76,20 +99,24 @@ pub fn cpu<'a>(profile: &Profile<'a>) -> Option<Hypothesis<'a>> {
     };
     let latency = profile.anomaly(Meaning::Latency).filter(|it| together(it.onset, cpu.onset));
     let span = profile.slow_operation().filter(|it| it.statement.is_none());
-    let is_slow = latency.is_some() || span.is_some();
+    // A process without CPU is late to accept a request, which only its callers see.
+    let waited = facts.all::<WaitsOnCallee>().find(|it| it.callee == *service && profile.longest_wait().is_none());
+    let is_slow = latency.is_some() || span.is_some() || waited.is_some();
     let proof = match (is_slow, kind) {
         (true, CauseKind::PodCpuOverload) => Proof::Indicated,
         (true, _) => Proof::Shown,
         (false, _) => Proof::Hinted,
     };
     let mut it = Hypothesis::within(profile, kind, proof, &[Source::Metrics]);
-    it.strength = it.strength.max(UNFELT * profile.strength(&cpu));
+    // Few things take a service from idle to its limit, so that says more than any stray latency does.
+    let is_sudden = kind != CauseKind::PodCpuOverload && cpu.ended.is_none() && growth(&cpu) >= SURGE;
+    it.strength = it.strength.max(if is_sudden { 0.9 } else { UNFELT * profile.strength(&cpu) });
     it.onset = Some(cpu.onset);
     it.cite([cpu.id]);
     if is_slow {
         it.infer(
             format!("{service} is slow for want of CPU: the two began together."),
-            [Some(cpu.id), id(latency), id(span)].into_iter().flatten(),
+            [Some(cpu.id), id(latency), id(span), id(waited)].into_iter().flatten(),
         );
     }
     let load = profile.anomaly(Meaning::Traffic).filter(|it| added(it) > 0.0 && together(it.onset, cpu.onset));

@@ -30,6 +30,7 @@ pub fn hypothesis<'a>(facts: &Facts<'a>, profile: &Profile<'a>, victim: Option<&
     let (kind, proof) = match victim {
         None if failing >= 2 => (CauseKind::ApplicationError, Proof::Indicated),
         None if explains => (CauseKind::SlowOperation, Proof::Indicated),
+        None if super::network::waits_on_nothing(facts, profile) => (CauseKind::PodNetworkDelay, Proof::Hinted),
         _ => (CauseKind::Unexplained, Proof::Hinted),
     };
     let mut it = Hypothesis::within(profile, kind, proof, SOURCES);
@@ -64,14 +65,11 @@ pub fn hypothesis<'a>(facts: &Facts<'a>, profile: &Profile<'a>, victim: Option<&
         it.cite([own.id, other.id]);
     }
 
-    let (verdict, step) = match kind {
-        CauseKind::ApplicationError => ("fails from within", "Read the stack trace of its errors"),
-        CauseKind::SlowOperation => ("is slow from within", "Profile its slow operation"),
-        _ => ("stands out most, but no mechanism is shown", "Read its logs and slowest traces"),
+    let verdict = match kind {
+        CauseKind::ApplicationError => "fails from within",
+        CauseKind::SlowOperation => "is slow from within",
+        CauseKind::PodNetworkDelay => "is slow without working harder, so suspect its network or an unseen dependency",
+        _ => "stands out most, but no mechanism is shown",
     };
-    Some(it.tell(
-        format!("{service} {verdict}: {clearest}.{beside}"),
-        format!("Start with {service}. {step}, and ask its owners what changed."),
-        format!("Establish the mechanism in {service} before choosing a correction."),
-    ))
+    Some(it.sum_up(format!("{service} {verdict}: {clearest}.{beside}")))
 }

@@ -1,0 +1,51 @@
+//! "Nothing is wrong here". It is a claim like any other: it needs Evidence of health, and none that is missing.
+
+use sentinel_domain::{
+    conclusion::Cited,
+    evidence::{GapReason, Source},
+    figure::count,
+    finding::{Proof, WorkloadsHealthy},
+    metric::Meaning,
+};
+
+use super::{hypothesis::cited, ranking::Ranked};
+use crate::facts::{Facts, Profile};
+
+const MOST_CITED: usize = 8;
+/// The strength below which a service that stands out is the noise that any large system has.
+const NOISE: f64 = 0.4;
+
+pub fn find(facts: &Facts<'_>, ranked: &[Ranked<'_>]) -> Option<Cited> {
+    let is_blind = facts.gaps.iter().any(|gap| {
+        matches!(gap.source, Source::Metrics | Source::Logs | Source::Traces | Source::Cluster)
+            && matches!(gap.reason, GapReason::Failed(_) | GapReason::Lagging | GapReason::Unreadable)
+    });
+    let is_suspect =
+        |it: &Ranked<'_>| it.is_related && (it.hypothesis.proof > Proof::Hinted || it.hypothesis.strength >= NOISE);
+    let mut related = facts.profiles().filter(|it| facts.lies_under_alert(it.service) != Some(false));
+    let is_failing = related.any(|it| it.anomaly(Meaning::Errors).is_some_and(|errors| errors.ended.is_none()));
+    if is_blind || is_failing || ranked.iter().any(is_suspect) {
+        return None;
+    }
+    let ready = facts.all::<WorkloadsHealthy>().find(|it| it.service.is_none()).map(|it| it.id);
+    let rest = "A fault that leaves no mark on what was read, or is older than the window, would not show.";
+    match &facts.alert.service {
+        Some(service) => {
+            let alerting = facts.alerting().filter(|it| it.own_error().is_none())?;
+            // An alert on anything else, such as a disk or a queue, is not answered by steady latency.
+            let is_answered = facts.alert.signal.as_ref().is_none_or(|signal| alerting.is_steady_in(signal.meaning()));
+            let is_moved = [Meaning::Traffic, Meaning::Memory].into_iter().any(|it| alerting.anomaly(it).is_some());
+            let health = alerting.health().filter(|_| is_answered && !is_moved)?;
+            let summary = format!("Nothing is wrong with {service} in what was read: it answers as usual. {rest}");
+            Some(cited(summary, [health].into_iter().chain(ready)))
+        }
+        None => {
+            let healthy: Vec<_> = facts.profiles().filter_map(Profile::health).collect();
+            let is_erring = facts.profiles().any(|it| it.own_error().is_some());
+            let summary =
+                format!("Nothing is wrong in what was read: no change in {}. {rest}", count(healthy.len(), "service"));
+            (!healthy.is_empty() && !is_erring)
+                .then(|| cited(summary, healthy.into_iter().take(MOST_CITED).chain(ready)))
+        }
+    }
+}
