@@ -6,9 +6,10 @@ use serde_json::Value;
 
 use crate::support::*;
 
-fn score(command: &[&str]) -> Value {
+fn score(shift: i32, command: &[&str]) -> Value {
     let scorer = corpus().join("score");
-    finish(Command::new("python3").arg(scorer).args(["--json", "--"]).args(command)).json()
+    finish(Command::new("python3").arg(scorer).arg(format!("--shift={shift}")).args(["--json", "--"]).args(command))
+        .json()
 }
 
 pub fn corpus() -> PathBuf {
@@ -18,13 +19,34 @@ pub fn corpus() -> PathBuf {
 
 #[test]
 #[ignore = "needs the labelled corpus, in the folder that SENTINEL_SHARED names"]
-fn every_real_incident_is_investigated_at_least_as_well_as_by_the_baseline() {
-    let ours = score(&[env!("CARGO_BIN_EXE_sentinel"), "investigate", "{}", "--json"]);
-    let baseline = score(&["python3", corpus().join("baseline").to_str().unwrap(), "{}"]);
-    println!("{ours}");
-    let right = |figures: &Value| figures["top1"][0].as_u64().unwrap();
-    for (set, to_beat) in baseline.as_object().unwrap() {
-        assert_eq!((&ours[set]["crashes"], &to_beat["crashes"]), (&0.into(), &0.into()), "{set}");
-        assert!(right(&ours[set]) >= right(to_beat), "{set}: {} against {to_beat}", ours[set]);
+fn the_goals_for_accuracy_hold_also_when_the_alert_is_a_minute_off() {
+    let ours = |shift| score(shift, &[env!("CARGO_BIN_EXE_sentinel"), "investigate", "{}", "--json"]);
+    let share = |table: &Value, set: &str, measure: &str| {
+        table[set][measure][0].as_f64().unwrap() / table[set][measure][1].as_f64().unwrap()
+    };
+    let goals = [
+        ("kubernetes", "top1_and_kind", 0.92),
+        ("nezha traced", "top1", 0.90),
+        ("nezha", "top1", 0.75),
+        ("petshop", "top1", 0.80),
+        ("petshop", "top3", 0.95),
+        ("all", "right_when_high", 0.97),
+        ("all", "high_share", 0.5),
+    ];
+    let tables = [0, -60, 60].map(ours);
+    for table in &tables {
+        println!("{table}");
+        assert_eq!(table["all"]["crashes"], 0);
+        assert!(share(table, "all", "false_alarms") <= 0.05);
+        for (set, measure, goal) in goals {
+            let on_time = share(&tables[0], set, measure);
+            assert!(on_time >= goal && share(table, set, measure) >= on_time - 0.05, "{set} {measure}");
+        }
+    }
+    for (set, baseline) in
+        score(0, &["python3", corpus().join("baseline").to_str().unwrap(), "{}"]).as_object().unwrap()
+    {
+        assert_eq!(baseline["crashes"], 0);
+        assert!(tables[0][set]["top1"][0].as_u64() >= baseline["top1"][0].as_u64(), "{set}");
     }
 }

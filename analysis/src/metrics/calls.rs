@@ -48,13 +48,15 @@ pub fn waits(groups: &Grouped<'_>, anchor: f64) -> Vec<WaitsOnCallee> {
     waits
 }
 
-/// How much longer the callee takes by its own clock: for this caller if that is measured, and else at worst.
+/// How much longer the callee takes by its own clock, for this caller. Failing that it is the most by which any of its
+/// latencies rose, if its tail is measured: a mean hides one caller among many.
 fn added_inside(groups: &Grouped<'_>, caller: &ServiceName, callee: &ServiceName, stretch: Stretch) -> Option<f64> {
+    let has_tail = track::of_service(groups, callee).any(|(metric, _)| metric.as_str() == "latency_p99");
     let rise = |is_wanted: &dyn Fn(Option<Peer<'_>>) -> bool| {
         let latencies = track::of_service(groups, callee).filter(|(metric, _)| metric.meaning() == Meaning::Latency);
         let wanted = latencies.filter(|(metric, _)| is_wanted(metric.peer()));
         wanted.filter_map(|(_, group)| stretch.rise(&track::whole(group))).max_by(f64::total_cmp)
     };
     rise(&|peer| matches!(peer, Some(Peer::Caller(name)) if name.eq_ignore_ascii_case(caller)))
-        .or_else(|| rise(&|peer| peer.is_none()))
+        .or_else(|| rise(&|peer| has_tail && peer.is_none()))
 }

@@ -42,7 +42,7 @@ fn time_that_the_caller_sees_and_the_callee_does_not_is_lost_between_them() {
         assert_eq!(waits(served, 0.49), [("api".to_owned(), false)]);
     }
     assert_eq!(waits("latency_p50_from_batch", 0.008), [], "another caller's requests say nothing of these");
-    assert_eq!(waits("cpu_cores", 0.008), []);
+    assert_eq!(waits("latency_avg", 0.008), [], "nor does the mean of all callers");
 }
 
 #[test]
