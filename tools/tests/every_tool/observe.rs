@@ -69,7 +69,8 @@ fn telemetry() -> Vec<Case> {
         Case::of(GetDistributedTraces { focus: own() })
             .finds(|it: &SlowOperation| it.statement.as_ref().is_some_and(|sql| sql.0.contains("user_id"))),
         Case::of(GetServiceDependencies { focus: own() }).finds(calls_payment),
-        Case::of(CheckPodHealth { focus: own() }).claims(&["every pod of payment-service is ready"]),
+        Case::of(CheckPodHealth { focus: own() })
+            .claims(&["every pod of payment-service is ready", "payment-service runs on node-b1 and node-c1"]),
     ]
 }
 
