@@ -91,6 +91,10 @@ impl Provider for WithPosted {
         self.others.as_ref().is_none_or(|others| others.is_live())
     }
 
+    fn is_in_use(&self) -> bool {
+        self.others.is_some() || self.is_used.load(Ordering::Relaxed)
+    }
+
     fn link(&self, source: Source, service: &ServiceName, window: Window) -> Option<String> {
         self.others.as_ref()?.link(source, service, window)
     }

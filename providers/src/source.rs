@@ -71,6 +71,11 @@ pub trait Provider: Send + Sync {
         true
     }
 
+    /// False for one that stands by, and has had nothing to read from so far.
+    fn is_in_use(&self) -> bool {
+        true
+    }
+
     /// The page on which a person can see what this source says of a service.
     fn link(&self, _source: Source, _service: &ServiceName, _window: Window) -> Option<String> {
         None

@@ -95,8 +95,8 @@ impl Handle {
         let provider = self.reach.sources.provider(T::SOURCE);
         let gap = |reason, detail, service| {
             // A plan stops asking a source that is not configured, so that is never said of one which is there.
-            let reason =
-                if reason == GapReason::NotConfigured && provider.is_some() { GapReason::NotOffered } else { reason };
+            let is_there = provider.is_some_and(|it| it.is_in_use());
+            let reason = if reason == GapReason::NotConfigured && is_there { GapReason::NotOffered } else { reason };
             EvidenceGap { source: T::SOURCE, service, reason, detail, tool: T::NAME.into() }
         };
         let is_held_back = self.scope == Scope::DryRun && T::PERMISSION != Permission::ReadOnly;
