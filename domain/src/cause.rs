@@ -50,6 +50,21 @@ cause_kinds! {
     // changes that are no part of a release
     BadConfigChange = "a bad configuration change",
     BadFlagChange = "a bad flag change",
+    // calls between a client and a server
+    ClientCredentialsRejected = "credentials that its server rejects",
+    ClientPermissionMissing = "a permission that its account lacks",
+    ClientRateLimited = "calls beyond a rate limit",
+    ConnectionPoolExhausted = "an exhausted connection pool",
+    DependencyAddressMismatch = "a wrong address for a dependency",
+    DependencyUnreachable = "a dependency that it cannot reach",
+    ServerUnavailable = "a server that its clients cannot reach",
+    ServerRejectsClients = "a server that rejects all of its clients",
+    ServerCertificateInvalid = "a certificate that no client accepts",
+    CertificateExpired = "an expired certificate",
+    CertificateUntrusted = "a trust store that lacks its server's authority",
+    CertificateNameMismatch = "a host name that is not in its server's certificate",
+    DatabaseReadOnly = "a database that takes no writes",
+    DiskFull = "a full disk",
     // containers
     OomKilled = "a container killed for lack of memory",
     CrashLoop = "a container that keeps exiting",

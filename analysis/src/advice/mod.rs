@@ -5,6 +5,7 @@
 mod applications;
 mod changes;
 mod cluster;
+mod dependencies;
 mod routing;
 
 use std::fmt::Display;
@@ -24,7 +25,7 @@ pub struct Advice {
 type Texts = [&'static str; 3];
 
 const FAMILIES: &[fn(CauseKind) -> Option<Texts>] =
-    &[applications::texts, changes::texts, cluster::texts, routing::texts];
+    &[applications::texts, changes::texts, cluster::texts, dependencies::texts, routing::texts];
 
 const UNEXPLAINED: Texts = [
     "Start with {}. Read its logs and slowest traces, and ask its owners what changed.",

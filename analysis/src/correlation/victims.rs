@@ -34,6 +34,7 @@ pub type Victims<'a> = BTreeMap<&'a ServiceName, Victim<'a>>;
 pub fn find<'a>(facts: &Facts<'a>) -> Victims<'a> {
     let victim = |profile: &Profile<'a>| Some((profile.service, traced(profile).or_else(|| inferred(facts, profile))?));
     let mut victims: Victims<'a> = facts.profiles().filter_map(victim).collect();
+    super::rules::dependencies::add_victims(facts, &mut victims);
     // Two services that call each other cannot both be excused by it.
     let blames = |a: &ServiceName, b| victims.get(a).is_some_and(|victim| victim.of.first() == Some(&b));
     let mutual: Vec<_> =

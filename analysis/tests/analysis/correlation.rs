@@ -409,7 +409,7 @@ fn a_release_is_not_blamed_for_faring_worse_under_another_clients_lock() {
 
 #[test]
 fn a_full_database_is_the_cause_when_it_turns_the_service_away() {
-    use sentinel_domain::finding::{ConnectionCount, ConnectionHolder, ConnectionShortage};
+    use sentinel_domain::finding::{ConnectionCount, ConnectionHolder, ConnectionShortage, DependencyFailure};
     let filled = |holder: &str, minute| {
         let holders = vec![ConnectionHolder { name: holder.into(), sessions: 90, idle: 90, since: Some(at(minute)) }];
         let count = Some(ConnectionCount { used: 97, limit: 97, holders });
@@ -417,7 +417,8 @@ fn a_full_database_is_the_cause_when_it_turns_the_service_away() {
     };
     let refused = |holder| {
         let released = filled(holder, -6).deployed("api", "v2", -6).compared("api", "v2", Some("latency_p95"));
-        released.logs("api", "FATAL: sorry, too many clients already", None)
+        let failure = Some(DependencyFailure::new(sentinel_domain::finding::FailureKind::TooManyConnections));
+        released.with(Source::Logs, LogPattern { failure, ..crate::dependencies::pattern("api", None) })
     };
     let it = refused("job").gives(High, "api", CauseKind::DatabaseConnections, None);
     assert!(it.diagnosis.unwrap().summary.contains("job holds 90"));

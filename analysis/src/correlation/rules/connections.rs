@@ -3,7 +3,7 @@
 use sentinel_domain::{
     conclusion::CauseKind,
     evidence::Source,
-    finding::{ConnectionShortage, LogPattern, Proof},
+    finding::{ConnectionShortage, FailureKind, LogPattern, Peer, Proof},
     metric::Meaning,
 };
 
@@ -15,14 +15,13 @@ use crate::{
     facts::{Fact, Profile, together},
 };
 
-/// What PostgreSQL and MySQL tell a client that they turn away.
-const REFUSALS: [&str; 3] = ["too many clients", "too many connections", "connection slots are reserved"];
-
 /// Pools that fill a server can serve well for months, so a full server is a cause only if it turns the service away.
 pub fn exhausted<'a>(profile: &Profile<'a>) -> Option<Hypothesis<'a>> {
     let shortage = profile.all::<ConnectionShortage>().max_by_key(|it| is_full(it))?;
     let (service, limited, suffering) = (profile.service, &shortage.finding.limited, profile.suffering());
-    let is_refusal = |it: &LogPattern| REFUSALS.iter().any(|words| it.template.to_lowercase().contains(words));
+    let is_refusal = |it: &LogPattern| {
+        it.failure.as_ref().is_some_and(|it| it.kind == FailureKind::TooManyConnections && it.peer != Some(Peer::Cache))
+    };
     let refusal = profile.all::<LogPattern>().find(|it| is_refusal(it));
     let holder = shortage.finding.count.as_ref().and_then(|count| count.holders.first());
     let came_with_it = holder.and_then(|it| it.since).is_some_and(|since| together(since, profile.start()));

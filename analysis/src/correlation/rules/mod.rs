@@ -3,6 +3,7 @@
 mod cluster;
 mod connections;
 mod database;
+pub(super) mod dependencies;
 mod network;
 mod nodes;
 mod releases;
@@ -33,6 +34,7 @@ pub fn hypotheses<'a>(facts: &Facts<'a>, victims: &Victims<'a>) -> Vec<Hypothesi
         all.extend(releases::bad_deploy(facts, profile, victim));
     }
     all.extend(settings::hypotheses(facts, victims));
+    all.extend(dependencies::hypotheses(facts));
     all.extend(cluster::hypotheses(facts));
     all.extend(network::delays(facts));
     all.extend(nodes::hypothesis(facts, victims));
