@@ -213,9 +213,9 @@ impl<'p, 'a> Draft<'p, 'a> {
             None => self.first.record.level.unwrap_or_else(|| line::suggested_level(head)),
         };
         let last = |part| self.said.iter().rposition(|(it, _)| *it == part);
+        let told_by = told.as_ref().map(|(root, _)| *root).filter(|root| self.said[*root].0 != Part::Property);
         let after_header = (self.first.part == Part::Header && said.len() > 1).then_some(1);
-        let root =
-            told.as_ref().map(|(root, _)| *root).or(last(Part::Cause)).or(last(Part::Exception)).or(after_header);
+        let root = told_by.or(last(Part::Cause)).or(last(Part::Exception)).or(after_header);
         let words = match root.map(|root| without_lead(said[root])).filter(|root| !head.contains(root)) {
             Some(root) => [head, root].map(|it| line::masked(without_lead(it), line::MOST_WORDS / 2)).join(" ← "),
             None => line::masked(without_lead(head), line::MOST_WORDS),

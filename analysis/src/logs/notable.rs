@@ -13,6 +13,7 @@ use super::{
     frame,
     line::{self, Level},
     tally::ServiceLog,
+    wording,
 };
 use crate::coverage::{Period, Split};
 
@@ -128,7 +129,7 @@ fn text(template: &Template<'_>) -> String {
 fn sign(template: &Template<'_>) -> Option<LogSign> {
     match template.account {
         Some(Account::Own(sign)) => Some(sign.clone()),
-        Some(Account::Failure(failure)) if failure.is_own => None,
+        Some(Account::Failure(failure)) if failure.is_own || wording::is_discovery(&text(template)) => None,
         Some(Account::Failure(_) | Account::Aside) => Some(LogSign::CallFailed),
         None => (template.level > Level::Info).then(|| line::sign(&text(template))).flatten(),
     }

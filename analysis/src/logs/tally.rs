@@ -105,7 +105,7 @@ impl<'a> ServiceLog<'a> {
             // A tail may have been read, or a container may have stopped, some minutes before the alert.
             let is_told = event.account.as_ref().is_some_and(|it| *it != Account::Aside);
             let is_recent = dated.is_some_and(|time| anchor - seconds(time) <= TOGETHER_SECONDS);
-            if is_told && is_recent && (period.is_none() || (has_stopped && !periods.has_onset())) {
+            if is_told && is_recent && has_stopped && (period.is_none() || !periods.has_onset()) {
                 is_past_sampled |= period.is_some();
                 period = Some(Period::During);
             }

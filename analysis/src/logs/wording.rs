@@ -159,6 +159,18 @@ pub fn is_telemetry(text: &str, host: Option<&str>, port: Option<u16>) -> bool {
         || EXPORT.is_match(text)
 }
 
+/// Whether the client's own list of a service's instances was empty. No call left it, so the error may be its own.
+pub fn is_discovery(text: &str) -> bool {
+    [
+        "No instances available for",
+        "No servers available for",
+        "does not have available server for",
+        "does not contain an instance for",
+    ]
+    .iter()
+    .any(|words| text.contains(words))
+}
+
 /// Whether the line is laid out as PostgreSQL, MySQL, Redis, MongoDB or RabbitMQ lay out their own logs.
 pub fn is_servers(line: &str) -> bool {
     static LAYOUT: LazyLock<Regex> = LazyLock::new(|| {

@@ -159,7 +159,6 @@ fn silence_is_told_from_a_broken_connection() {
                 Some(Broker),
                 "kafka:9092",
             ),
-            ("java.lang.IllegalStateException: No instances available for stock", None, "stock"),
             ("MongoServerSelectionError: Server selection timed out after 30000 ms", Some(Database), ""),
         ],
     );
@@ -361,4 +360,11 @@ fn a_port_in_use_and_a_full_disk_are_the_services_own() {
     }
     let full = pattern("write /data/a.log: no space left on device").unwrap();
     assert_eq!((full.sign, full.failure), (Some(LogSign::DiskFull), None));
+}
+
+#[test]
+fn an_empty_list_of_instances_names_the_callee_and_may_still_be_the_clients_own_error() {
+    let it = pattern("java.lang.IllegalStateException: No instances available for stock").unwrap();
+    let failure = it.failure.unwrap();
+    assert_eq!((it.sign, failure.kind, failure.host.as_deref()), (None, Unreachable, Some("stock")));
 }
