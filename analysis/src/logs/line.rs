@@ -73,7 +73,7 @@ fn label(word: &str) -> &str {
 
 /// What a template says about the fault, if it is of a well-known kind.
 pub fn sign(template: &str) -> Option<LogSign> {
-    static SIGNS: LazyLock<[(Regex, LogSign); 3]> = LazyLock::new(|| {
+    static SIGNS: LazyLock<[(Regex, LogSign); 4]> = LazyLock::new(|| {
         let file = r"(?i-u)read-only file system|(?:file|directory|open|mkdir|chown|writ|\s/)(?u:.*)permission denied";
         let call = concat!(
             r"(?i-u)rpc error|unavailable|deadline ?exceeded|timed? ?out|connection (?:refused|reset|error)|",
@@ -82,6 +82,7 @@ pub fn sign(template: &str) -> Option<LogSign> {
         [
             (pattern(file), LogSign::FileAccessDenied),
             (pattern(r"(?i-u)out ?of ?memory|cannot allocate memory"), LogSign::OutOfMemory),
+            (pattern("exec format error"), LogSign::WrongArchitecture),
             (pattern(call), LogSign::CallFailed),
         ]
     });

@@ -2,14 +2,25 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use chrono::TimeDelta;
 use sentinel_domain::{
     Name, ServiceName, Time,
     observation::{KubeObject, Reading, Versioning, image_tag},
 };
 use serde_json::Value;
 
+use super::room;
+use crate::stats::elapsed;
+
+/// How much older than the alert an export may be.
+const EXPORT_LAG: TimeDelta = TimeDelta::minutes(3);
+/// How far an event's time may be from the truth, where it was rebuilt from a printed age.
+const COARSE_SECONDS: f64 = 120.0;
+
 /// Kind, namespace (empty for an object that has none) and name.
 type Key<'a> = (&'a str, &'a str, &'a str);
+/// The pods that hold a place on a node, and what they request by resource.
+type Load<'a> = (Vec<&'a KubeObject>, BTreeMap<&'a str, f64>);
 
 pub struct Cluster<'a> {
     objects: BTreeMap<Key<'a>, &'a KubeObject>,
@@ -17,6 +28,11 @@ pub struct Cluster<'a> {
     events: BTreeMap<Key<'a>, Vec<&'a KubeObject>>,
     /// Live pods by namespace, label and value.
     labelled: BTreeMap<Key<'a>, Vec<&'a KubeObject>>,
+    /// Pods by workload, without those that are being deleted.
+    families: BTreeMap<Key<'a>, Vec<&'a KubeObject>>,
+    /// By node. Empty unless a pod waits for a node.
+    placed: BTreeMap<&'a str, Load<'a>>,
+    newest_event: Option<Time>,
     /// By workload, for those whose revisions are here.
     versionings: BTreeMap<Key<'a>, Versioning>,
     /// The first word of each gap and of each item in it, which is how a source names the kinds that it could not list.
@@ -30,6 +46,9 @@ impl<'a> Cluster<'a> {
             objects: BTreeMap::new(),
             events: BTreeMap::new(),
             labelled: BTreeMap::new(),
+            families: BTreeMap::new(),
+            placed: BTreeMap::new(),
+            newest_event: None,
             versionings: BTreeMap::new(),
             hidden: reading
                 .gaps
@@ -44,6 +63,7 @@ impl<'a> Cluster<'a> {
                 let about = object.0.get("involvedObject").unwrap_or(object.at("/regarding"));
                 let key = (text(&about["kind"]), namespace(object), text(&about["name"]));
                 cluster.events.entry(key).or_default().push(object);
+                cluster.newest_event = cluster.newest_event.max(last_seen(object));
             } else {
                 cluster.objects.insert((object.kind(), namespace(object), object.name()), object);
             }
@@ -57,6 +77,7 @@ impl<'a> Cluster<'a> {
                 cluster.labelled.entry((namespace(pod), label, text(value))).or_default().push(pod);
             }
         }
+        cluster.place_pods();
         let mut revisions: BTreeMap<Key<'a>, Vec<&'a KubeObject>> = BTreeMap::new();
         for revision in cluster.all("ReplicaSet").chain(cluster.all("ControllerRevision")) {
             if let Some((kind, name)) = owner(revision) {
@@ -65,6 +86,19 @@ impl<'a> Cluster<'a> {
         }
         cluster.versionings = revisions.into_iter().map(|(workload, all)| (workload, Versioning::of(all))).collect();
         cluster
+    }
+
+    fn place_pods(&mut self) {
+        let is_any_waiting = self.pods().any(|pod| pod.text("/spec/nodeName").is_none());
+        for pod in Vec::from_iter(self.all("Pod")) {
+            if pod.at("/metadata/deletionTimestamp").is_null() {
+                self.families.entry(self.workload(pod)).or_default().push(pod);
+            }
+            if let Some(node) = pod.text("/spec/nodeName").filter(|_| is_any_waiting && !is_over(pod)) {
+                self.placed.entry(node).or_default().0.push(pod);
+            }
+        }
+        self.placed.values_mut().for_each(|(pods, requested)| *requested = room::total(pods));
     }
 
     /// The version that a pod runs, as its workload's deploys name it.
@@ -102,10 +136,7 @@ impl<'a> Cluster<'a> {
 
     /// The pods that should be serving: not those that have finished or are being deleted.
     pub fn pods(&self) -> impl Iterator<Item = &'a KubeObject> {
-        self.all("Pod").filter(|pod| {
-            !matches!(pod.text("/status/phase"), Some("Succeeded" | "Failed"))
-                && pod.at("/metadata/deletionTimestamp").is_null()
-        })
+        self.all("Pod").filter(|pod| !is_over(pod) && pod.at("/metadata/deletionTimestamp").is_null())
     }
 
     /// The pods with every label of a selector.
@@ -115,10 +146,70 @@ impl<'a> Cluster<'a> {
         fewest.iter().copied().filter(move |pod| has_labels(pod, selector))
     }
 
-    /// The messages of an object's events that have one of the reasons, newest first.
+    /// An object's events that have one of the reasons, newest first. A StatefulSet's pods reuse their names, so those
+    /// about an earlier namesake are left out.
+    pub fn events(&self, object: &'a KubeObject, reasons: &[&str]) -> Vec<&'a KubeObject> {
+        let is_about_it = |event: &KubeObject| {
+            let uid = event.text("/involvedObject/uid").or(event.text("/regarding/uid"));
+            // The kubelet gives a node's name as its UID.
+            uid.zip(object.uid()).is_none_or(|(told, own)| told == own || told == object.name())
+                && last_seen(event).zip(created(object)).is_none_or(|(seen, born)| elapsed(seen, born) < COARSE_SECONDS)
+        };
+        let events = self.events.get(&(object.kind(), namespace(object), object.name())).into_iter().flatten().copied();
+        events.filter(|event| reasons.contains(&text(event.at("/reason"))) && is_about_it(event)).collect()
+    }
+
     pub fn messages(&self, object: &'a KubeObject, reasons: &[&str]) -> Vec<&'a str> {
-        let events = self.events.get(&(object.kind(), namespace(object), object.name())).into_iter().flatten();
-        events.filter(|event| reasons.contains(&text(event.at("/reason")))).map(|event| message(event)).collect()
+        self.events(object, reasons).into_iter().map(message).collect()
+    }
+
+    /// The events of every pod that a pod's controller has had, going by their names.
+    pub fn events_of_siblings(&self, pod: &'a KubeObject) -> impl Iterator<Item = &'a KubeObject> {
+        let (space, stem) = (namespace(pod), pod.name().rsplit_once('-').map_or(pod.name(), |(stem, _)| stem));
+        let near = self.events.range(("Pod", space, stem)..);
+        near.take_while(move |(key, _)| key.0 == "Pod" && key.1 == space && key.2.starts_with(stem))
+            .filter(move |(key, _)| key.2.rsplit_once('-').is_some_and(|(its, _)| its == stem))
+            .flat_map(|(_, events)| events.iter().copied())
+    }
+
+    /// A time at which the objects had not yet been read.
+    pub fn read_after(&self, alert_at: Time) -> Time {
+        let earliest = alert_at.checked_sub_signed(EXPORT_LAG).unwrap_or(alert_at);
+        self.newest_event.map_or(earliest, |newest| newest.max(earliest))
+    }
+
+    pub fn controller(&self, pod: &KubeObject) -> Option<&'a KubeObject> {
+        let (kind, name) = owner(pod)?;
+        self.get(kind, namespace(pod), name)
+    }
+
+    /// The object that a person would edit to change a pod or a ReplicaSet.
+    fn workload(&self, object: &'a KubeObject) -> Key<'a> {
+        let own = (object.kind(), object.name());
+        let (kind, name) = owner(object).filter(|_| matches!(own.0, "Pod" | "ReplicaSet")).unwrap_or(own);
+        let above = self.controller(object).filter(|it| it.kind() == "ReplicaSet").and_then(owner);
+        let (kind, name) = above.unwrap_or((kind, name));
+        (kind, namespace(object), name)
+    }
+
+    /// `Deployment web`
+    pub fn workload_text(&self, object: &'a KubeObject) -> String {
+        let (kind, _, name) = self.workload(object);
+        format!("{kind} {name}")
+    }
+
+    /// The pods of a pod's workload, itself and those that have ended included.
+    pub fn siblings(&self, pod: &'a KubeObject) -> impl Iterator<Item = &'a KubeObject> {
+        self.families.get(&self.workload(pod)).into_iter().flatten().copied()
+    }
+
+    pub fn running_on(&self, node: &'a KubeObject) -> impl Iterator<Item = &'a KubeObject> {
+        self.placed.get(node.name()).into_iter().flat_map(|(pods, _)| pods).copied()
+    }
+
+    /// What the pods that were read request of a node.
+    pub fn requested_on(&self, node: &KubeObject, resource: &str) -> f64 {
+        self.placed.get(node.name()).and_then(|(_, requested)| requested.get(resource)).copied().unwrap_or(0.0)
     }
 
     /// The workload that an object belongs to, whose name is taken as the service's unless the catalogue gave another.
@@ -139,7 +230,7 @@ impl<'a> Cluster<'a> {
     }
 }
 
-fn owner(object: &KubeObject) -> Option<(&str, &str)> {
+pub fn owner(object: &KubeObject) -> Option<(&str, &str)> {
     let owner = object.list("/metadata/ownerReferences").first()?;
     Some((owner["kind"].as_str()?, owner["name"].as_str()?))
 }
@@ -189,12 +280,24 @@ pub fn namespace(object: &KubeObject) -> &str {
     object.namespace().unwrap_or_default()
 }
 
-fn message(event: &KubeObject) -> &str {
+pub fn message(event: &KubeObject) -> &str {
     event.text("/message").or_else(|| event.text("/note")).unwrap_or_default()
 }
 
-fn last_seen(event: &KubeObject) -> Option<Time> {
+pub fn last_seen(event: &KubeObject) -> Option<Time> {
     ["/series/lastObservedTime", "/lastTimestamp", "/eventTime"].iter().find_map(|field| time(event.at(field)))
+}
+
+pub fn first_seen(event: &KubeObject) -> Option<Time> {
+    time(event.at("/firstTimestamp")).or_else(|| last_seen(event))
+}
+
+pub fn created(object: &KubeObject) -> Option<Time> {
+    time(object.at("/metadata/creationTimestamp"))
+}
+
+pub fn is_over(pod: &KubeObject) -> bool {
+    matches!(pod.text("/status/phase"), Some("Succeeded" | "Failed"))
 }
 
 pub fn time(value: &Value) -> Option<Time> {

@@ -21,6 +21,8 @@ pub fn down(node: &KubeObject) -> Option<Fault> {
         Fault::shown(CauseKind::KubeletUnavailable, detail)
     } else if message.contains("container runtime is down") || message.contains("container runtime status check") {
         Fault::shown(CauseKind::ContainerdUnavailable, detail)
+    } else if message.contains("NetworkPluginNotReady") || message.contains("network not ready") {
+        Fault::shown(CauseKind::NodeCniFailure, detail)
     } else {
         Fault::new(Proof::Indicated, CauseKind::Unexplained, detail)
     };
@@ -32,7 +34,7 @@ pub fn unwell(cluster: &Cluster<'_>) -> impl Iterator<Item = Fault> {
     cluster.all("Node").filter_map(|node| Some(Fault { proof: Proof::Hinted, ..down(node).or_else(|| pressed(node))? }))
 }
 
-fn pressed(node: &KubeObject) -> Option<Fault> {
+pub fn pressed(node: &KubeObject) -> Option<Fault> {
     let mut conditions = node.list("/status/conditions").iter();
     let pressure = conditions.find(|it| text(&it["type"]).ends_with("Pressure") && it["status"] == "True")?;
     let fault = Fault::new(Proof::Hinted, CauseKind::NodePressure, format!("it reports {}", text(&pressure["type"])));

@@ -11,6 +11,7 @@ mod log_failures;
 mod log_traces;
 mod logs;
 mod metrics;
+mod pods;
 mod profiles;
 mod reach;
 mod repository;

@@ -12,7 +12,7 @@ use crate::support::{at, focus};
 
 /// A healthy service named `ledger`, which each test breaks in one way.
 #[derive(Clone)]
-struct Cluster(Vec<Value>);
+pub struct Cluster(pub Vec<Value>);
 
 fn object(kind: &str, name: &str, mut body: Value) -> Value {
     body["kind"] = kind.into();
@@ -23,7 +23,7 @@ fn object(kind: &str, name: &str, mut body: Value) -> Value {
     body
 }
 
-fn healthy() -> Cluster {
+pub fn healthy() -> Cluster {
     let owner = |kind, name| json!({"labels": {"app": "ledger"}, "ownerReferences": [{"kind": kind, "name": name}]});
     let probe = json!({"grpc": {"port": 80}});
     let spec = json!({"nodeName": "n1", "serviceAccountName": "ledger", "containers": [
@@ -54,7 +54,7 @@ fn healthy() -> Cluster {
 }
 
 impl Cluster {
-    fn set(mut self, kind: &str, path: &str, value: Value) -> Self {
+    pub fn set(mut self, kind: &str, path: &str, value: Value) -> Self {
         let object = self.0.iter_mut().find(|object| object["kind"] == kind).expect("the cluster has one of that kind");
         *path.split('/').fold(object, |at, key| match key.parse::<usize>() {
             Ok(index) => &mut at[index],
@@ -63,12 +63,12 @@ impl Cluster {
         self
     }
 
-    fn add(mut self, kind: &str, name: &str, body: Value) -> Self {
+    pub fn add(mut self, kind: &str, name: &str, body: Value) -> Self {
         self.0.push(object(kind, name, body));
         self
     }
 
-    fn event(self, kind: &str, reason: &str, message: &str) -> Self {
+    pub fn event(self, kind: &str, reason: &str, message: &str) -> Self {
         let name = if kind == "Pod" { "ledger-1-a" } else { "ledger-1" };
         self.add(
             "Event",
@@ -77,13 +77,13 @@ impl Cluster {
         )
     }
 
-    fn unready(self, state: Value) -> Self {
+    pub fn unready(self, state: Value) -> Self {
         self.set("Pod", "status/conditions/0/status", json!("False"))
             .set("Pod", "status/containerStatuses/0/ready", json!(false))
             .set("Pod", "status/containerStatuses/0/state", state)
     }
 
-    fn restarted(self, reason: &str, minute: i32) -> Self {
+    pub fn restarted(self, reason: &str, minute: i32) -> Self {
         let ended = json!({"terminated": {"reason": reason, "finishedAt": at(minute)}});
         self.set("Pod", "status/containerStatuses/0/restartCount", json!(3)).set(
             "Pod",
@@ -92,7 +92,7 @@ impl Cluster {
         )
     }
 
-    fn pending(self, verdict: &str) -> Self {
+    pub fn pending(self, verdict: &str) -> Self {
         self.set("Pod", "spec/nodeName", Value::Null).set("Pod", "status", json!({"phase": "Pending"})).event(
             "Pod",
             "FailedScheduling",
@@ -100,14 +100,14 @@ impl Cluster {
         )
     }
 
-    fn scan(&self, focus: &Focus) -> WorkloadScan {
+    pub fn scan(&self, focus: &Focus) -> WorkloadScan {
         let found = scan(&self.0.iter().cloned().map(KubeObject).collect(), focus);
         assert_eq!(scan(&self.0.iter().rev().cloned().map(KubeObject).collect(), focus), found);
         found
     }
 
     #[track_caller]
-    fn shows(&self, subject: &str, kind: CauseKind) {
+    pub fn shows(&self, subject: &str, kind: CauseKind) {
         let found = self.scan(&focus());
         let faults: Vec<_> = found.unhealthy.iter().map(|it| (it.subject.to_string(), it.kind)).collect();
         assert_eq!((faults, found.healthy), (vec![(subject.to_owned(), kind)], None));

@@ -169,6 +169,8 @@ pub enum LogSign {
     /// The process may not use a file or a directory.
     FileAccessDenied,
     OutOfMemory,
+    /// The program is built for another processor.
+    WrongArchitecture,
     /// A call to something else failed, so the fault may well lie there.
     CallFailed,
     /// The process cannot listen on a port, because another does.
