@@ -52,6 +52,25 @@ pub fn hypotheses<'a>(facts: &Facts<'a>) -> Vec<Hypothesis<'a>> {
     units.chain(candidates.into_iter().map(|it| it.told(facts))).collect()
 }
 
+/// A surge hurts because no pods were added, so an autoscaler that could not add them says more.
+pub fn explain_surges(all: &mut [Hypothesis<'_>]) {
+    use CauseKind::*;
+    for at in 0..all.len() {
+        let surge = &all[at];
+        let is_behind = |it: &Hypothesis<'_>| {
+            matches!(it.kind, AutoscalerAtLimit | AutoscalerMetricsUnavailable)
+                && it.proof > Proof::Hinted
+                && it.subject == surge.subject
+        };
+        if surge.kind == TrafficSurge
+            && let Some(autoscaler) = all.iter().skip(at).position(is_behind)
+        {
+            all[at + autoscaler].proof = all[at].proof.max(Proof::Indicated);
+            all.swap(at, at + autoscaler);
+        }
+    }
+}
+
 fn unit_down<'a>(facts: &Facts<'a>, log: Fact<'a, LogPattern>) -> Option<Hypothesis<'a>> {
     let Some(LogSign::UnitDown { node, kind }) = &log.sign else { return None };
     let subject = Subject::Node(node.clone());

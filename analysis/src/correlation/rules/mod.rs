@@ -43,6 +43,7 @@ pub fn hypotheses<'a>(facts: &Facts<'a>, victims: &Victims<'a>) -> Vec<Hypothesi
     all.extend(
         facts.profiles().filter_map(|profile| symptoms::hypothesis(facts, profile, victims.get(profile.service))),
     );
+    cluster::explain_surges(&mut all);
     routing::give_way(facts, &mut all);
     all
 }
