@@ -9,7 +9,7 @@ use sentinel_domain::{
     EvidenceId, Figure, ServiceName, Time,
     evidence::{Evidence, EvidenceGap},
     finding::{
-        CallGraph, ErrorOrigin, FindingType, LogPattern, LogSign, MetricAnomaly, MetricsSteady, Novelty, Proof, Shape,
+        CallGraph, Course, ErrorOrigin, FindingType, LogPattern, LogSign, MetricAnomaly, MetricsSteady, Novelty, Proof, Shape,
         SlowOperation, SlowStatement, Toll, TracesSteady, UnhealthyWorkload, WaitsOnCallee, found,
     },
     metric::Meaning,
@@ -223,6 +223,12 @@ impl<'a> Profile<'a> {
         let is_own = |it: &LogPattern| !matches!(it.sign, Some(LogSign::CallFailed | LogSign::UnitDown { .. }));
         let errors = self.all::<LogPattern>().filter(|it| it.is_error && it.novelty != Novelty::Unknown && is_own(it));
         errors.max_by_key(|it| it.lines)
+    }
+
+    /// A dependency's failure that the service logs now, and did not before.
+    pub fn current_failure(&self) -> Option<Fact<'a, LogPattern>> {
+        let is_current = |it: &LogPattern| it.failure.as_ref().is_some_and(|it| it.course == Course::Current);
+        self.all::<LogPattern>().filter(|it| it.novelty != Novelty::Unknown && is_current(it)).max_by_key(|it| it.lines)
     }
 
     pub fn broken_workload(&self) -> Option<Fact<'a, UnhealthyWorkload>> {

@@ -48,7 +48,8 @@ pub fn affected(case: Case<'_>) -> Vec<AffectedService> {
         .filter_map(|profile| {
             let mut citations: Vec<EvidenceId> = profile.suffering().into_iter().cloned().collect();
             // Without metrics or spans, a new error is all that there is to go by.
-            citations.extend(profile.own_error().filter(|_| profile.health().is_none()).map(|it| it.id.clone()));
+            let logged = profile.own_error().or_else(|| profile.current_failure());
+            citations.extend(logged.filter(|_| profile.health().is_none()).map(|it| it.id.clone()));
             citations.extend(correlation::starved(profile).map(|it| it.id.clone()));
             let severity = weights.get(profile.service).copied().unwrap_or_default();
             (!citations.is_empty()).then(|| AffectedService { service: profile.service.clone(), severity, citations })

@@ -31,7 +31,7 @@ pub fn find(facts: &Facts<'_>, ranked: &[Ranked<'_>]) -> Option<Cited> {
     let rest = "A fault that leaves no mark on what was read, or is older than the window, would not show.";
     match &facts.alert.service {
         Some(service) => {
-            let alerting = facts.alerting().filter(|it| it.own_error().is_none())?;
+            let alerting = facts.alerting().filter(|it| !is_erring(it))?;
             // An alert on anything else, such as a disk or a queue, is not answered by steady latency.
             let is_answered = facts.alert.signal.as_ref().is_none_or(|signal| alerting.is_steady_in(signal.meaning()));
             let is_moved = [Meaning::Traffic, Meaning::Memory].into_iter().any(|it| alerting.anomaly(it).is_some());
@@ -41,11 +41,14 @@ pub fn find(facts: &Facts<'_>, ranked: &[Ranked<'_>]) -> Option<Cited> {
         }
         None => {
             let healthy: Vec<_> = facts.profiles().filter_map(Profile::health).collect();
-            let is_erring = facts.profiles().any(|it| it.own_error().is_some());
             let summary =
                 format!("Nothing is wrong in what was read: no change in {}. {rest}", count(healthy.len(), "service"));
-            (!healthy.is_empty() && !is_erring)
+            (!healthy.is_empty() && !facts.profiles().any(is_erring))
                 .then(|| cited(summary, healthy.into_iter().take(MOST_CITED).chain(ready)))
         }
     }
+}
+
+fn is_erring(profile: &Profile<'_>) -> bool {
+    profile.own_error().or_else(|| profile.current_failure()).is_some()
 }

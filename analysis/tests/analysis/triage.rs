@@ -57,3 +57,23 @@ fn steady_errors_do_not_clear_an_alert_where_latency_is_missing() {
         assert_eq!(names(&incident.steady("web")), [""; 0]);
     }
 }
+
+#[test]
+fn a_service_that_is_seen_only_in_its_log_is_affected_by_a_failure_that_is_new() {
+    use sentinel_domain::finding::{DependencyFailure, FailureKind, LogPattern, LogSign, Novelty};
+    let logged = |novelty| {
+        let log = LogPattern {
+            service: "api".into(),
+            template: "connection refused".into(),
+            novelty,
+            is_error: true,
+            lines: 9,
+            first_seen: Some(at(-5)),
+            sign: Some(LogSign::CallFailed),
+            frame: None,
+            failure: Some(DependencyFailure::new(FailureKind::Refused)),
+        };
+        names(&Incident::new(&[]).steady("web").with(Source::Logs, log))
+    };
+    assert_eq!((logged(Novelty::New), logged(Novelty::Unknown)), (vec!["api".to_owned()], vec![]));
+}
