@@ -51,6 +51,7 @@ pub fn affected(case: Case<'_>) -> Vec<AffectedService> {
             let logged = profile.own_error().or_else(|| profile.current_failure());
             citations.extend(logged.filter(|_| profile.health().is_none()).map(|it| it.id.clone()));
             citations.extend(correlation::starved(profile).map(|it| it.id.clone()));
+            citations.extend(correlation::departed(profile).cloned());
             let severity = weights.get(profile.service).copied().unwrap_or_default();
             (!citations.is_empty()).then(|| AffectedService { service: profile.service.clone(), severity, citations })
         })

@@ -65,6 +65,10 @@ cause_kinds! {
     CertificateNameMismatch = "a host name that is not in its server's certificate",
     DatabaseReadOnly = "a database that takes no writes",
     DiskFull = "a full disk",
+    // request paths
+    RequestStepSkipped = "a step that requests silently skip",
+    RequestAborted = "requests that are given up part of the way",
+    ResponseIncorrect = "a wrong answer that passes for a success",
     // containers
     OomKilled = "a container killed for lack of memory",
     CrashLoop = "a container that keeps exiting",

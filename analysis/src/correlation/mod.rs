@@ -27,7 +27,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use hypothesis::{Hypothesis, cited, owned};
 use next_evidence::next_evidence;
 pub use report::{assess_service, blamed_deploy};
-pub(crate) use rules::starved;
+pub(crate) use rules::{paths::departed, starved};
 use sentinel_domain::{
     EvidenceId, Figure, Redacted, ServiceName,
     conclusion::{Conclusion, Confidence, Conflict, Diagnosis, Suspect},

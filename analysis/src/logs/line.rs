@@ -13,7 +13,7 @@ pub const WILDCARD: &str = "<*>";
 const MOST_BYTES: usize = 1000;
 pub const MOST_WORDS: usize = 48;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Level {
     Info,
     Warning,

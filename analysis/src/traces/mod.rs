@@ -1,5 +1,8 @@
 //! Findings from spans: where time is spent, who waits on whom, and where errors begin.
 
+mod operation;
+pub mod paths;
+mod shift;
 mod tree;
 
 use std::{
@@ -8,16 +11,17 @@ use std::{
 };
 
 use sentinel_domain::{
-    Figure, Redacted, ServiceName,
-    finding::{CallGraph, ErrorOrigin, SlowOperation, Statement, TracesSteady, WaitsOnCallee},
+    Figure, ServiceName,
+    finding::{CallGraph, ErrorOrigin, SlowOperation, TracesSteady, WaitsOnCallee},
     observation::{Dependency, Reading, Span},
     tool::{inputs::Focus, outputs::TraceScan},
 };
 use tree::Tree;
+use operation::Operation;
+pub(crate) use operation::operation_text;
 
 use crate::{
     coverage::{self, Periods, Split},
-    sql,
     stats::{median, quantile},
 };
 
@@ -26,7 +30,6 @@ const MOST_WAITS: usize = 15;
 const MOST_ERRORS: usize = 8;
 const MOST_STEADY: usize = 12;
 const MOST_DEPENDENCIES: usize = 500;
-const MOST_OPERATION_CHARS: usize = 200;
 
 /// The fewest spans that give a median.
 const FEWEST_SPANS: usize = 3;
@@ -38,13 +41,6 @@ const SLOW_SECONDS: f64 = 0.25;
 /// A new statement is also held to the service's earlier ones, if it is at least one in so many of its spans. A rarer
 /// one may only have been missed by the sample.
 const COMMON: u64 = 20;
-
-/// An operation's name without its data.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Operation {
-    Statement(Statement),
-    Other(String),
-}
 
 #[derive(Default)]
 struct Work {
@@ -228,41 +224,4 @@ impl Usual {
 fn slowdown(times: &Split<Vec<f64>>) -> Option<(f64, f64)> {
     let (usual, during) = (Usual::of(&times.before)?, typical(&times.during)?);
     usual.is_passed_by(during).then_some((usual.median, during))
-}
-
-pub(crate) fn operation_text(name: &str) -> Redacted {
-    Operation::of(name).text()
-}
-
-impl Operation {
-    fn of(name: &str) -> Self {
-        if sql::is_statement(name) {
-            return Self::Statement(sql::statement(name));
-        }
-        let name = name.split('?').next().unwrap_or_default();
-        let is_id = |part: &str| {
-            let digits = part.bytes().filter(u8::is_ascii_digit).count();
-            digits > 2 || (digits > 0 && digits == part.len())
-        };
-        let mut route = String::new();
-        for part in name[..name.floor_char_boundary(MOST_OPERATION_CHARS)].split_inclusive(['/', ' ']) {
-            let word = part.trim_end_matches(['/', ' ']);
-            route.extend(if is_id(word) { ["{id}", &part[word.len()..]] } else { [part, ""] });
-        }
-        Self::Other(route)
-    }
-
-    fn text(&self) -> Redacted {
-        match self {
-            Self::Statement(statement) => statement.0.clone(),
-            Self::Other(name) => Redacted::new(name),
-        }
-    }
-
-    fn statement(&self) -> Option<Statement> {
-        match self {
-            Self::Statement(statement) => Some(statement.clone()),
-            Self::Other(_) => None,
-        }
-    }
 }

@@ -120,6 +120,7 @@ findings! {
     WaitsOnCallee,
     ErrorOrigin,
     TracesSteady,
+    PathDeparture,
     // profiles
     ProfileCompared,
     // workloads

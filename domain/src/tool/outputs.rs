@@ -44,13 +44,14 @@ outputs! {
     TrafficScan { traffic: Option<Traffic> }
     VersionScan { comparison: Option<VersionComparison> }
     RecoveryScan { recovery: Option<Recovery> }
-    LogScan { patterns: Vec<LogPattern>, quiet: Vec<LogsQuiet> }
+    LogScan { patterns: Vec<LogPattern>, quiet: Vec<LogsQuiet>, departures: Vec<PathDeparture> }
     TraceScan {
         graph: Option<CallGraph>,
         slow: Vec<SlowOperation>,
         waits: Vec<WaitsOnCallee>,
         errors: Vec<ErrorOrigin>,
         steady: Vec<TracesSteady>,
+        departures: Vec<PathDeparture>,
     }
     ProfileScan { comparison: Option<ProfileCompared> }
     ServiceLookup { listing: Option<ServiceListing> }

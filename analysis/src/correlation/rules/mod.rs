@@ -6,6 +6,7 @@ mod database;
 pub(super) mod dependencies;
 mod network;
 mod nodes;
+pub(super) mod paths;
 mod releases;
 mod resources;
 mod routing;
@@ -40,6 +41,7 @@ pub fn hypotheses<'a>(facts: &Facts<'a>, victims: &Victims<'a>) -> Vec<Hypothesi
     all.extend(nodes::hypothesis(facts, victims));
     all.extend(facts.profiles().filter_map(|profile| network::all_calls_slow(facts, profile, victims)));
     all.extend(facts.profiles().filter_map(|profile| traffic::gives_up(facts, profile)));
+    all.extend(paths::hypotheses(facts));
     all.extend(
         facts.profiles().filter_map(|profile| symptoms::hypothesis(facts, profile, victims.get(profile.service))),
     );
