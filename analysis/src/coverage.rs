@@ -60,7 +60,8 @@ impl Periods {
         const FEWEST_BEFORE: usize = 5;
         let anchor = anchor(newest, focus.alert_at);
         let has_past = |end: f64| times.clone().filter(|time| seconds(*time) < end).nth(FEWEST_BEFORE - 1).is_some();
-        match focus.onset.map(seconds) {
+        // The fault was there when the alert fired, even if metrics show it only later.
+        match focus.onset.map(seconds).map(|onset| if onset > anchor { anchor - MARGIN_SECONDS } else { onset }) {
             Some(onset) if has_past(onset - MARGIN_SECONDS) => Self {
                 before_ends: onset - MARGIN_SECONDS,
                 during_starts: onset.max(anchor - RECENT_SECONDS),

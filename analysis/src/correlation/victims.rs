@@ -32,7 +32,12 @@ pub struct Victim<'a> {
 pub type Victims<'a> = BTreeMap<&'a ServiceName, Victim<'a>>;
 
 pub fn find<'a>(facts: &Facts<'a>) -> Victims<'a> {
-    let victim = |profile: &Profile<'a>| Some((profile.service, traced(profile).or_else(|| super::rules::paths::victim(profile)).or_else(|| inferred(facts, profile))?));
+    let victim = |profile: &Profile<'a>| {
+        Some((
+            profile.service,
+            traced(profile).or_else(|| super::rules::paths::victim(profile)).or_else(|| inferred(facts, profile))?,
+        ))
+    };
     let mut victims: Victims<'a> = facts.profiles().filter_map(victim).collect();
     super::rules::dependencies::add_victims(facts, &mut victims);
     // Two services that call each other cannot both be excused by it.

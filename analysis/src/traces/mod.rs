@@ -3,6 +3,7 @@
 mod operation;
 pub mod paths;
 mod shift;
+mod times;
 mod tree;
 
 use std::{
@@ -10,19 +11,20 @@ use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
 };
 
+use operation::Operation;
+pub(crate) use operation::operation_text;
 use sentinel_domain::{
     Figure, ServiceName,
     finding::{CallGraph, ErrorOrigin, SlowOperation, TracesSteady, WaitsOnCallee},
     observation::{Dependency, Reading, Span},
     tool::{inputs::Focus, outputs::TraceScan},
 };
+use times::{FEWEST_SPANS, Timed, Times, Usual, typical};
 use tree::Tree;
-use operation::Operation;
-pub(crate) use operation::operation_text;
 
 use crate::{
-    coverage::{self, Periods, Split},
-    stats::{median, quantile},
+    coverage::{self, Period, Periods, Split},
+    stats::seconds,
 };
 
 const MOST_SLOW: usize = 10;
@@ -31,11 +33,6 @@ const MOST_ERRORS: usize = 8;
 const MOST_STEADY: usize = 12;
 const MOST_DEPENDENCIES: usize = 500;
 
-/// The fewest spans that give a median.
-const FEWEST_SPANS: usize = 3;
-/// Slower means this many times as long, and at least this much longer.
-const SLOWER_BY: f64 = 2.0;
-const LEAST_ADDED_SECONDS: f64 = 0.01;
 /// The least self-time that is slow for an operation with no past.
 const SLOW_SECONDS: f64 = 0.25;
 /// A new statement is also held to the service's earlier ones, if it is at least one in so many of its spans. A rarer
@@ -43,17 +40,11 @@ const SLOW_SECONDS: f64 = 0.25;
 const COMMON: u64 = 20;
 
 #[derive(Default)]
-struct Work {
-    self_seconds: Split<Vec<f64>>,
+struct Work<'a> {
+    own: Times<'a>,
     spans: Split<u64>,
     /// Failed spans with no failed child.
     origins: Split<u64>,
-}
-
-#[derive(Default)]
-struct Calls {
-    wait: Split<Vec<f64>>,
-    transit: Split<Vec<f64>>,
 }
 
 /// Gives at most 10 slow operations, 15 waits, 8 error origins, 12 steady services and 500 dependencies.
@@ -63,32 +54,48 @@ pub fn scan(reading: &Reading<Span>, focus: &Focus) -> TraceScan {
     let tree = Tree::new(reading);
 
     let mut names: HashMap<&str, Operation> = HashMap::new();
-    let mut work: BTreeMap<(&ServiceName, Operation), Work> = BTreeMap::new();
-    let mut calls: BTreeMap<(&ServiceName, &ServiceName, Operation), Calls> = BTreeMap::new();
+    let mut work: BTreeMap<(&ServiceName, Operation), Work<'_>> = BTreeMap::new();
+    // Under no operation, all the calls from one service to another.
+    let mut calls: BTreeMap<(&ServiceName, &ServiceName, Option<Operation>), Times<'_>> = BTreeMap::new();
+    let mut traces: HashMap<&str, usize> = HashMap::new();
     let mut dependencies = BTreeSet::new();
+    let usual_callees = usual_callees(&tree, &periods);
     for node in tree.nodes() {
-        let Span { service, operation, start, .. } = node.span;
+        let Span { service, operation, start, instance, trace_id, .. } = node.span;
         let caller = node.parent().filter(|parent| parent.span.service != *service);
         let edge = caller.map(|caller| (&caller.span.service, service));
         dependencies.extend(edge.filter(|(caller, callee)| is_wanted(caller) || is_wanted(callee)));
-        let Some(period) = periods.of(*start) else { continue };
-        let operation = names.entry(operation).or_insert_with(|| Operation::of(operation));
+        let (period, next) = (periods.of(*start), traces.len());
+        let trace = *traces.entry(trace_id).or_insert(next);
+        let timed =
+            Timed { start: seconds(*start), trace, period, instance: instance.as_ref(), seconds: 0.0, transit: 0.0 };
+        let mut name = |name| names.entry(name).or_insert_with(|| Operation::of(name)).clone();
 
         if let Some(caller) = caller.filter(|caller| is_wanted(&caller.span.service)) {
-            let calls = calls.entry((&caller.span.service, service, operation.clone())).or_default();
             let transit = if caller.is_client() { caller.self_seconds() } else { 0.0 };
-            calls.wait.side(period).push(node.seconds() + transit);
-            calls.transit.side(period).push(transit);
+            for operation in [Some(name(operation)), None] {
+                let times = calls.entry((&caller.span.service, service, operation)).or_default();
+                times.0.push(Timed { seconds: node.seconds() + transit, transit, ..timed });
+            }
         }
-        if is_wanted(service) {
-            let work = work.entry((service, operation.clone())).or_default();
+        if !is_wanted(service) {
+            continue;
+        }
+        // A call whose callee left no span, because it hung or its span was lost, is a wait all the same.
+        let unanswered = usual_callees.get(&(service, &**operation)).filter(|_| node.children().next().is_none());
+        if let Some(callee) = unanswered {
+            let times = calls.entry((service, &callee.service, Some(name(&callee.operation)))).or_default();
+            times.0.push(Timed { seconds: node.seconds(), instance: None, ..timed });
+        }
+        let work = work.entry((service, name(operation))).or_default();
+        if !node.is_client() && unanswered.is_none() {
+            work.own.0.push(Timed { seconds: node.self_seconds(), ..timed });
+        }
+        if let Some(period) = period {
             *work.spans.side(period) += 1;
             // A call that fails while its callee succeeds was given up on: the callee was slow, not the caller broken.
             let is_origin = node.failed() && !node.is_client() && !node.children().any(|child| child.failed());
             *work.origins.side(period) += u64::from(is_origin);
-            if !node.is_client() {
-                work.self_seconds.side(period).push(node.self_seconds());
-            }
         }
     }
 
@@ -106,7 +113,7 @@ pub fn scan(reading: &Reading<Span>, focus: &Focus) -> TraceScan {
     scan
 }
 
-fn own_work(work: &BTreeMap<(&ServiceName, Operation), Work>, is_current: bool) -> TraceScan {
+fn own_work(work: &BTreeMap<(&ServiceName, Operation), Work<'_>>, is_current: bool) -> TraceScan {
     let mut totals: BTreeMap<&ServiceName, Split<u64>> = BTreeMap::new();
     for ((service, _), work) in work {
         let total = totals.entry(service).or_default();
@@ -117,7 +124,7 @@ fn own_work(work: &BTreeMap<(&ServiceName, Operation), Work>, is_current: bool) 
 
     let mut earlier: BTreeMap<&ServiceName, Vec<f64>> = BTreeMap::new();
     for ((service, _), work) in work.iter().filter(|((_, operation), _)| matches!(operation, Operation::Statement(_))) {
-        earlier.entry(service).or_default().extend(&work.self_seconds.before);
+        earlier.entry(service).or_default().extend(work.own.seconds(Period::Before));
     }
     let statements: BTreeMap<_, _> =
         earlier.into_iter().filter_map(|(it, times)| Some((it, Usual::of(&times)?))).collect();
@@ -125,24 +132,25 @@ fn own_work(work: &BTreeMap<(&ServiceName, Operation), Work>, is_current: bool) 
     let mut scan = TraceScan::default();
     for ((service, operation), work) in work {
         let is_new = work.spans.before == 0 && totals.get(service).is_some_and(is_comparable);
-        let times = match slowdown(&work.self_seconds) {
-            Some((usual, during)) => Some((Some(usual), during)),
+        let times = match work.own.slowdown() {
+            Some(it) => Some((Some(it.usual), it.during, it.part)),
             None if is_new => {
                 let is_common = totals.get(service).is_some_and(|all| work.spans.during * COMMON >= all.during);
                 let earlier = statements.get(service).filter(|_| is_common && operation.statement().is_some());
                 let is_slow =
                     |during: &f64| *during >= SLOW_SECONDS || earlier.is_some_and(|it| it.is_passed_by(*during));
-                typical(&work.self_seconds.during).filter(is_slow).map(|during| (None, during))
+                typical(&work.own.seconds(Period::During)).filter(is_slow).map(|during| (None, during, None))
             }
             None => None,
         };
-        scan.slow.extend(times.map(|(usual, during)| SlowOperation {
+        scan.slow.extend(times.map(|(usual, during, part)| SlowOperation {
             service: (*service).clone(),
             operation: operation.text(),
             statement: operation.statement(),
             usual_seconds: usual.map(Figure::new),
             during_seconds: during.into(),
             spans: work.spans.during,
+            part,
         }));
         if work.fails_more() {
             let (failed, spans) = (work.origins.during, work.spans.during);
@@ -166,7 +174,7 @@ fn own_work(work: &BTreeMap<(&ServiceName, Operation), Work>, is_current: bool) 
     scan
 }
 
-impl Work {
+impl Work<'_> {
     fn fails_more(&self) -> bool {
         let share = |failed: u64, spans: u64| failed as f64 / spans.max(1) as f64;
         let (usual, during) =
@@ -177,51 +185,41 @@ impl Work {
 
 /// Calls are compared operation by operation, so that a change in their mix is no slowdown. Each pair of services
 /// keeps its worst.
-fn waits(calls: &BTreeMap<(&ServiceName, &ServiceName, Operation), Calls>) -> Vec<WaitsOnCallee> {
+fn waits(calls: &BTreeMap<(&ServiceName, &ServiceName, Option<Operation>), Times<'_>>) -> Vec<WaitsOnCallee> {
     let added = |it: &WaitsOnCallee| Reverse(Figure::new(it.during_seconds.get() - it.usual_seconds.get()));
-    let mut waits: Vec<WaitsOnCallee> = calls
+    let mut waits: Vec<(bool, WaitsOnCallee)> = calls
         .iter()
-        .filter_map(|((caller, callee, _), calls)| {
-            let (usual, during) = slowdown(&calls.wait)?;
-            let added_transit = typical(&calls.transit.during)? - typical(&calls.transit.before)?;
-            Some(WaitsOnCallee {
+        .filter_map(|((caller, callee, operation), times)| {
+            let slowdown = if operation.is_some() { times.slowdown() } else { times.stalled() }?;
+            let wait = WaitsOnCallee {
                 service: (*caller).clone(),
                 callee: (*callee).clone(),
-                usual_seconds: usual.into(),
-                during_seconds: during.into(),
-                in_transit: added_transit > (during - usual) / 2.0,
-            })
+                usual_seconds: slowdown.usual.into(),
+                during_seconds: slowdown.during.into(),
+                in_transit: slowdown.in_transit,
+                part: slowdown.part,
+            };
+            Some((operation.is_none(), wait))
         })
         .collect();
-    waits.sort_by_key(|it| (it.service.clone(), it.callee.clone(), added(it)));
-    waits.dedup_by_key(|it| (it.service.clone(), it.callee.clone()));
-    waits.sort_by_key(added);
-    waits.truncate(MOST_WAITS);
-    waits
+    waits.sort_by_key(|(is_pooled, it)| (it.service.clone(), it.callee.clone(), *is_pooled, added(it)));
+    waits.dedup_by_key(|(_, it)| (it.service.clone(), it.callee.clone()));
+    waits.sort_by_key(|(_, it)| added(it));
+    waits.into_iter().map(|(_, wait)| wait).take(MOST_WAITS).collect()
 }
 
-fn typical(times: &[f64]) -> Option<f64> {
-    median(times.iter().copied()).filter(|_| times.len() >= FEWEST_SPANS)
-}
-
-struct Usual {
-    median: f64,
-    /// All but a few times are below it.
-    high: f64,
-}
-
-impl Usual {
-    fn of(times: &[f64]) -> Option<Self> {
-        Some(Self { median: typical(times)?, high: quantile(times.iter().copied(), 0.9)? })
+/// The callee of each span that, before the fault, was nearly always the caller's side of a call to that one service.
+fn usual_callees<'a>(tree: &Tree<'a>, periods: &Periods) -> HashMap<(&'a ServiceName, &'a str), &'a Span> {
+    let mut seen: HashMap<_, (usize, BTreeMap<&ServiceName, (usize, &Span)>)> = HashMap::new();
+    for node in tree.nodes().filter(|node| periods.of(node.span.start) == Some(Period::Before)) {
+        let (all, callees) = seen.entry((&node.span.service, &*node.span.operation)).or_default();
+        *all += 1;
+        for callee in node.children().take(usize::from(node.is_client())) {
+            callees.entry(&callee.span.service).or_insert((0, callee.span)).0 += 1;
+        }
     }
-
-    fn is_passed_by(&self, during: f64) -> bool {
-        during > self.high && during >= self.median * SLOWER_BY && during - self.median >= LEAST_ADDED_SECONDS
-    }
-}
-
-/// The medians before and during, if the second is slower.
-fn slowdown(times: &Split<Vec<f64>>) -> Option<(f64, f64)> {
-    let (usual, during) = (Usual::of(&times.before)?, typical(&times.during)?);
-    usual.is_passed_by(during).then_some((usual.median, during))
+    let usual = seen.into_iter().filter_map(|(name, (all, callees))| {
+        Some((name, callees.into_values().find(|(calls, _)| 10 * calls >= 9 * all)?.1))
+    });
+    usual.collect()
 }

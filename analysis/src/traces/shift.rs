@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 const SLICE_SECONDS: f64 = 10.0;
-/// The fewest traces before a shift, and the fewest hits since.
+/// The fewest trials before a shift, and the fewest traces that are hit since.
 const FEWEST: usize = 3;
 
 /// One chance for the thing to happen.
@@ -27,9 +27,6 @@ struct Weight {
 pub struct Shift {
     /// The first trial since the shift, which is a hit.
     pub at: usize,
-    /// The share of hits before it.
-    pub usual: f64,
-    pub during: f64,
     /// The chance of such a split of the hits, as a negative power of ten.
     pub surprise: f64,
 }
@@ -37,8 +34,9 @@ pub struct Shift {
 /// The likeliest shift of those that `is_allowed`, given its trial and the shares before and since. `trials` are in
 /// order of time.
 pub fn find(trials: &[Trial], is_allowed: impl Fn(&Trial, f64, f64) -> bool) -> Option<Shift> {
-    let traces_hit: BTreeSet<_> = trials.iter().filter(|it| it.is_hit).map(|it| it.trace).collect();
-    if traces_hit.len() < FEWEST {
+    // Most series are all of one kind, and are turned away cheaply.
+    let hits = trials.iter().filter(|it| it.is_hit).count();
+    if hits < FEWEST || trials.len() - hits < FEWEST {
         return None;
     }
     let weights = weights(trials);
@@ -55,8 +53,9 @@ pub fn find(trials: &[Trial], is_allowed: impl Fn(&Trial, f64, f64) -> bool) -> 
         before = before.with(trial, *weight);
     }
     let (_, at, before, since) = best?;
-    let is_repeated = trials[at..].iter().filter(|it| it.is_hit).nth(FEWEST - 1).is_some();
-    is_repeated.then(|| Shift { at, usual: before.share(), during: since.share(), surprise: surprise(before, since) })
+    let is_repeated =
+        trials[at..].iter().filter(|it| it.is_hit).map(|it| it.trace).collect::<BTreeSet<_>>().len() >= FEWEST;
+    is_repeated.then(|| Shift { at, surprise: surprise(before, since) })
 }
 
 fn weights(trials: &[Trial]) -> Vec<f64> {
@@ -117,7 +116,7 @@ mod tests {
     #[test]
     fn trials_that_are_far_apart_get_fishers_exact_chance() {
         let clean = shift("000000001111", 60.0).unwrap();
-        assert_eq!((clean.at, clean.usual, clean.during), (8, 0.0, 1.0));
+        assert_eq!(clean.at, 8);
         assert!((clean.surprise - 495_f64.log10()).abs() < 1e-3, "{clean:?}");
         // Of the 3003 ways to place 6 hits among 14, 49 put five or more in the last six.
         let mixed = shift("01000000111101", 60.0).unwrap();

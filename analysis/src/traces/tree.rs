@@ -72,7 +72,21 @@ impl<'t, 'a> Node<'t, 'a> {
             covered += (end - start.max(reached)).max(0.0);
             reached = reached.max(end);
         }
-        (self.seconds() - covered).max(0.0)
+        (self.seconds() - covered.max(self.wrapped_seconds())).max(0.0)
+    }
+
+    /// Asynchronous frameworks record a handler and the call that it awaits as siblings. The length of that call, if
+    /// it begins within this span and takes up nearly all of it.
+    fn wrapped_seconds(self) -> f64 {
+        let Some(parent) = self.parent().filter(|_| self.children().next().is_none()) else { return 0.0 };
+        let siblings = &self.tree.children[parent.at];
+        let next = siblings.get(siblings.partition_point(|at| *at <= self.at)).map(|at| self.tree.node(*at));
+        let is_wrapped = |next: &Self| {
+            let delay = (next.span.start - self.span.start).as_seconds_f64();
+            let is_call = next.is_client() && next.span.service == self.span.service;
+            is_call && delay < 0.2 * self.seconds() && (0.8..=1.05).contains(&(next.seconds() / self.seconds()))
+        };
+        next.filter(is_wrapped).map_or(0.0, Self::seconds)
     }
 
     /// Whether it is the caller's side of one call. Its self-time is then spent between the two services.

@@ -89,6 +89,7 @@ impl Incident {
             usual_seconds: Some(0.01.into()),
             during_seconds: 1.9.into(),
             spans: 40,
+            part: None,
         };
         self.with(Source::Traces, slow)
     }
@@ -158,7 +159,14 @@ pub fn leak(service: &str) -> MetricAnomaly {
 
 pub fn wait(service: &str, callee: &str) -> WaitsOnCallee {
     let (usual_seconds, during_seconds) = (0.02.into(), 1.9.into());
-    WaitsOnCallee { service: service.into(), callee: callee.into(), usual_seconds, during_seconds, in_transit: false }
+    WaitsOnCallee {
+        service: service.into(),
+        callee: callee.into(),
+        usual_seconds,
+        during_seconds,
+        in_transit: false,
+        part: None,
+    }
 }
 
 pub fn deploy(service: &str, version: &str, minutes: i32) -> ChangeMade {

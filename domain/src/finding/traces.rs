@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Statement;
 use crate::{
-    Figure, Redacted, ServiceName, Time,
+    Figure, Name, Redacted, ServiceName, Time,
     figure::{count, listed},
     observation::Dependency,
     time::clock,
@@ -38,6 +38,24 @@ pub struct SlowOperation {
     pub usual_seconds: Option<Figure>,
     pub during_seconds: Figure,
     pub spans: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part: Option<SlowPart>,
+}
+
+/// Only some spans are slow, and the time given is the median of those.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct SlowPart {
+    pub slow: u64,
+    pub spans: u64,
+    /// The pod that has nearly all of them, while others are as usual.
+    pub instance: Option<Name>,
+}
+
+impl fmt::Display for SlowPart {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of {}", self.slow, count(self.spans, "span"))?;
+        self.instance.iter().try_for_each(|instance| write!(f, ", on {instance}"))
+    }
 }
 
 impl fmt::Display for SlowOperation {
@@ -46,7 +64,8 @@ impl fmt::Display for SlowOperation {
         match self.usual_seconds {
             Some(usual) => write!(f, ", usually {}", usual.as_seconds()),
             None => write!(f, ", which is new"),
-        }
+        }?;
+        self.part.iter().try_for_each(|part| write!(f, " ({part})"))
     }
 }
 
@@ -60,12 +79,15 @@ pub struct WaitsOnCallee {
     /// Whether most of the added time passes between the two services, in neither of them.
     #[serde(default)]
     pub in_transit: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part: Option<SlowPart>,
 }
 
 impl fmt::Display for WaitsOnCallee {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (usual, during) = (self.usual_seconds.as_seconds(), self.during_seconds.as_seconds());
         write!(f, "{} waits {during} on {}, usually {usual}", self.service, self.callee)?;
+        self.part.iter().try_for_each(|part| write!(f, " ({part})"))?;
         if self.in_transit { f.write_str("; the added time passes between the two") } else { Ok(()) }
     }
 }

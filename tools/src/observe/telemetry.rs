@@ -2,11 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use sentinel_analysis::{logs, traces, workloads};
+use futures_util::future::join;
+use sentinel_analysis::{
+    logs,
+    traces::{self, paths},
+    workloads,
+};
 use sentinel_domain::{
     evidence::{GapReason, Shortfall},
     finding::CallGraph,
     lifecycle::Phase,
+    observation::Reading,
     tool::{inputs::*, outputs::*},
 };
 
@@ -23,7 +29,13 @@ impl Tool for FetchServiceLogs {
 
     async fn run(self, reach: &Reach) -> Result<LogScan, Halt> {
         let lines = configured(&reach.sources.logs)?.lines(&question(&self.focus)).await?;
-        analyse(lines, move |lines| logs::scan(lines, &self.focus)).await
+        // Where there are spans, their tool follows paths through both.
+        let follows_paths = self.focus.service.is_none() && reach.sources.traces.is_none();
+        analyse(lines, move |lines| {
+            let departures = follows_paths.then(|| paths::scan(&Reading::from_iter([]), lines, &self.focus));
+            LogScan { departures: departures.unwrap_or_default(), ..logs::scan(lines, &self.focus) }
+        })
+        .await
     }
 }
 
@@ -31,8 +43,18 @@ impl Tool for GetDistributedTraces {
     const PHASES: &'static [Phase] = SCANNING;
 
     async fn run(self, reach: &Reach) -> Result<TraceScan, Halt> {
-        let spans = configured(&reach.sources.traces)?.spans(&question(&self.focus)).await?;
-        analyse(spans, move |spans| traces::scan(spans, &self.focus)).await
+        let (source, question) = (configured(&reach.sources.traces)?, question(&self.focus));
+        // Paths need whole traces, which only a look across all services is sure to get. Triage asks for the same lines
+        // at the same moment, so that read is shared, and it is the other tool that reports its gaps.
+        let follows_paths = self.focus.service.is_none();
+        let lines = async { reach.sources.logs.as_ref().filter(|_| follows_paths)?.lines(&question).await.ok() };
+        let (spans, lines) = join(source.spans(&question), lines).await;
+        let lines = lines.unwrap_or_else(|| Reading::from_iter([]));
+        analyse(spans?, move |spans| {
+            let departures = follows_paths.then(|| paths::scan(spans, &lines, &self.focus));
+            TraceScan { departures: departures.unwrap_or_default(), ..traces::scan(spans, &self.focus) }
+        })
+        .await
     }
 }
 

@@ -25,6 +25,8 @@ const SURPRISING: f64 = 4.0;
 const OVERWHELMING: f64 = 8.0;
 /// A second sign counts for this much surprise.
 const SIGN: f64 = 1.0;
+/// A departure with less than this share of the clearest one's surprise is only a hint.
+const ECHO: f64 = 0.5;
 const MOST_FOLLOWERS: usize = 4;
 
 type Departure<'a> = Fact<'a, PathDeparture>;
@@ -38,10 +40,20 @@ pub fn hypotheses<'a>(facts: &Facts<'a>) -> Vec<Hypothesis<'a>> {
         departures.sort_by_key(|it| (&it.finding.service, std::cmp::Reverse(it.surprise)));
         departures.dedup_by_key(|it| &it.finding.service);
     }
-    let own = facts.profiles().filter_map(|profile| {
-        begins_in(facts, profile, followers.get(profile.service).map_or(&[], Vec::as_slice))
-    });
-    own.chain(followers.iter().filter_map(|(service, followers)| seen_by_callers(facts, service, followers))).collect()
+    let is_cause = |it: &Departure<'a>| {
+        it.lead.as_ref().is_none_or(|lead| lead.link == PathLink::WrongAnswer) && is_timely(facts, it)
+    };
+    let clearest = clearest(facts.all::<PathDeparture>().filter(is_cause)).map_or(0.0, |it| it.surprise.get());
+    let own = facts
+        .profiles()
+        .filter_map(|profile| begins_in(facts, profile, followers.get(profile.service).map_or(&[], Vec::as_slice)));
+    let pointed_to = followers.iter().filter_map(|(service, followers)| seen_by_callers(facts, service, followers));
+    // What one request fails to write, a later one fails to find. Such an echo is in other traces, and is fainter.
+    let echoes = |(it, surprise): (Hypothesis<'a>, Figure)| match surprise.get() < ECHO * clearest {
+        true => Hypothesis { proof: Proof::Hinted, ..it },
+        false => it,
+    };
+    own.chain(pointed_to).map(echoes).collect()
 }
 
 fn clearest<'a>(departures: impl Iterator<Item = Departure<'a>>) -> Option<Departure<'a>> {
@@ -60,8 +72,11 @@ pub fn victim<'a>(profile: &Profile<'a>) -> Option<Victim<'a>> {
     let departure = clearest(profile.all::<PathDeparture>())?;
     let lead = departure.finding.lead.as_ref()?;
     // It may have a second fault, of its own: time that it spends itself is not explained by steps that it skips.
-    let is_own = |it: Departure<'_>| it.lead.is_none() && !it.change.is_slight() && it.surprise.get() >= SURPRISING;
-    (!profile.all::<PathDeparture>().any(is_own) && profile.slow_operation().is_none()).then(|| Victim {
+    let is_own = |it: Departure<'_>| {
+        it.lead.is_none() && !it.change.is_slight() && it.surprise.get() >= ECHO * departure.surprise.get()
+    };
+    let is_slow = profile.slow_operation().is_some() || super::starved(profile).is_some();
+    (!is_slow && !profile.all::<PathDeparture>().any(is_own)).then(|| Victim {
         of: vec![&lead.service],
         is_traced: true,
         reason: format!("{} leaves its usual path only where {lead}.", profile.service),
@@ -69,14 +84,22 @@ pub fn victim<'a>(profile: &Profile<'a>) -> Option<Victim<'a>> {
     })
 }
 
-fn begins_in<'a>(facts: &Facts<'a>, profile: &Profile<'a>, followers: &[Departure<'a>]) -> Option<Hypothesis<'a>> {
-    let (service, departure) = (profile.service, clearest(profile.all::<PathDeparture>().filter(|it| it.lead.is_none()))?);
-    let came_first = |it: &Fact<'a, ChangeMade>| (-60.0..=TOGETHER_SECONDS).contains(&elapsed(it.time, departure.since));
+fn begins_in<'a>(
+    facts: &Facts<'a>,
+    profile: &Profile<'a>,
+    followers: &[Departure<'a>],
+) -> Option<(Hypothesis<'a>, Figure)> {
+    let (service, departure) =
+        (profile.service, clearest(profile.all::<PathDeparture>().filter(|it| it.lead.is_none()))?);
+    let came_first =
+        |it: &Fact<'a, ChangeMade>| (-60.0..=TOGETHER_SECONDS).contains(&elapsed(it.time, departure.since));
     let change = profile.all::<ChangeMade>().filter(came_first).max_by_key(|it| it.time);
     let is_felt = !followers.is_empty() || profile.symptom().is_some_and(|it| together(it.onset, departure.since));
     let kind = match departure.change {
         // A release may well reword, add or drop a step, and mean to.
-        PathChange::Differs | PathChange::Grows | PathChange::SkipsLines if change.is_some() && !is_felt => return None,
+        PathChange::Differs | PathChange::Grows | PathChange::SkipsLines if change.is_some() && !is_felt => {
+            return None;
+        }
         PathChange::GivesUp => CauseKind::RequestAborted,
         PathChange::SkipsWork | PathChange::SkipsLines => CauseKind::RequestStepSkipped,
         PathChange::Complains => CauseKind::ApplicationError,
@@ -96,18 +119,26 @@ fn begins_in<'a>(facts: &Facts<'a>, profile: &Profile<'a>, followers: &[Departur
     it.infer(format!("No other service leaves its path before {service} does in these traces."), [departure.id]);
     cite_followers(&mut it, followers);
     if !departure.uncalled.is_empty() {
-        let summary = format!("{} merely stop being called by it.", listed(&departure.uncalled));
-        it.infer(summary.replace("merely stop ", if departure.uncalled.len() == 1 { "merely stops " } else { "merely stop " }), [departure.id]);
+        let uncalled = listed(&departure.uncalled);
+        it.infer(
+            format!("These requests no longer reach {uncalled}, where any drop in traffic is a result."),
+            [departure.id],
+        );
     }
     it.story.factors.extend(change.map(|change| {
         cited(format!("The {} of {service} at {} came just before.", change.kind, clock(change.time)), [change.id])
     }));
-    let doubt = departure.after_callee.as_ref().map(|callee| format!(" A wrong answer from {callee} would look the same."));
-    Some(it.sum_up(format!("{}.{}", departure.finding, doubt.unwrap_or_default())))
+    let doubt =
+        departure.after_callee.as_ref().map(|callee| format!(" A wrong answer from {callee} would look the same."));
+    Some((it.sum_up(format!("{}.{}", departure.finding, doubt.unwrap_or_default())), departure.surprise))
 }
 
 /// A service that shows no departure of its own, though its callers' point to it.
-fn seen_by_callers<'a>(facts: &Facts<'a>, service: &'a ServiceName, followers: &[Departure<'a>]) -> Option<Hypothesis<'a>> {
+fn seen_by_callers<'a>(
+    facts: &Facts<'a>,
+    service: &'a ServiceName,
+    followers: &[Departure<'a>],
+) -> Option<(Hypothesis<'a>, Figure)> {
     let departure = clearest(followers.iter().copied())?;
     let (kind, is_mechanism) = match departure.lead.as_ref()?.link {
         PathLink::WrongAnswer => (CauseKind::ResponseIncorrect, true),
@@ -117,15 +148,25 @@ fn seen_by_callers<'a>(facts: &Facts<'a>, service: &'a ServiceName, followers: &
     let is_indicated = is_mechanism && departure.surprise.get() >= SURPRISING && is_timely(facts, &departure);
     let proof = if is_indicated { Proof::Indicated } else { Proof::Hinted };
     let mut it = suspect(service, kind, proof, &departure, departure.surprise.get());
+    it.strength *= if is_mechanism { 1.0 } else { 0.5 };
     cite_followers(&mut it, followers);
-    Some(it.sum_up(format!("The requests that go wrong point to {service}: {}.", departure.finding)))
+    Some((
+        it.sum_up(format!("The requests that go wrong point to {service}: {}.", departure.finding)),
+        departure.surprise,
+    ))
 }
 
-fn suspect<'a>(service: &'a ServiceName, kind: CauseKind, proof: Proof, seen: &PathDeparture, weight: f64) -> Hypothesis<'a> {
+fn suspect<'a>(
+    service: &'a ServiceName,
+    kind: CauseKind,
+    proof: Proof,
+    seen: &PathDeparture,
+    weight: f64,
+) -> Hypothesis<'a> {
     // A fault that stops every request is likelier to be the alert's than one that comes and goes.
     let share = seen.departed as f64 / seen.requests.max(1) as f64;
     Hypothesis {
-        strength: Figure::new(share.sqrt() * weight / (weight + SURPRISING)).get(),
+        strength: share.sqrt() * weight / (weight + SURPRISING / 2.0),
         onset: Some(seen.since),
         services: vec![service],
         ..Hypothesis::about(Subject::Service(service.clone()), kind, proof, &[Source::Traces, Source::Logs])
@@ -143,5 +184,6 @@ fn cite_followers<'a>(hypothesis: &mut Hypothesis<'a>, followers: &[Departure<'a
 
 /// A path that changed long before the alert and its symptom is how things are now.
 fn is_timely(facts: &Facts<'_>, departure: &PathDeparture) -> bool {
-    together(departure.since, facts.alert.at) || facts.alert_symptom().is_some_and(|it| together(it.onset, departure.since))
+    together(departure.since, facts.alert.at)
+        || facts.alert_symptom().is_some_and(|it| together(it.onset, departure.since))
 }

@@ -6,7 +6,6 @@
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet, HashMap},
-
 };
 
 use sentinel_domain::Figure;
@@ -30,7 +29,7 @@ const LEAST_SHARE: f64 = 0.2;
 /// How many of a step's successors are followed, how many of an operation's errors, and how many shifts are weighed.
 const MOST_SUCCESSORS: usize = 4;
 const MOST_ERRORS: usize = 8;
-const MOST_WEIGHED: usize = 16;
+const MOST_WEIGHED: usize = 24;
 
 /// What a request that got as far as some step may do next.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,14 +54,14 @@ pub struct Departure<'r, 'a> {
     pub appeared: Vec<StepId>,
 }
 
-/// The most surprising departure that begins by `latest` and is still seen after `recent`. `own` are the requests of
-/// one operation, in order of time.
+/// The departures that begin by `latest` and are still seen after `recent`, each of other requests and the most
+/// surprising first. `own` are the requests of one operation, in order of time.
 pub fn find<'r, 'a>(
     requests: &Requests<'a>,
     own: &[&'r Request<'a>],
     latest: f64,
     recent: f64,
-) -> Option<Departure<'r, 'a>> {
+) -> Vec<Departure<'r, 'a>> {
     let mut holders: BTreeMap<StepId, BTreeSet<usize>> = BTreeMap::new();
     for (at, request) in own.iter().enumerate() {
         request.visits.iter().for_each(|visit| _ = holders.entry(visit.step).or_default().insert(at));
@@ -98,13 +97,21 @@ pub fn find<'r, 'a>(
         })
         .collect();
     shifts.sort_by_key(|(shift, ..)| Reverse(Figure::new(shift.surprise)));
-    shifts.into_iter().take(MOST_WEIGHED).find_map(|(shift, from, turn)| {
+    let mut taken = BTreeSet::new();
+    let departures = shifts.into_iter().take(MOST_WEIGHED).filter_map(|(shift, from, turn)| {
         let (asked, trials) = trials(from, turn);
         let outcomes: Vec<_> = asked.into_iter().zip(trials.iter().map(|it| it.is_hit)).collect();
         let (before, since) = outcomes.split_at(shift.at);
+        let hits = || since.iter().filter(|(_, is_hit)| *is_hit).map(|(request, _)| request.end);
+        if 2 * hits().filter(|it| taken.contains(it)).count() > hits().count() {
+            return None;
+        }
         let departure = describe(requests, shift, before, since, from, turn);
-        (!is_mix(before, &departure) && departure.is_for_the_worse(requests)).then_some(departure)
-    })
+        let counts = !is_mix(before, &departure) && departure.is_for_the_worse(requests);
+        taken.extend(hits().filter(|_| counts));
+        counts.then_some(departure)
+    });
+    departures.collect()
 }
 
 /// Each step, with the turns that are worth testing from it.

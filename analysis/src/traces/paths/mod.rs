@@ -40,7 +40,7 @@ const LATE_SECONDS: f64 = 120.0;
 /// It is still seen this shortly before the alert. Requests from longer after it are not read, as the fault may be over.
 const RECENT_SECONDS: f64 = 300.0;
 
-/// Gives at most 12 departures, 2 of any one service, those that begin where they are seen first. It needs whole
+/// Gives at most 12 departures, 2 of any one service and the most surprising first. It needs whole
 /// traces, and either reading may be empty. Each departure finds its own onset, since metrics may show none.
 pub fn scan(spans: &Reading<Span>, lines: &Reading<LogLine>, focus: &Focus) -> Vec<PathDeparture> {
     let until = spans.newest.map_or(focus.window.end, |newest| newest.min(focus.window.end));
@@ -57,11 +57,11 @@ pub fn scan(spans: &Reading<Span>, lines: &Reading<LogLine>, focus: &Focus) -> V
     }
     let departures: Vec<_> = operations
         .into_values()
-        .filter_map(|mut own| {
+        .flat_map(|mut own| {
             own.sort_by_key(|request| request.start);
-            let departure = departure::find(&requests, &own, anchor + LATE_SECONDS, anchor - RECENT_SECONDS)?;
-            Some((change(&departure, &requests, &heard)?, departure))
+            departure::find(&requests, &own, anchor + LATE_SECONDS, anchor - RECENT_SECONDS)
         })
+        .filter_map(|departure| Some((change(&departure, &requests, &heard)?, departure)))
         .collect();
 
     let telling = departures.iter().filter(|(change, _)| !change.is_slight()).map(|(_, departure)| departure);
@@ -71,10 +71,11 @@ pub fn scan(spans: &Reading<Span>, lines: &Reading<LogLine>, focus: &Focus) -> V
         .filter(|(_, it)| it.shift.surprise >= LEAST_SURPRISE && !blame.may_be_unrecorded(it, &heard.spans))
         .filter_map(|(change, departure)| finding(departure, *change, &requests, &blame))
         .collect();
-    found.sort_by_key(|it| (it.lead.is_some(), it.change.is_slight(), Reverse(it.surprise)));
-    let mut counts: HashMap<ServiceName, usize> = HashMap::new();
-    found.retain(|it| *counts.entry(it.service.clone()).and_modify(|count| *count += 1).or_insert(1) <= MOST_PER_SERVICE);
     found.sort_by_key(|it| (it.change.is_slight(), Reverse(it.surprise)));
+    let mut counts: HashMap<ServiceName, usize> = HashMap::new();
+    found.retain(|it| {
+        *counts.entry(it.service.clone()).and_modify(|count| *count += 1).or_insert(1) <= MOST_PER_SERVICE
+    });
     found.truncate(MOST_DEPARTURES);
     found
 }

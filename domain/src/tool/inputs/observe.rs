@@ -20,7 +20,7 @@ scans! {
     GetNetworkLatency = "observe.get_network_latency", Metrics -> MetricScan;
     /// Finds log templates that are new or surging.
     FetchServiceLogs = "observe.fetch_service_logs", Logs -> LogScan;
-    /// Finds where time is spent and where errors begin.
+    /// Finds where time is spent, where errors begin and where requests leave their usual path.
     GetDistributedTraces = "observe.get_distributed_traces", Traces -> TraceScan;
     /// Lists who calls whom.
     GetServiceDependencies = "observe.get_service_dependencies", Topology -> DependencyScan;
