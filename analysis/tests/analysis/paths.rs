@@ -103,7 +103,7 @@ fn a_silent_return_is_blamed_and_its_caller_is_a_victim() {
     let found = world.departures();
     assert_eq!(
         found.iter().find(|it| it.lead.is_none()).unwrap().to_string(),
-        "api leaves its usual path in GET / in 24 of 24 requests since 23:56 UTC, against 0 of 156 before: \
+        "api leaves its usual path in GET / in 24 of 24 requests since 23:56:00 UTC, against 0 of 156 before: \
          after the log line “find the price id”, it skips the span query"
     );
     assert_eq!(world.verdict(), ("api".into(), CauseKind::RequestStepSkipped, Confidence::High));

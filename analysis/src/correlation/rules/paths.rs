@@ -115,7 +115,7 @@ fn begins_in<'a>(
         () if is_placed && signs > 0 && departure.surprise.get() >= OVERWHELMING => Proof::Shown,
         () => Proof::Indicated,
     };
-    let mut it = suspect(service, kind, proof, &departure, if is_harmless { weight.min(SIGN) } else { weight });
+    let mut it = suspect(facts, service, kind, proof, &departure, if is_harmless { weight.min(SIGN) } else { weight });
     it.infer(format!("No other service leaves its path before {service} does in these traces."), [departure.id]);
     cite_followers(&mut it, followers);
     if !departure.uncalled.is_empty() {
@@ -147,7 +147,7 @@ fn seen_by_callers<'a>(
     };
     let is_indicated = is_mechanism && departure.surprise.get() >= SURPRISING && is_timely(facts, &departure);
     let proof = if is_indicated { Proof::Indicated } else { Proof::Hinted };
-    let mut it = suspect(service, kind, proof, &departure, departure.surprise.get());
+    let mut it = suspect(facts, service, kind, proof, &departure, departure.surprise.get());
     it.strength *= if is_mechanism { 1.0 } else { 0.5 };
     cite_followers(&mut it, followers);
     Some((
@@ -157,6 +157,7 @@ fn seen_by_callers<'a>(
 }
 
 fn suspect<'a>(
+    facts: &Facts<'_>,
     service: &'a ServiceName,
     kind: CauseKind,
     proof: Proof,
@@ -165,8 +166,9 @@ fn suspect<'a>(
 ) -> Hypothesis<'a> {
     // A fault that stops every request is likelier to be the alert's than one that comes and goes.
     let share = seen.departed as f64 / seen.requests.max(1) as f64;
+    let timing = if is_timely(facts, seen) { 1.0 } else { 0.25 };
     Hypothesis {
-        strength: share.sqrt() * weight / (weight + SURPRISING / 2.0),
+        strength: timing * share.sqrt() * weight / (weight + SURPRISING / 2.0),
         onset: Some(seen.since),
         services: vec![service],
         ..Hypothesis::about(Subject::Service(service.clone()), kind, proof, &[Source::Traces, Source::Logs])
