@@ -32,6 +32,7 @@ pub fn waits(groups: &Grouped<'_>, anchor: f64) -> Vec<WaitsOnCallee> {
         }
         let inside = added_inside(groups, caller, callee, Stretch { start: slowed.onset, end: slowed.ended })?;
         Some(WaitsOnCallee {
+            part: None,
             service: caller.clone(),
             callee: callee.clone(),
             usual_seconds: slowed.usual.into(),
