@@ -26,8 +26,7 @@ pub struct Advice {
 type Texts = [&'static str; 3];
 
 const FAMILIES: &[fn(CauseKind) -> Option<Texts>] =
-    &[applications::texts, changes::texts, cluster::texts, dependencies::texts, routing::texts];
-    &[applications::texts, changes::texts, cluster::texts, paths::texts, routing::texts];
+    &[applications::texts, changes::texts, cluster::texts, dependencies::texts, paths::texts, routing::texts];
 
 const UNEXPLAINED: Texts = [
     "Start with {}. Read its logs and slowest traces, and ask its owners what changed.",
