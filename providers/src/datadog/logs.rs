@@ -124,8 +124,10 @@ impl<'a> Plan<'a> {
     /// The same search of all services will do if it was whole, and also if the quota allows no other.
     async fn search(&mut self, kind: Kind, order: Order, is_first: bool) -> Answer<Part<'a>> {
         let (Datadog { logs, recent_logs, .. }, key) = (self.datadog, (kind, order, self.window));
-        let of_all = self.scope.tag().and_then(|_| recent_logs.get(&key));
+        let of_all = recent_logs.get(&key);
         let fetched = match &of_all {
+            // Two tools ask about all services, and searches are too scarce to be spent twice.
+            Some(same) if self.scope.tag().is_none() && !same.body.is_partial() => None,
             Some(whole) if !whole.body.is_cut() && !whole.body.is_partial() => None,
             _ if !is_first && logs.room(self.by) == 0 => Some(Err(no_room())),
             _ => {
@@ -140,7 +142,7 @@ impl<'a> Plan<'a> {
             None => (of_all.ok_or_else(no_room)?, true),
         };
         page.body.note_gap(&mut self.gaps)?;
-        if self.scope.tag().is_none() {
+        if self.scope.tag().is_none() && !is_of_all {
             recent_logs.keep(key, Arc::clone(&page));
         }
         Ok(Part { page, only: self.scope.tag().filter(|_| is_of_all), window: self.window })
