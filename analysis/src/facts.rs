@@ -9,8 +9,8 @@ use sentinel_domain::{
     EvidenceId, Figure, ServiceName, Time,
     evidence::{Evidence, EvidenceGap},
     finding::{
-        CallGraph, Course, ErrorOrigin, FindingType, LogPattern, LogSign, MetricAnomaly, MetricsSteady, Novelty, Proof, Shape,
-        SlowOperation, SlowStatement, Toll, TracesSteady, UnhealthyWorkload, WaitsOnCallee, found,
+        CallGraph, Course, ErrorOrigin, FindingType, LogPattern, LogSign, MetricAnomaly, MetricsSteady, Novelty, Proof,
+        Shape, SlowOperation, SlowStatement, Toll, TracesSteady, UnhealthyWorkload, WaitsOnCallee, found,
     },
     metric::Meaning,
     trigger::Alert,
