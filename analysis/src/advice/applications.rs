@@ -52,7 +52,7 @@ pub fn texts(kind: CauseKind) -> Option<Texts> {
             "A CPU profile of {}, with its limit and its throttled share.",
         ],
         PodNetworkDelay => [
-            "Move the pods of {} to other nodes, and check their network and sidecars.",
+            "Check the network and sidecars of {}. If its pods are slow to reach, move them to other nodes.",
             "Alert on the gap between client and server latency for {}.",
             "Round-trip times and retransmits for the pods of {}, against other pods on their nodes.",
         ],

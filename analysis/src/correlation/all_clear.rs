@@ -4,11 +4,11 @@ use sentinel_domain::{
     conclusion::Cited,
     evidence::{GapReason, Source},
     figure::count,
-    finding::{Proof, WorkloadsHealthy},
+    finding::{MetricAnomaly, PathDeparture, Proof, WorkloadsHealthy},
     metric::Meaning,
 };
 
-use super::{hypothesis::cited, ranking::Ranked};
+use super::{hypothesis::cited, ranking::Ranked, rules::is_silence};
 use crate::facts::{Facts, Profile};
 
 const MOST_CITED: usize = 8;
@@ -22,9 +22,9 @@ pub fn find(facts: &Facts<'_>, ranked: &[Ranked<'_>]) -> Option<Cited> {
     });
     let is_suspect =
         |it: &Ranked<'_>| it.is_related && (it.hypothesis.proof > Proof::Hinted || it.hypothesis.strength >= NOISE);
-    let mut related = facts.profiles().filter(|it| facts.lies_under_alert(it.service) != Some(false));
-    let is_failing = related.any(|it| it.anomaly(Meaning::Errors).is_some_and(|errors| errors.ended.is_none()));
-    if is_blind || is_failing || ranked.iter().any(is_suspect) {
+    let is_related = |it: &&Profile<'_>| facts.lies_under_alert(it.service) != Some(false);
+    if is_blind || facts.profiles().filter(is_related).any(|it| is_troubled(facts, it)) || ranked.iter().any(is_suspect)
+    {
         return None;
     }
     let ready = facts.all::<WorkloadsHealthy>().find(|it| it.service.is_none()).map(|it| it.id);
@@ -51,4 +51,14 @@ pub fn find(facts: &Facts<'_>, ranked: &[Ranked<'_>]) -> Option<Cited> {
 
 fn is_erring(profile: &Profile<'_>) -> bool {
     profile.own_error().or_else(|| profile.current_failure()).is_some()
+}
+
+/// However slight: requests that fail, stop or take another path, or slowness that reaches a caller.
+fn is_troubled(facts: &Facts<'_>, profile: &Profile<'_>) -> bool {
+    let goes_on = |it: &Profile<'_>, meaning| it.anomaly(meaning).is_some_and(|it| it.ended.is_none());
+    let mut callers = facts.graph.callers(profile.service).filter_map(|it| facts.profile(it));
+    goes_on(profile, Meaning::Errors)
+        || profile.all::<MetricAnomaly>().any(|it| is_silence(&it))
+        || profile.all::<PathDeparture>().next().is_some()
+        || (goes_on(profile, Meaning::Latency) && callers.any(|it| goes_on(it, Meaning::Latency)))
 }

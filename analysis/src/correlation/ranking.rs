@@ -72,8 +72,9 @@ fn weigh<'a>(facts: &Facts<'a>, victims: &Victims<'a>, hypothesis: Hypothesis<'a
     let victim = hypothesis.service().and_then(|service| victims.get(service));
     // A wait in the spans is observed. One inferred from the graph yields to a mechanism of the service's own.
     let is_excused = victim.is_some_and(|victim| match hypothesis.proof {
-        // These make a service wait on its callees by its own fault.
+        // These make a service wait on its callees, though the cause is not in them.
         _ if matches!(hypothesis.kind, CauseKind::PodNetworkDelay | CauseKind::ExcessiveCalls) => false,
+        _ if hypothesis.kind == CauseKind::TrafficSurge && hypothesis.services.len() > 1 => false,
         Proof::Shown => victim.is_traced && !hypothesis.rests_on.contains(&Source::Cluster),
         Proof::Indicated => victim.is_traced,
         Proof::Hinted => true,

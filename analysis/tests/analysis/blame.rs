@@ -245,3 +245,37 @@ fn a_diagnosis_says_what_it_is_not_and_how_to_confirm_it() {
     assert!(diagnosis.inferences.iter().any(|it| it.summary.starts_with("The traffic of api stayed as usual")));
     assert!(diagnosis.confirmation.unwrap().starts_with("A CPU profile of api"));
 }
+
+#[test]
+fn cpu_that_recovered_while_the_symptom_goes_on_is_no_cause() {
+    let until = |metric, usual, during, ended| MetricAnomaly { ended, ..anomaly("api", metric, usual, during) };
+    let warmed = || fan(&["api"]).moved(until("cpu_throttled_ratio", 0.0, 0.4, Some(at(-4))));
+    let passing = until("latency_p95", 0.05, 2.0, Some(at(-3.5)));
+    expect(warmed().moved(passing.clone()), High, "api", CpuThrottling);
+    assert!(warmed().slow("api").conclude().confidence <= Low);
+    assert!(warmed().moved(passing).rose("web", "error_ratio", 0.0, 0.3).conclude().confidence <= Low);
+}
+
+#[test]
+fn a_surge_that_overloads_several_services_is_one_cause_where_it_enters() {
+    let loaded = |cpu| {
+        let load = |incident: Incident, it| {
+            incident.slow(it).rose(it, "request_rate", 10.0, 40.0).rose(it, "cpu_ratio", cpu, 0.95)
+        };
+        ["api", "auth"].into_iter().fold(fan(&["api", "auth"]).slow("web").waits("web", "api"), load)
+    };
+    expect(loaded(0.25).rose("web", "request_rate", 10.0, 40.0), High, "web", TrafficSurge);
+    expect(loaded(0.25).holds("web", &["request_rate"]), High, "web", ExcessiveCalls);
+    assert_eq!(verdict(&loaded(0.05).rose("web", "request_rate", 10.0, 40.0)).2, CpuSaturation);
+}
+
+#[test]
+fn calls_that_stop_or_slowness_that_spreads_is_never_all_clear() {
+    let calm = || Incident::new(&[("web", "api"), ("api", "ledger")]).steady("web");
+    let stopped = |to| calm().holds("api", &["request_rate"]).rose("ledger", "request_rate", 12.0, to);
+    assert_eq!((verdict(&stopped(0.0)).1.as_str(), stopped(0.0).conclude().all_clear), ("api", None));
+    assert!(stopped(5.0).conclude().all_clear.is_some());
+    let slight = |service| MetricAnomaly { score: 8.0.into(), ..anomaly(service, "latency_p95", 0.03, 0.08) };
+    assert!(calm().moved(slight("ledger")).conclude().all_clear.is_some());
+    assert_eq!(calm().moved(slight("ledger")).moved(slight("api")).conclude().all_clear, None);
+}

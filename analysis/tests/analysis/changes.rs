@@ -109,7 +109,7 @@ fn assert_blames_no_setting(incident: &Incident) -> Conclusion {
 }
 
 fn summary(conclusion: &Conclusion) -> &str {
-    &conclusion.diagnosis.as_ref().unwrap().summary
+    &conclusion.diagnosis.as_ref().expect("the fixture is sound").summary
 }
 
 #[test]

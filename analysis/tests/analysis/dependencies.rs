@@ -67,7 +67,7 @@ impl Steps for Incident {
     fn down(self, service: &str, kind: CauseKind, proof: Proof) -> Self {
         let subject = json!({"type": "service", "name": service});
         let fault = json!({"service": service, "subject": subject, "kind": kind, "detail": "down", "proof": proof});
-        self.with(Source::Cluster, serde_json::from_value::<UnhealthyWorkload>(fault).unwrap())
+        self.with(Source::Cluster, serde_json::from_value::<UnhealthyWorkload>(fault).expect("the fixture is sound"))
     }
 
     fn ready(self, services: &[&str]) -> Self {
@@ -78,7 +78,7 @@ impl Steps for Incident {
     #[track_caller]
     fn is(&self, confidence: Confidence, subject: &str, kind: CauseKind) {
         let it = self.conclude();
-        let first = serde_json::to_value(&it.suspects[0]).unwrap();
+        let first = serde_json::to_value(&it.suspects[0]).expect("the fixture is sound");
         assert_eq!((it.confidence, first["name"].as_str(), it.suspects[0].kind), (confidence, Some(subject), kind));
     }
 

@@ -39,7 +39,9 @@ impl World {
             if word == ")" {
                 self.spans.extend(open.pop());
             } else if let Some(name) = word.strip_suffix('(') {
-                let (name, times) = name.split_once('*').map_or((name, 1), |(name, it)| (name, it.parse().unwrap()));
+                let (name, times) = name
+                    .split_once('*')
+                    .map_or((name, 1), |(name, it)| (name, it.parse().expect("the fixture is sound")));
                 let (service, operation) = name.split_once('.').unwrap_or((name.trim_end_matches('!'), "GET /"));
                 open.push(Span {
                     trace_id: trace_id.clone(),
@@ -53,7 +55,7 @@ impl World {
                     error: Some(name.ends_with('!')),
                 });
             } else {
-                let span = open.last().unwrap();
+                let span = open.last().expect("the fixture is sound");
                 self.lines.push(LogLine {
                     service: span.service.clone(),
                     instance: None,

@@ -28,7 +28,7 @@ fn pod(name: &str, from: i32, to: i32, later: f64) -> Series {
 fn compared(series: &[Series], listed: &[&str], replaced: Option<i32>) -> (bool, Option<OldPods>) {
     let deploy = ChangeMade { instances: listed.iter().map(|it| (*it).into()).collect(), ..deploy("api", "v2", -7) };
     let input = CompareVersions { deploy, replaced_at: replaced.map(at), window: hours(1) };
-    let it = compare_versions(&series.iter().cloned().collect(), &input).comparison.unwrap();
+    let it = compare_versions(&series.iter().cloned().collect(), &input).comparison.expect("the fixture is sound");
     (it.regression.is_some(), it.old_pods)
 }
 

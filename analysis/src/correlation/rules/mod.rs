@@ -11,18 +11,19 @@ mod releases;
 mod resources;
 mod routing;
 pub(super) mod settings;
+mod surges;
 mod symptoms;
 mod traffic;
 
 pub use resources::starved;
-pub use traffic::dropped_calls;
+pub use traffic::{dropped_calls, is_silence};
 
 use super::{hypothesis::Hypothesis, victims::Victims};
 use crate::facts::Facts;
 
 /// Among equally well proved causes in one service, the earlier here is the more specific and is preferred.
 pub fn hypotheses<'a>(facts: &Facts<'a>, victims: &Victims<'a>) -> Vec<Hypothesis<'a>> {
-    let mut all = Vec::new();
+    let mut all = surges::widespread(facts);
     for profile in facts.profiles() {
         let victim = victims.get(profile.service);
         all.extend(database::lock(profile));
@@ -40,7 +41,11 @@ pub fn hypotheses<'a>(facts: &Facts<'a>, victims: &Victims<'a>) -> Vec<Hypothesi
     all.extend(network::delays(facts));
     all.extend(nodes::hypothesis(facts, victims));
     all.extend(facts.profiles().filter_map(|profile| network::all_calls_slow(facts, profile, victims)));
-    all.extend(facts.profiles().filter_map(|profile| traffic::gives_up(facts, profile)));
+    all.extend(
+        facts
+            .profiles()
+            .filter_map(|profile| traffic::gives_up(facts, profile).or_else(|| traffic::falls_silent(facts, profile))),
+    );
     all.extend(paths::hypotheses(facts));
     all.extend(
         facts.profiles().filter_map(|profile| symptoms::hypothesis(facts, profile, victims.get(profile.service))),

@@ -22,6 +22,8 @@ use crate::{
 const SURGE: f64 = 3.0;
 /// The share of its memory limit at which a process struggles.
 const FULL: f64 = 0.9;
+/// A queue drains, and a percentile forgets, within this time.
+const LINGER_SECONDS: f64 = 120.0;
 /// A resource counts for this much beside a symptom that callers feel.
 const UNFELT: f64 = 0.5;
 
@@ -86,7 +88,14 @@ pub fn memory<'a>(profile: &Profile<'a>) -> Option<Hypothesis<'a>> {
 pub fn starved<'a>(profile: &Profile<'a>) -> Option<Fact<'a, MetricAnomaly>> {
     let throttled = profile.anomaly(Meaning::Throttling).filter(|it| it.during.get() >= THROTTLED);
     let is_saturated = |it: &MetricAnomaly| it.metric.ends_with("_ratio") && it.during.get() >= SATURATED;
-    throttled.or_else(|| profile.anomaly(Meaning::Cpu).filter(|it| is_saturated(it)))
+    let cpu = throttled.or_else(|| profile.anomaly(Meaning::Cpu).filter(|it| is_saturated(it)));
+    cpu.filter(|cpu| !is_outlasted(cpu, profile.symptom()))
+}
+
+/// Whether a symptom went on after the CPU had recovered, as after a new pod's warm-up.
+fn is_outlasted(cpu: &MetricAnomaly, symptom: Option<Fact<'_, MetricAnomaly>>) -> bool {
+    let lingers = |recovered, it: &MetricAnomaly| it.ended.is_none_or(|end| elapsed(recovered, end) > LINGER_SECONDS);
+    cpu.ended.zip(symptom).is_some_and(|(recovered, symptom)| lingers(recovered, &symptom))
 }
 
 pub fn cpu<'a>(facts: &Facts<'a>, profile: &Profile<'a>) -> Option<Hypothesis<'a>> {
@@ -102,6 +111,7 @@ pub fn cpu<'a>(facts: &Facts<'a>, profile: &Profile<'a>) -> Option<Hypothesis<'a
     // A process without CPU is late to accept a request, which only its callers see.
     let waited = facts.all::<WaitsOnCallee>().find(|it| it.callee == *service && profile.longest_wait().is_none());
     let is_slow = latency.is_some() || span.is_some() || waited.is_some();
+    let is_slow = is_slow && !is_outlasted(&cpu, profile.symptom()) && !is_outlasted(&cpu, facts.alert_symptom());
     let proof = match (is_slow, kind) {
         (true, CauseKind::PodCpuOverload) => Proof::Indicated,
         (true, _) => Proof::Shown,

@@ -29,7 +29,7 @@ const AT_ONCE_SECONDS: f64 = 125.0;
 /// is the cause only if it came from further up, came first, or used up the CPU.
 pub fn surge<'a>(facts: &Facts<'a>, profile: &Profile<'a>, victim: Option<&Victim<'a>>) -> Option<Hypothesis<'a>> {
     let (service, load, symptom) = (profile.service, profile.surge().filter(|_| victim.is_none())?, profile.symptom()?);
-    if profile.anomaly(Meaning::Cpu).is_some_and(|cpu| growth(&cpu) > OUT_OF_PROPORTION * growth(&load)) {
+    if !is_in_proportion(profile, &load) {
         return None;
     }
     let callers: Vec<_> = facts.graph.callers(service).collect();
@@ -67,7 +67,12 @@ pub fn surge<'a>(facts: &Facts<'a>, profile: &Profile<'a>, victim: Option<&Victi
     })
 }
 
-fn rise<'a>(profile: &Profile<'a>) -> Option<Fact<'a, MetricAnomaly>> {
+/// Whether each request takes about as much CPU as before.
+pub fn is_in_proportion(profile: &Profile<'_>, load: &MetricAnomaly) -> bool {
+    profile.anomaly(Meaning::Cpu).is_none_or(|cpu| growth(&cpu) <= OUT_OF_PROPORTION * growth(load))
+}
+
+pub fn rise<'a>(profile: &Profile<'a>) -> Option<Fact<'a, MetricAnomaly>> {
     profile.anomaly(Meaning::Traffic).filter(|it| added(it) > 0.0)
 }
 
@@ -121,4 +126,22 @@ pub fn gives_up<'a>(facts: &Facts<'a>, profile: &Profile<'a>) -> Option<Hypothes
         errors.service,
         clock(onset)
     )))
+}
+
+/// A service that has stopped calling a healthy one altogether, where nothing else shows.
+pub fn falls_silent<'a>(facts: &Facts<'a>, profile: &Profile<'a>) -> Option<Hypothesis<'a>> {
+    let mut falls = facts.graph.callees(profile.service).filter_map(|it| fall(facts.profile(it)?));
+    let silence = falls.find(|it| is_silence(it) && facts.alert_symptom().is_none())?;
+    let dropped = Some(dropped_calls(facts, profile, &silence)).filter(|it| !it.is_empty())?;
+    let (service, callees) = (profile.service, listed(dropped.iter().map(|it| &it.service)));
+    let mut it =
+        Hypothesis::within(profile, CauseKind::RequestStepSkipped, Proof::Hinted, &[Source::Metrics, Source::Traces]);
+    (it.strength, it.onset) = (0.2, Some(silence.onset));
+    let ids: Vec<_> = dropped.iter().map(|it| it.id).collect();
+    it.infer(format!("{service} takes as many requests as usual, but passes none on to {callees}."), ids);
+    Some(it.sum_up(format!("Since {}, {service} no longer calls {callees}.", clock(silence.onset))))
+}
+
+pub fn is_silence(anomaly: &MetricAnomaly) -> bool {
+    anomaly.metric.meaning() == Meaning::Traffic && anomaly.during.get() <= 0.0 && anomaly.ended.is_none()
 }

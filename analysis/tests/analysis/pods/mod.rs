@@ -49,7 +49,9 @@ impl Cluster {
 
     /// Adds another cluster's workload under another name.
     fn beside(mut self, name: &str, other: Self) -> Self {
-        let renamed = |object: Value| serde_json::from_str(&object.to_string().replace("ledger", name)).unwrap();
+        let renamed = |object: Value| {
+            serde_json::from_str(&object.to_string().replace("ledger", name)).expect("the fixture is sound")
+        };
         self.0.extend(other.0.into_iter().filter(|it| it["kind"] != "Node").map(renamed));
         self
     }

@@ -37,7 +37,7 @@ fn logs(incident: Incident, service: &str, kind: FailureKind, host: Option<&str>
 
 fn broken(incident: Incident, service: &str, kind: CauseKind, proof: Proof) -> Incident {
     let fault = json!({"service": service, "subject": Subject::Service(service.into()), "kind": kind, "detail": "down", "since": at(-4), "proof": proof});
-    incident.with(Source::Cluster, serde_json::from_value::<UnhealthyWorkload>(fault).unwrap())
+    incident.with(Source::Cluster, serde_json::from_value::<UnhealthyWorkload>(fault).expect("the fixture is sound"))
 }
 
 #[track_caller]
