@@ -29,6 +29,9 @@ pub const TOGETHER_SECONDS: f64 = 600.0;
 const AMPLE_REQUESTS: f64 = 100.0;
 const SHORTEST_SECONDS: f64 = 120.0;
 
+/// Fewer lines of one message than this may be a stray.
+pub const FEWEST_LINES: u64 = 3;
+
 /// A Finding, with the id to cite it by.
 #[derive(Debug)]
 pub struct Fact<'a, F> {
@@ -144,7 +147,7 @@ impl<'a> Facts<'a> {
         let is_new = |it: &Fact<'a, LogPattern>| it.is_error && it.novelty == Novelty::New;
         profile.all::<LogPattern>().filter(is_new).find_map(|own| {
             let is_apart = |other: &LogPattern| other.service != own.service && !dependants.contains(&other.service);
-            let mut others = self.all::<LogPattern>().filter(is_new);
+            let mut others = self.all::<LogPattern>().filter(|it| is_new(it) && it.lines >= FEWEST_LINES);
             Some([own, others.find(|other| other.template == own.template && is_apart(other))?])
         })
     }

@@ -31,6 +31,10 @@ pub fn note_steady_resources<'a>(facts: &Facts<'a>, leader: &mut Hypothesis<'a>)
 
 pub fn healthy_callees(facts: &Facts<'_>, leader: &Hypothesis<'_>, suspects: &[&Subject]) -> Vec<RuledOut> {
     let Some(service) = leader.service() else { return Vec::new() };
+    // A callee's own measures leave out the way there and back.
+    if facts.profile(service).and_then(super::rules::slow_calls).is_some() {
+        return Vec::new();
+    }
     let healthy = facts.graph.callees(service).filter_map(|callee| {
         let subject = Some(Subject::Service(callee.clone())).filter(|it| !suspects.contains(&it))?;
         let citations = vec![facts.profile(callee)?.health()?.clone()];

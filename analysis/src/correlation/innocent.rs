@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use sentinel_domain::{
     EvidenceId, Redacted, ServiceName,
     conclusion::{CauseKind, Confidence, RuledOut, Subject},
-    finding::{ChangeMade, OldPods},
+    finding::{ChangeMade, OldPods, PathDeparture},
     observation::{ChangeKind, Uptake},
     time::clock,
 };
@@ -78,7 +78,9 @@ fn by_itself<'a>(
     change: Fact<'a, ChangeMade>,
     victim: Option<&Victim<'a>>,
 ) -> Option<Reason<'a>> {
-    if let Some(health) = profile.health() {
+    // A request that skips its work is answered as fast and as cleanly as any.
+    let has_departed = profile.all::<PathDeparture>().any(|it| !it.change.is_slight());
+    if let Some(health) = profile.health().filter(|_| !has_departed) {
         return Some(("is not it: the service answers as usual".to_owned(), vec![health]));
     }
     let is_deploy = change.kind == ChangeKind::Deploy;

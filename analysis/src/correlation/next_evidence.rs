@@ -26,13 +26,7 @@ pub fn next_evidence(facts: &Facts<'_>, leader: Option<(&Hypothesis<'_>, &Verdic
 
     if let Some((leader, verdict)) = leader {
         target = leader.subject.to_string();
-        wanted.extend(verdict.rivals.iter().map(|rival| match rival.subject == leader.subject {
-            true => format!("Whether {target} recovers once {} is removed, to tell that from {}.", leader.kind, rival.kind),
-            false => format!(
-                "Traces of {alerting} since {since}, or its latency by callee, to see whether it waits on {target} or on {}.",
-                rival.subject
-            ),
-        }));
+        wanted.extend(verdict.rivals.iter().map(|rival| between(facts, leader, rival, &alerting, &since)));
         gaps.extend(&verdict.gaps);
         if leader.proof < Proof::Shown {
             let is_lacking =
@@ -69,6 +63,21 @@ pub fn next_evidence(facts: &Facts<'_>, leader: Option<(&Hypothesis<'_>, &Verdic
         )),
     }
     wanted.into_iter().take(MOST).map(Redacted::new).collect()
+}
+
+/// What would choose between the leader and a rival.
+fn between(facts: &Facts<'_>, leader: &Hypothesis<'_>, rival: &Hypothesis<'_>, alerting: &str, since: &str) -> String {
+    let (first, second) = (&leader.subject, &rival.subject);
+    if first == second {
+        return format!("Whether {first} recovers once {} is removed, to tell that from {}.", leader.kind, rival.kind);
+    }
+    let is_alerting = |it: &Hypothesis<'_>| it.service().is_some_and(|it| facts.alert.service.as_ref() == Some(it));
+    let question = match (is_alerting(leader), is_alerting(rival)) {
+        (true, _) => format!("the trouble is its own or comes from {second}"),
+        (_, true) => format!("the trouble is its own or comes from {first}"),
+        _ => format!("it waits on {first} or on {second}"),
+    };
+    format!("Traces of {alerting} since {since}, or its latency by callee, to see whether {question}.")
 }
 
 fn fill(gap: &EvidenceGap, target: &str, since: &str) -> Option<String> {

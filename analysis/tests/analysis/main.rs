@@ -6,6 +6,7 @@ mod correlation;
 mod database;
 mod dependencies;
 mod diff;
+mod doubts;
 mod export;
 mod log_failures;
 mod log_traces;

@@ -16,6 +16,7 @@ mod symptoms;
 mod traffic;
 
 pub use resources::starved;
+pub use symptoms::slow_calls;
 pub use traffic::{dropped_calls, is_silence};
 
 use super::{hypothesis::Hypothesis, victims::Victims};

@@ -7,7 +7,7 @@ use sentinel_domain::{
     conclusion::{CauseKind, Subject},
     evidence::Source,
     figure::listed,
-    finding::{ChangeMade, PathChange, PathDeparture, PathLink, Proof},
+    finding::{ChangeMade, LogPattern, Novelty, PathChange, PathDeparture, PathLink, Proof},
     time::clock,
 };
 
@@ -100,6 +100,8 @@ fn begins_in<'a>(
         PathChange::Differs | PathChange::Grows | PathChange::SkipsLines if change.is_some() && !is_felt => {
             return None;
         }
+        // A request that is reported as failed is a plain error, and the steps that it misses say nothing more.
+        PathChange::GivesUp if profile.error_origin().is_some() => CauseKind::ApplicationError,
         PathChange::GivesUp => CauseKind::RequestAborted,
         PathChange::SkipsWork | PathChange::SkipsLines => CauseKind::RequestStepSkipped,
         PathChange::Complains => CauseKind::ApplicationError,
@@ -107,9 +109,9 @@ fn begins_in<'a>(
     };
     let signs = [departure.change == PathChange::GivesUp, is_felt].into_iter().filter(|it| *it).count();
     let weight = departure.surprise.get() + SIGN * signs as f64;
-    let is_harmless = departure.change.is_slight() || (signs == 0 && change.is_some());
+    let is_harmless = departure.change.is_slight() || (signs == 0 && change.is_some() && departure.uncalled.is_empty());
     // A caller that stops on an answer may have been given a wrong one, and a release is for its own rule to prove.
-    let is_placed = departure.after_callee.is_none() && change.is_none() && departure.change != PathChange::Complains;
+    let is_placed = departure.after_callee.is_none() && change.is_none() && kind != CauseKind::ApplicationError;
     let proof = match () {
         () if is_harmless || weight < SURPRISING || !is_timely(facts, &departure) => Proof::Hinted,
         () if is_placed && signs > 0 && departure.surprise.get() >= OVERWHELMING => Proof::Shown,
@@ -130,7 +132,22 @@ fn begins_in<'a>(
     }));
     let doubt =
         departure.after_callee.as_ref().map(|callee| format!(" A wrong answer from {callee} would look the same."));
-    Some((it.sum_up(format!("{}.{}", departure.finding, doubt.unwrap_or_default())), departure.surprise))
+    let message = new_message(profile, &departure);
+    it.cite(message.map(|it| it.id));
+    let logged = message.map(|it| format!(" It logs: {}", it.template));
+    let summary = format!("{}.{}{}", departure.finding, doubt.unwrap_or_default(), logged.unwrap_or_default());
+    Some((it.sum_up(summary), departure.surprise))
+}
+
+/// The message that came with the departure. A step has only a line's opening words, and so lacks its exception.
+fn new_message<'a>(profile: &Profile<'a>, departure: &PathDeparture) -> Option<Fact<'a, LogPattern>> {
+    if !matches!(departure.change, PathChange::GivesUp | PathChange::Complains) {
+        return None;
+    }
+    let common =
+        profile.all::<LogPattern>().filter(|it| it.novelty == Novelty::New && it.lines >= departure.departed / 2);
+    let timely = common.filter_map(|it| Some((it, it.first_seen.filter(|seen| together(*seen, departure.since))?)));
+    timely.min_by_key(|(_, seen)| (*seen - departure.since).abs()).map(|(it, _)| it)
 }
 
 /// A service that shows no departure of its own, though its callers' point to it.

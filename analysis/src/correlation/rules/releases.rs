@@ -4,11 +4,12 @@ use sentinel_domain::{
     Time,
     conclusion::CauseKind,
     evidence::{GapReason, Source},
-    finding::{LogPattern, Novelty, OldPods, Proof},
+    finding::{FailureKind, LogPattern, Novelty, OldPods, Proof},
     metric::Meaning,
     time::clock,
 };
 
+use super::symptoms;
 use crate::{
     correlation::{
         hypothesis::{Hypothesis, id},
@@ -16,7 +17,7 @@ use crate::{
         triggers::{self, Standing},
         victims::Victim,
     },
-    facts::{Facts, Profile, together},
+    facts::{FEWEST_LINES, Fact, Facts, Profile, together},
     stats::elapsed,
 };
 
@@ -33,7 +34,7 @@ pub fn bad_deploy<'a>(facts: &Facts<'a>, profile: &Profile<'a>, victim: Option<&
     if victim.is_some() && !is_controlled {
         return None;
     }
-    let (origin, slow, error) = (profile.error_origin(), profile.slow_operation(), profile.own_error());
+    let (origin, slow, error) = (profile.error_origin(), symptoms::slow_inside(profile), profile.own_error());
     let mut errors: Vec<_> =
         profile.all::<LogPattern>().filter(|it| it.is_error && it.novelty == Novelty::New).collect();
     errors.sort_by_key(|it| std::cmp::Reverse(it.lines));
@@ -47,6 +48,11 @@ pub fn bad_deploy<'a>(facts: &Facts<'a>, profile: &Profile<'a>, victim: Option<&
     let is_beset =
         profile.surge().is_some() || facts.shared_error(profile).is_some() || super::database::is_locked_out(profile);
 
+    // A diff that holds the symptom, or old pods that are spared, outweigh what points outside the service.
+    let is_by_timing = in_diff.is_none() && !is_controlled;
+    let failure = failing_dependency(profile).filter(|_| is_by_timing);
+    let calls = symptoms::slow_calls(profile).filter(|_| is_by_timing && origin.is_none() && error.is_none());
+
     let (link, error, is_shown) = match (in_diff, &regression) {
         // Code that ran well for hours may only be reporting a new fault elsewhere.
         (Some((link, error)), _) => {
@@ -58,7 +64,7 @@ pub fn bad_deploy<'a>(facts: &Facts<'a>, profile: &Profile<'a>, victim: Option<&
         (None, Some(link)) => {
             let is_prompt = elapsed(link.deploy.time, onset) <= PROMPT_SECONDS;
             let is_inside = origin.is_some() || error.is_some() || slow.is_some_and(|it| it.statement.is_none());
-            (link.clone(), error, is_prompt && is_inside)
+            (link.clone(), error, is_prompt && is_inside && failure.is_none())
         }
         (None, None) => return as_near_as_a_setting(profile, onset),
     };
@@ -77,11 +83,11 @@ pub fn bad_deploy<'a>(facts: &Facts<'a>, profile: &Profile<'a>, victim: Option<&
     let proof = if is_shown { Proof::Shown } else { Proof::Indicated };
     let mut it = Hypothesis::within(profile, CauseKind::BadDeploy, proof, &sources);
     it.blame(link.clone());
-    if let Some(inside) = id(origin).or(id(slow)) {
+    if let Some(inside) = id(origin).or(id(slow)).filter(|_| failure.is_none()) {
         it.infer(format!("The fault begins inside {}, not in a service that it calls.", profile.service), [inside]);
     }
     let compared = regression.filter(|it| it.version == link.version).and_then(|it| it.citations.first().copied());
-    it.cite([id(error), id(symptom), compared].into_iter().flatten());
+    it.cite([id(error), id(symptom), compared, id(failure), id(calls)].into_iter().flatten());
 
     let effect = match (symptom, comparison.filter(|_| is_controlled).and_then(|it| it.finding.regression.as_ref())) {
         (_, Some(it)) => {
@@ -96,15 +102,37 @@ pub fn bad_deploy<'a>(facts: &Facts<'a>, profile: &Profile<'a>, victim: Option<&
         }
         (None, None) => "broke the service".to_owned(),
     };
-    let detail = error.map(|it| format!(" It logs a new error: {}", it.template));
+    let outside = failure.map(|it| format!(" A dependency may have failed instead, since it logs: {}", it.template));
+    let outside = outside.or(calls.map(|it| format!(" {}", symptoms::doubt(&it))));
+    let step = match outside {
+        Some(_) => {
+            format!("Check what {} calls, and the way there. If all is well: {}.", profile.service, link.revert())
+        }
+        None => format!("{}.", link.revert()),
+    };
+    let detail = outside.or(error.map(|it| format!(" It logs a new error: {}", it.template)));
     let detail = detail.or(origin.map(|it| format!(" Errors begin at {}.", it.operation)));
     let detail = detail.or(slow.map(|it| format!(" The time goes to {}.", it.operation)));
     let release = link.release();
     Some(it.tell(
         format!("{release}, deployed at {}, {effect}.{}", clock(link.deploy.time), detail.unwrap_or_default()),
-        format!("{}.", link.revert()),
+        step,
         format!("Fix or revert the change in {release}, with a test that shows the fault, before releasing it again."),
     ))
+}
+
+/// A failure of something that the service calls, which any release would suffer from. A span fails where the failing
+/// system leaves none, so the errors only seem to begin in the service.
+fn failing_dependency<'a>(profile: &Profile<'a>) -> Option<Fact<'a, LogPattern>> {
+    use FailureKind::*;
+    let log = profile.current_failure()?;
+    let failure = log.failure.as_ref()?;
+    let may_come_with_a_release = matches!(
+        failure.kind,
+        UnknownHost | BadCredentials | UnknownDatabase | CertificateUntrusted | CertificateWrongName | PoolExhausted
+    );
+    let is_stray = log.lines < FEWEST_LINES || profile.own_error().is_some_and(|own| log.lines < own.lines / 4);
+    (!failure.is_own && !may_come_with_a_release && !is_stray).then_some(log)
 }
 
 /// A deploy with no link is no cause, but a setting that changed with it has no better claim. It is put forward, with

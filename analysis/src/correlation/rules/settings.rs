@@ -69,7 +69,7 @@ fn bad_setting<'a>(facts: &Facts<'a>, profile: &Profile<'a>) -> Option<(&'a Chan
         return None;
     }
 
-    let traced = id(profile.error_origin()).or(id(profile.slow_operation()));
+    let traced = id(profile.error_origin()).or(id(super::symptoms::slow_inside(profile)));
     let logged = id(profile.own_error());
     let crashing = id(profile.broken_workload().filter(|it| links::may_lie_in_a_setting(it.kind)));
     let inside: Vec<_> = [traced, logged, crashing].into_iter().flatten().collect();

@@ -3,7 +3,7 @@
 use sentinel_domain::{
     conclusion::CauseKind,
     evidence::Source,
-    finding::{MetricAnomaly, Proof},
+    finding::{MetricAnomaly, Proof, SlowOperation},
     metric::Meaning,
 };
 
@@ -12,11 +12,36 @@ use crate::{
         hypothesis::{Hypothesis, id},
         victims::Victim,
     },
-    facts::{Facts, Profile, added, added_self_time},
+    facts::{Fact, Facts, Profile, added, added_self_time, added_wait, together},
 };
 
 const SOURCES: &[Source] =
     &[Source::Metrics, Source::Logs, Source::Traces, Source::Changes, Source::Database, Source::Cluster];
+
+/// Calls account for a slow operation if they gained this share of its added time. A request may make several.
+const CALLS_SHARE: f64 = 0.5;
+
+/// The rise in the latency of the service's calls, if it accounts for its slow operation. Without client spans, time on
+/// the way to a callee looks like the caller's own.
+pub fn slow_calls<'a>(profile: &Profile<'a>) -> Option<Fact<'a, MetricAnomaly>> {
+    let slow = profile.slow_operation().filter(|it| it.statement.is_none())?;
+    // A wait that the spans show is already left out of the self-time.
+    let traced = profile.longest_wait().map_or(0.0, |it| added_wait(&it));
+    profile.anomaly(Meaning::ClientLatency).filter(|calls| {
+        together(calls.onset, profile.start()) && added(calls) - traced >= CALLS_SHARE * added_self_time(&slow)
+    })
+}
+
+/// The slow operation, unless its time may pass in the service's calls.
+pub fn slow_inside<'a>(profile: &Profile<'a>) -> Option<Fact<'a, SlowOperation>> {
+    profile.slow_operation().filter(|_| slow_calls(profile).is_none())
+}
+
+/// The doubt that [`slow_calls`] raises, as a sentence.
+pub fn doubt(calls: &MetricAnomaly) -> String {
+    let (usual, during) = (calls.metric.show(calls.usual), calls.metric.show(calls.during));
+    format!("Its calls slowed too, from {usual} to {during}, so the time may pass in the network or in a callee.")
+}
 
 pub fn hypothesis<'a>(facts: &Facts<'a>, profile: &Profile<'a>, victim: Option<&Victim<'a>>) -> Option<Hypothesis<'a>> {
     let service = profile.service;
@@ -26,7 +51,9 @@ pub fn hypothesis<'a>(facts: &Facts<'a>, profile: &Profile<'a>, victim: Option<&
 
     // Each of these comes from another source, so they are independent.
     let failing = [id(origin), id(error), id(errors)].into_iter().flatten().count();
-    let explains = slow.zip(latency).is_some_and(|(slow, latency)| added_self_time(&slow) >= 0.25 * added(&latency));
+    let explains = slow_inside(profile)
+        .zip(latency)
+        .is_some_and(|(slow, latency)| added_self_time(&slow) >= 0.25 * added(&latency));
     let (kind, proof) = match victim {
         None if failing >= 2 => (CauseKind::ApplicationError, Proof::Indicated),
         None if explains => (CauseKind::SlowOperation, Proof::Indicated),
@@ -52,6 +79,10 @@ pub fn hypothesis<'a>(facts: &Facts<'a>, profile: &Profile<'a>, victim: Option<&
     it.infer(format!("{service} stands out, and is the deepest service that is seen to."), ids);
 
     let mut beside = String::new();
+    if let Some(calls) = slow_calls(profile) {
+        beside += &format!(" {}", doubt(&calls));
+        it.cite([calls.id]);
+    }
     if let Some(surge) = profile.surge() {
         beside += &format!(
             " Its traffic rose from {} to {} then.",
