@@ -23,7 +23,7 @@ const PLACES: &[&str] = &[
     r"(?:host name|server host|resolve(?: host(?:name)?)?:?|in upstream|bad address) ['\x22]HOST(?::PORT)?",
     r"(?:resolve host:?|resolution failed for(?: target)?) (?:dns:/*)?HOST(?::PORT)?",
     r"HOST could not be resolved",
-    r"(?:available for|available server for client:|an instance for the service) HOST",
+    r"(?:available for(?: service:)?|available server for client:|an instance for the service) HOST",
     r"certificate is valid for .*, not HOST",
     r"name matching HOST found",
     r"(?:host: |not valid for ')HOST(?:\. is not in the cert|'\.)",

@@ -23,7 +23,7 @@ use std::{
 
 use sentinel_domain::{
     Redacted, ServiceName,
-    finding::{LogPattern, LogSign, LogsQuiet, Novelty},
+    finding::{FailureKind, LogPattern, LogSign, LogsQuiet, Novelty},
     observation::{LogLine, Reading},
     tool::{inputs::Focus, outputs::LogScan},
 };
@@ -68,11 +68,12 @@ pub fn scan(reading: &Reading<LogLine>, focus: &Focus) -> LogScan {
     let mut failures = Vec::new();
     for (service, lines) in services {
         let log = ServiceLog::new(&lines, periods, coverage::anchor(reading.newest, focus.alert_at));
-        let (failing, others) = notable::patterns(service, &log, periods.has_onset(), MOST_PER_SERVICE);
+        let (mut failing, others) = notable::patterns(service, &log, periods.has_onset(), MOST_PER_SERVICE);
         if failing.is_empty() && others.is_empty() && is_whole && log.lines.before > 0 && log.lines.during > 0 {
             scan.quiet.push(LogsQuiet { service: service.clone(), lines: log.lines.during });
         }
         scan.patterns.extend(others);
+        failing.sort_by_key(is_passed_up);
         failures.extend(failing.into_iter().enumerate());
     }
     let weight = |it: &LogPattern| {
@@ -82,11 +83,18 @@ pub fn scan(reading: &Reading<LogLine>, focus: &Focus) -> LogScan {
     scan.patterns.sort_by_key(weight);
     scan.patterns.truncate(MOST_PATTERNS);
     // Which side is at fault depends on who else fails, so every service has a turn before any has a second.
-    failures.sort_by_key(|(turn, it)| (*turn, Reverse(it.failure.as_ref().map(|it| it.course)), weight(it)));
+    failures.sort_by_key(|(turn, it)| {
+        (*turn, Reverse(it.failure.as_ref().map(|it| it.course)), is_passed_up(it), weight(it))
+    });
     scan.patterns.extend(failures.into_iter().take(MOST_PATTERNS).map(|(_, pattern)| pattern));
     scan.patterns.sort_by_key(weight);
     scan.quiet.sort_by_key(|it| Reverse(it.lines));
     scan.quiet.truncate(MOST_QUIET);
     scan.shortfalls.extend(lag.or_else(|| lines().next().is_none().then(|| coverage::empty("log lines"))));
     scan
+}
+
+/// A 5xx only says that something further down failed.
+fn is_passed_up(pattern: &LogPattern) -> bool {
+    pattern.failure.as_ref().is_some_and(|it| it.kind == FailureKind::UpstreamError)
 }

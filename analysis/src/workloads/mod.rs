@@ -55,6 +55,9 @@ const RECENT_SECONDS: f64 = 1800.0;
 /// How long a pod may take to start before its not being ready is worth a mention.
 const STARTING_SECONDS: f64 = 120.0;
 
+/// Endings by which a chart names the Service of a store's read replicas.
+pub(crate) const REPLICA_ROLES: [&str; 6] = ["ro", "read", "replica", "replicas", "follower", "slave"];
+
 /// Whether a kind only says how a fault ends, and not how it comes about.
 pub(crate) fn is_generic(kind: CauseKind) -> bool {
     use CauseKind::*;

@@ -50,7 +50,8 @@ fn at_zero<'a>(
         let endpoints = cluster.get("Endpoints", space, service.name())?;
         endpoints.annotation("endpoints.kubernetes.io/last-change-trigger-time")?.parse().ok()
     });
-    let since = scaled.or(emptied.max()).or(created(workload));
+    // An old workload may have been scaled down at any time since it was created.
+    let since = scaled.or(emptied.max()).or(created(workload).filter(is_lately));
     let was_scaled_lately = scaled.as_ref().is_some_and(is_lately);
     let caller = services.iter().find_map(|service| needs.caller_of(service));
 
@@ -93,7 +94,17 @@ fn target<'a>(cluster: &Cluster<'a>, autoscaler: &KubeObject) -> Option<&'a Kube
     cluster.get(text(&target["kind"]), namespace(autoscaler), text(&target["name"]))
 }
 
-/// Only a hint: it matters when the service is also short of capacity, which the metrics tell.
+/// The use of a resource in percent of its request, if that is above the request and twice the autoscaler's target.
+fn overload(autoscaler: &KubeObject) -> Option<u64> {
+    autoscaler.list("/status/currentMetrics").iter().find_map(|metric| {
+        let (name, used) = (&metric["resource"]["name"], metric["resource"]["current"]["averageUtilization"].as_u64()?);
+        let wanted = autoscaler.list("/spec/metrics").iter().find(|it| it["resource"]["name"] == *name)?;
+        let target = wanted["resource"]["target"]["averageUtilization"].as_u64()?;
+        (used > 100 && used / 2 >= target).then_some(used)
+    })
+}
+
+/// Only a hint, unless its own figures or the metrics show the service to be short of capacity.
 fn autoscaler(autoscaler: &KubeObject) -> Option<Fault> {
     let name = autoscaler.name();
     let limited = condition(autoscaler, "ScalingLimited")
@@ -108,10 +119,11 @@ fn autoscaler(autoscaler: &KubeObject) -> Option<Fault> {
         }
         (None, Some(_)) => {
             let most = autoscaler.at("/spec/maxReplicas").as_u64()?;
+            let used = overload(autoscaler).map(|it| format!(", which use {it}% of what they request"));
             Fault::new(
-                Proof::Hinted,
+                if used.is_some() { Proof::Indicated } else { Proof::Hinted },
                 CauseKind::AutoscalerAtLimit,
-                format!("autoscaler {name} wants more than its {most} pods"),
+                format!("autoscaler {name} wants more than its {most} pods{}", used.unwrap_or_default()),
             )
             .mended_by(format!("Raise maxReplicas of HorizontalPodAutoscaler {name} above {most}."))
         }

@@ -204,3 +204,72 @@ fn an_error_that_is_passed_up_is_not_a_second_clients() {
     let relayed = shop().fails("api", Kind::BadCredentials, "").tells("web", failure(Kind::BadCredentials, ""));
     relayed.ready(&["auth"]).is(High, "api", DatabaseCredentialsMismatch);
 }
+
+fn failed_rollout(incident: Incident, minute: i32) -> Incident {
+    let subject = json!({"type": "service", "name": "auth"});
+    let fault = json!({"service": "auth", "subject": subject, "kind": IncorrectImageReference, "detail": "no image",
+        "proof": Proof::Shown, "since": at(minute), "is_covered": true});
+    incident.with(Source::Cluster, serde_json::from_value::<UnhealthyWorkload>(fault).unwrap())
+}
+
+#[test]
+fn an_old_failed_rollout_yields_to_a_servers_refusal_and_a_fresh_one_does_not() {
+    let refused = || shop().tells("api", failure(Kind::TooManyConnections, "db"));
+    failed_rollout(refused(), -130).is(Medium, "db", DatabaseConnections);
+    failed_rollout(refused(), -5).is(High, "auth", IncorrectImageReference);
+    failed_rollout(shop(), -130).is(High, "auth", IncorrectImageReference);
+}
+
+#[test]
+fn several_clients_that_fail_alike_outweigh_a_ready_one_but_not_one_that_does_well() {
+    let both = |kind| {
+        let calls = [("web", "api"), ("web", "auth"), ("api", "db"), ("auth", "db"), ("mail", "db")];
+        Incident::new(&calls).dies("api", kind, "db").dies("auth", kind, "db").ready(&["db", "mail"])
+    };
+    both(Kind::BadCredentials).is(Medium, "db", ServerRejectsClients);
+    both(Kind::Refused).is(Medium, "db", ServerUnavailable);
+    both(Kind::BadCredentials).steady("mail").is_not(ServerRejectsClients);
+}
+
+#[test]
+fn a_workload_at_zero_is_missed_by_a_call_to_its_pod_or_by_several_callers() {
+    let parked = || shop().down("db", WorkloadScaledToZero, Proof::Hinted);
+    parked().tells("web", failure(Kind::UnknownHost, "db-0.db-headless")).is(High, "db", WorkloadScaledToZero);
+    let one = || parked().tells("api", failure(Kind::Refused, ""));
+    one().is(Medium, "db", WorkloadScaledToZero);
+    one().tells("auth", failure(Kind::Refused, "")).is(High, "db", WorkloadScaledToZero);
+    let outside = DependencyFailure { peer: None, ..failure(Kind::Refused, "db.vendor.com") };
+    assert!(parked().tells("api", outside).conclude().confidence < Medium);
+}
+
+#[test]
+fn an_outside_host_that_may_never_have_answered_is_a_hint() {
+    let lost = DependencyFailure { peer: None, ..failure(Kind::UnknownHost, "smtp.vendor.com") };
+    assert!(shop().tells("api", lost.clone()).conclude().confidence < Medium);
+    shop().with(Source::Logs, pattern("api", Some(lost))).is(Medium, "api", DependencyAddressMismatch);
+}
+
+#[test]
+fn a_registry_name_that_no_workload_has_is_the_clients_mistake() {
+    let asking = |name| {
+        let empty = DependencyFailure { peer: None, ..failure(Kind::Unreachable, name) };
+        shop().ready(&["web", "api"]).with(Source::Logs, LogPattern { sign: None, ..pattern("web", Some(empty)) })
+    };
+    asking("apis").is(Medium, "web", DependencyAddressMismatch);
+    asking("api").is_not(DependencyAddressMismatch);
+}
+
+#[test]
+fn credentials_that_something_other_than_a_database_rejects_have_their_own_kind() {
+    let rejected = DependencyFailure { peer: Some(Peer::Cache), ..failure(Kind::BadCredentials, "") };
+    shop().tells("api", rejected).is(Medium, "api", ClientCredentialsRejected);
+    shop().tells("api", failure(Kind::BadCredentials, "")).is_not(ClientCredentialsRejected);
+}
+
+#[test]
+fn a_stuck_rollout_says_more_than_an_unready_pod_and_less_than_a_failing_probe() {
+    let first = |kind| {
+        shop().down("api", RolloutStuck, Proof::Hinted).down("api", kind, Proof::Hinted).conclude().suspects[0].kind
+    };
+    assert_eq!([first(Unexplained), first(ProbeFailure)], [RolloutStuck, ProbeFailure]);
+}

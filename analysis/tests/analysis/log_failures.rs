@@ -368,3 +368,28 @@ fn an_empty_list_of_instances_names_the_callee_and_may_still_be_the_clients_own_
     let failure = it.failure.unwrap();
     assert_eq!((it.sign, failure.kind, failure.host.as_deref()), (None, Unreachable, Some("stock")));
 }
+
+#[test]
+fn a_load_balancer_names_the_service_that_it_lacks() {
+    let it = pattern("ERROR No servers available for service: stock").unwrap();
+    assert_eq!(it.failure.unwrap().host.as_deref(), Some("stock"));
+}
+
+#[test]
+fn a_stores_failure_is_kept_ahead_of_errors_that_are_passed_up() {
+    let line = |service: String, message: &str| LogLine {
+        service: service.as_str().into(),
+        instance: None,
+        time: Some(at(-1)),
+        message: message.into(),
+        trace_id: None,
+        span_id: None,
+        previous: false,
+        unread_since: None,
+    };
+    let above = (0..60).map(|it| line(format!("a{}", it % 30), "ERROR request failed with status code 500"));
+    let client = line("z".into(), "ERROR pq: password authentication failed for user shop");
+    let patterns = scan(&above.chain([client]).collect(), &focus()).patterns;
+    let count = |kind| patterns.iter().filter(|it| it.failure.as_ref().is_some_and(|it| it.kind == kind)).count();
+    assert_eq!((count(BadCredentials), count(UpstreamError)), (1, 19));
+}

@@ -1,6 +1,9 @@
 //! Faults of workloads, nodes and namespaces, and which of them only follow another.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use sentinel_domain::{
     Figure, ServiceName,
@@ -11,6 +14,7 @@ use sentinel_domain::{
     metric::Meaning,
 };
 
+use super::dependencies::{is_host_of, is_outside, tells_of_refusal};
 use crate::{
     advice::{Advice, advice},
     correlation::{hypothesis::Hypothesis, links},
@@ -24,6 +28,8 @@ use crate::{
 const STALE_SECONDS: f64 = 24.0 * 3600.0;
 /// One that has been broken for this long yields to one that broke within a quarter of it.
 const OLD_SECONDS: f64 = 2.0 * 3600.0;
+/// A failed rollout whose old pods have served for this long yields to anything that is wrong now.
+const LINGERING_SECONDS: f64 = 3600.0;
 /// So many workloads do not crash at once for reasons of their own.
 const LEAST_CROWD: usize = 3;
 
@@ -105,6 +111,7 @@ impl<'a> Candidate<'a> {
         candidate.it.strength = match candidate.it.kind {
             // These are how many other faults end, so they yield to any that is named.
             CauseKind::RolloutStuck => 0.3,
+            CauseKind::Unexplained if candidate.it.proof == Proof::Hinted => 0.25,
             kind if is_generic(kind) => 0.4,
             _ if candidate.it.proof == Proof::Hinted => 0.2,
             _ if fault.is_covered => 0.8,
@@ -157,15 +164,22 @@ impl<'a> Candidate<'a> {
             return;
         };
         let callers: Vec<_> = facts.graph.callers(service).collect();
-        let calls_in_vain = |log: &Fact<'a, LogPattern>| {
-            let Some(failure) = log.failure.as_ref().filter(|it| it.course != Course::Standing) else { return false };
-            match &failure.host {
-                Some(host) if host.split('.').next() == Some(service) => true,
-                _ => failure.kind.is_unanswered() && callers.contains(&&log.service) && !self.is_stale,
-            }
+        let failures = || {
+            let all = facts.all::<LogPattern>().filter_map(|log| Some((log, log.finding.failure.as_ref()?)));
+            all.filter(|(_, failure)| failure.course != Course::Standing)
         };
+        let named = failures().find(|(_, it)| it.host.as_deref().is_some_and(|host| is_host_of(host, service)));
+        let in_vain: Vec<_> = failures()
+            .filter(|(log, it)| it.kind.is_unanswered() && callers.contains(&&log.service) && !self.is_stale)
+            .filter(|(_, it)| !it.host.as_deref().is_some_and(is_outside))
+            .map(|(log, _)| log)
+            .collect();
+        // Undated, it may have been parked for long, and one caller may be failing at something else.
+        let is_sure =
+            self.it.onset.is_some() || in_vain.iter().map(|it| &it.service).collect::<BTreeSet<_>>().len() > 1;
+        let unnamed = in_vain.first().map(|log| (log.id, if is_sure { Proof::Shown } else { Proof::Indicated }));
         let is_wanting = |it: &Fact<'a, UnhealthyWorkload>| it.proof > Proof::Hinted && it.needs.contains(service);
-        let logged = facts.all::<LogPattern>().find(calls_in_vain).map(|log| (log.id, Proof::Shown));
+        let logged = named.map(|(log, _)| (log.id, Proof::Shown)).or(unnamed);
         let failing = || callers.iter().find_map(|it| facts.profile(it)?.anomaly(Meaning::Errors)).map(|it| it.id);
         let suffered = || facts.all::<UnhealthyWorkload>().find(is_wanting).map(|it| it.id).or_else(failing);
         if let Some((id, proof)) = logged.or_else(|| Some((suffered()?, Proof::Indicated))) {
@@ -220,16 +234,26 @@ impl<'a> Candidate<'a> {
     }
 }
 
+/// Whether sound pods have long served in place of the failing ones.
+pub fn lingers(facts: &Facts<'_>, fault: &UnhealthyWorkload) -> bool {
+    fault.is_covered && fault.since.is_some_and(|since| elapsed(since, facts.alert.at) > LINGERING_SECONDS)
+}
+
 fn set_aside_the_old<'a>(facts: &Facts<'a>, candidates: &mut [Candidate<'a>]) {
     let age = |it: &Candidate<'_>| it.it.onset.map(|since| elapsed(since, facts.alert.at));
     let live = || candidates.iter().filter(|it| it.is_real());
     let has_fresh = live().any(|it| age(it).is_some_and(|age| age < OLD_SECONDS / 4.0));
     let has_other = live().any(|it| age(it).is_none_or(|age| age <= STALE_SECONDS));
     let limit = if has_fresh { OLD_SECONDS } else { STALE_SECONDS };
-    for old in candidates.iter_mut().filter(|it| age(it).is_some_and(|age| age > limit)) {
-        if old.profile(facts).is_none_or(|it| it.symptom().is_none()) {
+    let is_astir = has_fresh
+        || facts.all::<LogPattern>().any(|it| tells_of_refusal(&it))
+        || facts.profiles().any(|it| it.symptom().is_some());
+    for old in candidates {
+        let is_outdone = is_astir && lingers(facts, &old.fault);
+        let is_old = is_outdone || age(old).is_some_and(|age| age > limit);
+        if is_old && old.profile(facts).is_none_or(|it| it.symptom().is_none()) {
             old.is_stale = true;
-            old.it.proof = old.it.proof.min(if has_other { Proof::Hinted } else { Proof::Indicated });
+            old.it.proof = old.it.proof.min(if has_other || is_outdone { Proof::Hinted } else { Proof::Indicated });
             old.it.strength /= 2.0;
         }
     }

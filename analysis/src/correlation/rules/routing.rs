@@ -14,6 +14,7 @@ use sentinel_domain::{
     },
 };
 
+use super::dependencies::tells_of_refusal;
 use crate::{
     correlation::hypothesis::Hypothesis,
     facts::{Fact, Facts},
@@ -56,6 +57,12 @@ pub fn confirm<'a>(facts: &Facts<'a>, it: &mut Hypothesis<'a>) {
     it.cite(standing.pods);
 }
 
+/// Whether it is a fault of routing that is not shown, not recent, and not borne out by any call or pod.
+pub fn is_unconfirmed<'a>(facts: &Facts<'a>, fault: &'a UnhealthyWorkload) -> bool {
+    let is_unsupported = |calls| weigh(facts, fault, calls).support == Support::Nothing;
+    fault.proof < Proof::Shown && fault.calls.as_ref().is_some_and(is_unsupported)
+}
+
 /// Settles the faults of routing against all other hypotheses.
 pub fn give_way<'a>(facts: &Facts<'a>, all: &mut Vec<Hypothesis<'a>>) {
     let standings: Vec<_> = all.iter().map(|it| standing(facts, it)).collect();
@@ -64,6 +71,7 @@ pub fn give_way<'a>(facts: &Facts<'a>, all: &mut Vec<Hypothesis<'a>>) {
     }
     let not_logged: BTreeSet<_> =
         facts.evidence().iter().filter(|it| it.source != Source::Logs).map(|it| &it.id).collect();
+    let refusals: BTreeSet<_> = facts.all::<LogPattern>().filter(|it| tells_of_refusal(it)).map(|it| it.id).collect();
     let pairs = || all.iter().zip(&standings);
     let yields = |it: &Hypothesis<'a>, own: &Standing<'a>| {
         pairs().filter(|(other, _)| other.proof >= it.proof).any(|(other, theirs)| match (theirs, own.support) {
@@ -73,6 +81,7 @@ pub fn give_way<'a>(facts: &Facts<'a>, all: &mut Vec<Hypothesis<'a>>) {
             // Errors in a log are as common as oddities, and a caller's trouble may come from this very fault.
             (None, _) if is_effect(other, own) => false,
             (None, Support::Nothing) if other.proof == Proof::Shown => true,
+            (None, Support::Nothing) if other.citations.iter().any(|id| refusals.contains(id)) => true,
             (None, _) => other.citations.iter().any(|id| not_logged.contains(id)),
         })
     };
@@ -194,6 +203,7 @@ fn is_of_a_database(kind: CauseKind) -> bool {
 fn fits(failure: &DependencyFailure, kind: CauseKind, calls: &BrokenCalls) -> bool {
     use FailureKind::*;
     let is_alike = match (calls.stage, failure.kind) {
+        (CallStage::Login, other) if kind == CauseKind::DatabaseHostMismatch => other == ReadOnly,
         (CallStage::Login, BadCredentials) => kind == CauseKind::DatabaseCredentialsMismatch,
         (CallStage::Login, UnknownDatabase) => kind == CauseKind::DatabaseNameMismatch,
         (CallStage::Login, other) => other == NotPermitted,

@@ -17,7 +17,7 @@ use super::{
     names::{Slip, Target},
     site::{Key, Site, declared, is_headless, key, number, ports, target},
 };
-use crate::workloads::{Fault, cluster::namespace};
+use crate::workloads::{Fault, REPLICA_ROLES, cluster::namespace};
 
 /// A ConfigMap that misleads this many workloads is none of theirs in particular.
 const SHARED_BY: usize = 3;
@@ -78,7 +78,9 @@ fn moved_port<'a>(site: &'a Site<'a>, calls: &Calls<'a>, service: &'a KubeObject
 fn judge<'a>(site: &'a Site<'a>, calls: &Calls<'a>, call: &Call<'a>) -> Option<Fault> {
     let port = call.address.dialled_port();
     let (proof, why, meant) = match call.target {
-        Target::Service(service) => return wrong_port(site, call, service),
+        Target::Service(service) => {
+            return wrong_port(site, call, service).or_else(|| only_replicas(site, calls, call));
+        }
         Target::Astray { meant, slip } => {
             let (name, home) = (meant.name(), namespace(meant));
             let fits = match slip {
@@ -123,6 +125,21 @@ fn judge<'a>(site: &'a Site<'a>, calls: &Calls<'a>, call: &Call<'a>) -> Option<F
     let fault = Fault::new(proof, kind(site, call, meant, CauseKind::DatabaseHostMismatch), detail);
     let fault = fault.breaking(broken(stage, [call.from], vec![Name::new(&call.address.host)]));
     Some(fault.mended_by(format!("In {holder}, change the host of {place} to {fix}.")))
+}
+
+/// Right for a client that only reads, so it is a hint until a write is refused.
+fn only_replicas<'a>(site: &'a Site<'a>, calls: &Calls<'a>, call: &Call<'a>) -> Option<Fault> {
+    let is_replicas =
+        |it: &KubeObject| it.name().rsplit_once('-').is_some_and(|(_, role)| REPLICA_ROLES.contains(&role));
+    let service = call.service().filter(|it| call.names_a_database && is_replicas(it))?;
+    if calls.from(call.from).iter().any(|it| it.names_a_database && !it.service().is_some_and(is_replicas)) {
+        return None;
+    }
+    let (place, holder) = (call.place.told(), call.place.holder(call.from));
+    let detail = format!("{place} points at {}, which is the Service of the read replicas", call.address);
+    let fault = Fault::new(Proof::Hinted, CauseKind::DatabaseHostMismatch, detail);
+    let fault = fault.breaking(broken(CallStage::Login, [call.from], site.names_of(service)));
+    Some(fault.mended_by(format!("In {holder}, change the host of {place} to the Service of the primary.")))
 }
 
 fn is_alone(call: &Call<'_>) -> bool {

@@ -108,6 +108,7 @@ fn port<'a>(site: &'a Site<'a>, calls: &Calls<'a>, service: &'a KubeObject) -> O
     let proof = match target(port) {
         Value::String(_) => Proof::Shown,
         _ if own.is_empty() => return None,
+        _ if is_spare(site, calls, service, pod) => Proof::Hinted,
         // It is seen to answer on the Service's own number, so there was no reason to lead elsewhere.
         _ if declares && probed(pod).any(|it| *it == port["port"]) => Proof::Shown,
         // Declaring a port is optional, and a probe may use one that is only for probes.
@@ -123,6 +124,14 @@ fn port<'a>(site: &'a Site<'a>, calls: &Calls<'a>, service: &'a KubeObject) -> O
         }
         None => fault,
     })
+}
+
+/// A workload's extra Service, as for an exporter that is switched off: nobody dials or has edited it, and another works.
+fn is_spare<'a>(site: &'a Site<'a>, calls: &Calls<'a>, service: &'a KubeObject, pod: &'a KubeObject) -> bool {
+    let works = |other: &&KubeObject| other.list("/spec/ports").iter().any(|port| takes(pod, port));
+    calls.to(service).next().is_none()
+        && site.recently([service]).is_none()
+        && site.owner(pod).is_some_and(|it| it.object.name() != service.name() && it.fronts.iter().any(works))
 }
 
 fn is_target(declared: &Value, port: &Value) -> bool {

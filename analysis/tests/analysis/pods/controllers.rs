@@ -105,3 +105,33 @@ fn an_autoscaler_that_cannot_add_pods_is_a_hint() {
     autoscaled("ScalingActive", "False", "FailedGetResourceMetric").has(Hinted, AutoscalerMetricsUnavailable);
     assert_eq!(autoscaled("ScalingLimited", "True", "TooFewReplicas").faults(), []);
 }
+
+#[test]
+fn an_autoscaler_at_its_limit_is_indicated_far_above_its_target() {
+    let using = |percent: u32| {
+        let cpu = |field: &str, percent| json!([{"resource": {"name": "cpu", field: {"averageUtilization": percent}}}]);
+        autoscaled("ScalingLimited", "True", "TooManyReplicas")
+            .set("HorizontalPodAutoscaler", "spec/metrics", cpu("target", 70))
+            .set("HorizontalPodAutoscaler", "status/currentMetrics", cpu("current", percent))
+    };
+    using(300).has(Indicated, AutoscalerAtLimit);
+    using(120).has(Hinted, AutoscalerAtLimit);
+}
+
+#[test]
+fn an_old_workload_at_zero_is_not_dated_by_its_creation() {
+    assert_eq!(at_zero().faults()[0].since, None);
+    let young = at_zero().set("Deployment", "metadata/creationTimestamp", json!(at(-9)));
+    assert_eq!(young.faults()[0].since, Some(at(-9)));
+}
+
+#[test]
+fn a_quota_is_named_by_what_it_counts() {
+    for (entry, kind) in
+        [("requests.storage", NamespaceStorageQuotaExceeded), ("requests.example.com/fpga", NamespaceQuotaExceeded)]
+    {
+        let why = format!("pods \"a\" is forbidden: exceeded quota: q, requested: {entry}=1");
+        short().event("ReplicaSet", "FailedCreate", &why).has(Shown, kind);
+        assert_eq!(healthy().event("ReplicaSet", "FailedCreate", &why).faults(), []);
+    }
+}

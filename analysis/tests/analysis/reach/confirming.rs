@@ -113,3 +113,20 @@ fn a_refused_login_confirms_credentials_that_differ() {
     concludes(&logs(wrong(), "orders", BadCredentials, None), "orders", DatabaseCredentialsMismatch, High);
     assert!(logs(wrong(), "orders", TimedOut, None).conclude().confidence < High);
 }
+
+#[test]
+fn an_old_oddity_gives_way_to_a_servers_refusal_but_not_to_a_timeout() {
+    let beside = |kind| logs(incident(&misspelt()), "orders", kind, Some("main.vendor.com"));
+    concludes(&beside(ReadOnly), "orders", DatabaseReadOnly, Medium);
+    concludes(&beside(TimedOut), "web", ServiceEnvVarAddressMismatch, Medium);
+}
+
+#[test]
+fn a_client_that_knows_only_the_replicas_is_at_fault_once_a_write_is_refused() {
+    let using = |variables| incident(&shop().app("store-ro", 3306, 3306).env("orders", variables));
+    let reader = || using(&[("DB_HOST", "store-ro")]);
+    assert_eq!(reader().conclude().suspects, []);
+    concludes(&logs(reader(), "orders", ReadOnly, None), "orders", DatabaseHostMismatch, High);
+    let both = using(&[("DB_HOST", "store"), ("READ_DB_HOST", "store-ro")]);
+    concludes(&logs(both, "orders", ReadOnly, None), "orders", DatabaseReadOnly, Medium);
+}

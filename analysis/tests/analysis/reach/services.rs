@@ -151,3 +151,11 @@ fn an_alias_of_a_cluster_name_must_name_a_service() {
         alias(name).is_well();
     }
 }
+
+#[test]
+fn an_extra_service_that_leads_nowhere_is_a_hint_unless_it_is_dialled() {
+    let spec = json!({"spec": {"selector": {"app": "orders"}, "ports": [{"port": 9100, "targetPort": 9100}]}});
+    let extra = shop().add("Service", "orders-stats", spec);
+    extra.shows("orders", ServicePortMappingMismatch, Hinted);
+    extra.env("web", &[("ORDERS_ADDR", "orders-stats:9100")]).shows("orders", ServicePortMappingMismatch, Indicated);
+}

@@ -3,12 +3,13 @@
 use sentinel_domain::{
     EvidenceId, ServiceName,
     conclusion::CauseKind,
-    finding::{Course, DependencyFailure, LogPattern, LogSign, Novelty, Proof, UnhealthyWorkload},
+    finding::{Course, DependencyFailure, FailureKind, LogPattern, LogSign, Novelty, Proof, UnhealthyWorkload},
     metric::Meaning,
 };
 
-use super::servers::{Match, Server, Servers, is_numeric, is_of_sort};
+use super::servers::{Match, Server, Servers, is_numeric, is_of_sort, is_outside};
 use crate::{
+    correlation::rules::{cluster::lingers, routing::is_unconfirmed},
     facts::{Fact, Facts, Profile, together},
     stats::elapsed,
 };
@@ -46,6 +47,8 @@ pub struct Calls<'f, 'a> {
     pub servers: Servers<'f, 'a>,
     /// The most harmful first.
     pub all: Vec<Call<'a>>,
+    /// The faults in the objects, but for oddities of routing that nothing bears out.
+    faults: Vec<Fact<'a, UnhealthyWorkload>>,
 }
 
 impl<'f, 'a> Calls<'f, 'a> {
@@ -57,7 +60,8 @@ impl<'f, 'a> Calls<'f, 'a> {
         }
         let mut all: Vec<_> = logged.iter().copied().filter(|it| !is_relayed(facts, it, &logged)).collect();
         all.sort_by_key(|it| std::cmp::Reverse((it.harm, it.failure.is_last_words, it.log.lines)));
-        Self { facts, servers, all }
+        let faults = facts.all::<UnhealthyWorkload>().filter(|it| !is_unconfirmed(facts, it.finding)).collect();
+        Self { facts, servers, all, faults }
     }
 
     /// One call for each client that fails as this one does and at the same server, this one first.
@@ -74,20 +78,24 @@ impl<'f, 'a> Calls<'f, 'a> {
         one_each([call].into_iter().chain(self.all.iter().filter(is_alike)))
     }
 
-    /// Another client of the same server that is seen to do well.
+    /// Another client of the same server that is seen to do well. A pod stays ready while its calls fail, so mere
+    /// readiness does not count against several clients that fail alike.
     pub fn served(&self, call: &Call<'a>) -> Option<(&'a ServiceName, &'a EvidenceId)> {
         let server = call.server?.name;
         let fails = |client: &ServiceName| {
             self.all.iter().any(|it| it.client == client && it.server.is_none_or(|it| it.name == server))
         };
         let mut others = self.facts.graph.callers(server).filter(|it| !fails(it));
-        others.find_map(|other| Some((other, self.servers.health(other)?)))
+        let is_alone = self.alike(call).len() == 1;
+        let is_telling =
+            |other: &ServiceName| is_alone || self.facts.profile(other).is_some_and(|it| it.health().is_some());
+        others.find_map(|other| Some((other, self.servers.health(other).filter(|_| is_telling(other))?)))
     }
 
     /// The callee that is down, if the call may have been to it.
     pub fn down(&self, call: &Call<'a>) -> Option<(&'a ServiceName, &'a EvidenceId)> {
         let outage = |service: &'a ServiceName| {
-            let mut faults = self.facts.profile(service)?.all::<UnhealthyWorkload>();
+            let mut faults = self.faults.iter().filter(|it| it.service.as_ref() == Some(service));
             Some((service, faults.find(|it| it.proof > Proof::Hinted && !it.is_covered)?.id))
         };
         if let Some(server) = call.server {
@@ -114,8 +122,17 @@ impl<'f, 'a> Calls<'f, 'a> {
         // A server that says no is a fault of its own. One that says nothing may follow from any fault in the cluster.
         let stands_alone = call.harm == Harm::Fatal && !call.failure.kind.is_unanswered();
         let explains = |fault: &UnhealthyWorkload| match fault.service.as_ref().is_some_and(is_party) {
+            // Sound pods serve in its place, so it can only explain the failing pod's own last words.
+            _ if fault.is_covered && !(call.failure.is_last_words && fault.service.as_ref() == Some(call.client)) => {
+                false
+            }
             true => fault.proof > Proof::Hinted && !may_follow(fault, call.failure),
-            false => fault.proof == Proof::Shown && !stands_alone && !may_follow(fault, call.failure),
+            false => {
+                fault.proof == Proof::Shown
+                    && !stands_alone
+                    && !is_refusal(call.failure)
+                    && !may_follow(fault, call.failure)
+            }
         };
         let is_unit_down = |log: Fact<'a, LogPattern>| matches!(log.sign, Some(LogSign::UnitDown { .. }));
         if self.live_faults().any(|it| explains(&it)) || (!stands_alone && self.facts.all().any(is_unit_down)) {
@@ -123,11 +140,16 @@ impl<'f, 'a> Calls<'f, 'a> {
         }
         let persists =
             call.log.lines >= FEWEST_LINES || (call.failure.is_last_words && !call.failure.kind.is_unanswered());
+        // Many a service has never reached its mail server or its vendor.
+        let may_be_usual = call.log.novelty == Novelty::Unknown
+            && call.failure.kind.is_unanswered()
+            && call.failure.host.as_deref().is_some_and(is_outside)
+            && !call.failure.peer.is_some_and(super::is_store);
         match call.harm {
             Harm::Fatal => Proof::Shown,
             Harm::Failing if persists => Proof::Shown,
             Harm::Failing | Harm::Felt if persists => Proof::Indicated,
-            Harm::Unseen if persists && self.is_all_else_well() => Proof::Indicated,
+            Harm::Unseen if persists && !may_be_usual && self.is_all_else_well() => Proof::Indicated,
             _ => Proof::Hinted,
         }
     }
@@ -136,14 +158,26 @@ impl<'f, 'a> Calls<'f, 'a> {
     pub fn is_all_else_well(&self) -> bool {
         let is_astir =
             |it: &Profile<'a>| it.symptom().is_some() || it.error_origin().is_some() || it.slow_operation().is_some();
-        self.live_faults().all(|it| it.proof == Proof::Hinted) && !self.facts.profiles().any(is_astir)
+        self.live_faults().all(|it| it.proof == Proof::Hinted || lingers(self.facts, &it))
+            && !self.facts.profiles().any(is_astir)
     }
 
     fn live_faults(&self) -> impl Iterator<Item = Fact<'a, UnhealthyWorkload>> {
         let is_live =
             |it: &UnhealthyWorkload| it.since.is_none_or(|it| elapsed(it, self.facts.alert.at) <= STALE_SECONDS);
-        self.facts.all::<UnhealthyWorkload>().filter(move |it| is_live(it))
+        self.faults.iter().copied().filter(move |it| is_live(it))
     }
+}
+
+/// Whether a server answered and said why it will not serve, which no outage elsewhere makes it do.
+fn is_refusal(failure: &DependencyFailure) -> bool {
+    use FailureKind::*;
+    !failure.kind.is_unanswered() && !matches!(failure.kind, UpstreamError | PoolExhausted | RateLimited)
+}
+
+/// Whether a log tells of such a refusal, lately and more than in passing.
+pub fn tells_of_refusal(log: &LogPattern) -> bool {
+    log.lines >= FEWEST_LINES && log.failure.as_ref().is_some_and(|it| it.course != Course::Standing && is_refusal(it))
 }
 
 pub fn one_each<'c, 'a: 'c>(calls: impl IntoIterator<Item = &'c Call<'a>>) -> Vec<Call<'a>> {

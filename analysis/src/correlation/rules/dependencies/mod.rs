@@ -6,6 +6,7 @@ mod calls;
 mod servers;
 mod sides;
 
+pub(super) use calls::tells_of_refusal;
 use calls::{Call, Calls, Harm};
 use sentinel_domain::{
     conclusion::{CauseKind, Subject},
@@ -14,6 +15,7 @@ use sentinel_domain::{
     metric::Meaning,
 };
 use servers::Match;
+pub(super) use servers::{is_host_of, is_outside};
 use sides::{Fault, Verdict};
 
 use crate::{

@@ -8,11 +8,10 @@ use sentinel_domain::{
     finding::{CallGraph, DependencyFailure, Peer, UnhealthyWorkload, WorkloadsHealthy},
 };
 
-use crate::{facts::Facts, graph::Services};
+use crate::{facts::Facts, graph::Services, workloads::REPLICA_ROLES};
 
 /// Endings by which a chart names the Services of one workload.
 const ROLES: [&str; 8] = ["headless", "hl", "svc", "service", "primary", "master", "leader", "rw"];
-const REPLICA_ROLES: [&str; 6] = ["ro", "read", "replica", "replicas", "follower", "slave"];
 const PUBLIC_ENDINGS: [&str; 10] = ["com", "net", "org", "io", "co", "ai", "cloud", "internal", "example", "local"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -139,6 +138,17 @@ pub fn local_name(host: &str) -> Option<(&str, Option<&str>)> {
 /// Whether the name is that of a store's read replicas.
 pub fn is_replica(host: &str) -> bool {
     local_name(host).is_some_and(|(name, _)| without_role(name, &REPLICA_ROLES).is_some())
+}
+
+/// Whether the host is a workload's name, that name with a role, or one of its pods.
+pub fn is_host_of(host: &str, service: &str) -> bool {
+    let first = host.split('.').next().unwrap_or(host);
+    !is_outside(host) && [Some(first), without_ordinal(first), without_role(first, &ROLES)].contains(&Some(service))
+}
+
+/// Whether the host is a name that is not the cluster's own.
+pub fn is_outside(host: &str) -> bool {
+    !is_numeric(host) && local_name(host).is_none()
 }
 
 pub fn is_numeric(host: &str) -> bool {

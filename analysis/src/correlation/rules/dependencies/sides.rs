@@ -6,12 +6,12 @@ use sentinel_domain::{
     EvidenceId, Name, ServiceName,
     conclusion::{CauseKind, Subject},
     figure::listed,
-    finding::{ConnectionShortage, FailureKind, LockContention, Peer, Proof, SlowStatement},
+    finding::{ConnectionShortage, FailureKind, LockContention, Peer, Proof, SlowStatement, WorkloadsHealthy},
 };
 
 use super::{
     calls::{Call, Calls, Harm, one_each},
-    servers::{Match, is_loopback, is_numeric, is_replica, local_name},
+    servers::{Match, is_loopback, is_numeric, is_outside, is_replica, local_name},
 };
 
 /// Where the cluster's name servers run.
@@ -58,6 +58,12 @@ pub fn judge<'a>(calls: &Calls<'_, 'a>, call: &Call<'a>) -> Option<Verdict<'a>> 
     let fault = match kind {
         UnknownHost => unknown_host(calls, call),
         Refused => refused(calls, call),
+        Unreachable if asks_for_nobody(calls, call) => clients(
+            call,
+            CauseKind::DependencyAddressMismatch,
+            Proof::Indicated,
+            "Its registry has no instance of that name, and no workload has the name either.",
+        ),
         TimedOut | Reset | Unreachable | UpstreamError => silent(calls, call)?,
         BadCredentials if is_database => rejected(calls, call, CauseKind::DatabaseCredentialsMismatch),
         BadCredentials => rejected(calls, call, CauseKind::ClientCredentialsRejected),
@@ -82,6 +88,12 @@ pub fn judge<'a>(calls: &Calls<'_, 'a>, call: &Call<'a>) -> Option<Verdict<'a>> 
         }
     };
     Some(Verdict::Fault(fault))
+}
+
+/// An empty list of instances is the one failure to connect that bears no sign of a call, as none left the client.
+fn asks_for_nobody<'a>(calls: &Calls<'_, 'a>, call: &Call<'a>) -> bool {
+    let are_workloads_known = calls.facts.all::<WorkloadsHealthy>().any(|it| it.service.is_none());
+    call.log.sign.is_none() && call.failure.host.is_some() && call.server.is_none() && are_workloads_known
 }
 
 fn clients<'a>(call: &Call<'a>, kind: CauseKind, proof: Proof, reason: impl Into<String>) -> Fault<'a> {
@@ -160,7 +172,7 @@ fn refused<'a>(calls: &Calls<'_, 'a>, call: &Call<'a>) -> Fault<'a> {
 
 /// A timeout is how nearly every fault looks from above. It says something only if it stops a pod, or names an outsider.
 fn silent<'a>(calls: &Calls<'_, 'a>, call: &Call<'a>) -> Option<Fault<'a>> {
-    let is_outside = call.failure.host.as_deref().is_some_and(|it| !is_numeric(it) && local_name(it).is_none());
+    let is_outside = call.failure.host.as_deref().is_some_and(is_outside);
     (call.harm == Harm::Fatal || (call.harm == Harm::Failing && is_outside)).then(|| unreachable(calls, call))
 }
 
