@@ -166,7 +166,7 @@ pub fn scan(reading: &Reading<KubeObject>, focus: &Focus) -> WorkloadScan {
         if object.kind() != "Pod" {
             return Some(finding);
         }
-        let (version, is_covered) = (cluster.version(object), pods::is_covered(&cluster, object));
+        let (version, is_covered) = (cluster.version(object), pods::is_covered(&cluster, object, focus.alert_at));
         Some(UnhealthyWorkload { version, is_covered, needs: needs.of(object), ..finding })
     };
     let mut unhealthy: Vec<_> = faults.into_iter().filter_map(finding).collect();

@@ -52,9 +52,12 @@ fn since<'a>(cluster: &Cluster<'a>, pod: &'a KubeObject) -> Option<Time> {
 }
 
 /// Whether sound pods serve in a failing one's place. The members of a StatefulSet cannot stand in for each other.
-pub fn is_covered<'a>(cluster: &Cluster<'a>, pod: &'a KubeObject) -> bool {
-    let is_sound =
-        |it: &KubeObject| is_ready(it) && it.list("/status/containerStatuses").iter().all(|it| it["restartCount"] == 0);
+pub fn is_covered<'a>(cluster: &Cluster<'a>, pod: &'a KubeObject, alert_at: Time) -> bool {
+    let is_settled = |status: &serde_json::Value| {
+        let started = time(&status["state"]["running"]["startedAt"]);
+        status["restartCount"] == 0 || started.is_some_and(|it| elapsed(it, alert_at) > super::RECENT_SECONDS)
+    };
+    let is_sound = |it: &KubeObject| is_ready(it) && it.list("/status/containerStatuses").iter().all(is_settled);
     owner(pod).is_some_and(|(kind, _)| kind == "ReplicaSet")
         && cluster.siblings(pod).any(|other| other.name() != pod.name() && is_sound(other))
 }

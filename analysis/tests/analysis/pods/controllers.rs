@@ -135,3 +135,19 @@ fn a_quota_is_named_by_what_it_counts() {
         assert_eq!(healthy().event("ReplicaSet", "FailedCreate", &why).faults(), []);
     }
 }
+
+#[test]
+fn a_pod_that_restarted_long_ago_covers_for_a_failing_one() {
+    let is_covered = |minute| {
+        let mut cluster = healthy().with_sibling("r/old");
+        let mut pods = cluster.0.iter_mut().filter(|it| it["kind"] == "Pod");
+        let (failing, old) = (pods.next().unwrap(), pods.next().unwrap());
+        failing["status"]["conditions"] = json!([{"type": "Ready", "status": "False"}]);
+        failing["status"]["containerStatuses"][0]["ready"] = json!(false);
+        failing["status"]["containerStatuses"][0]["state"] = json!({"waiting": {"reason": "InvalidImageName"}});
+        old["status"]["containerStatuses"][0]["restartCount"] = json!(2);
+        old["status"]["containerStatuses"][0]["state"] = json!({"running": {"startedAt": at(minute)}});
+        cluster.faults()[0].is_covered
+    };
+    assert_eq!([is_covered(-120), is_covered(-5)], [true, false]);
+}
