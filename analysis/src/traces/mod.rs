@@ -210,7 +210,9 @@ fn waits(calls: &BTreeMap<(&ServiceName, &ServiceName, Option<Operation>), Times
 
 /// The callee of each span that, before the fault, was nearly always the caller's side of a call to that one service.
 fn usual_callees<'a>(tree: &Tree<'a>, periods: &Periods) -> HashMap<(&'a ServiceName, &'a str), &'a Span> {
-    let mut seen: HashMap<_, (usize, BTreeMap<&ServiceName, (usize, &Span)>)> = HashMap::new();
+    /// How often each service was called, and one of its spans.
+    type Callees<'a> = BTreeMap<&'a ServiceName, (usize, &'a Span)>;
+    let mut seen: HashMap<_, (usize, Callees)> = HashMap::new();
     for node in tree.nodes().filter(|node| periods.of(node.span.start) == Some(Period::Before)) {
         let (all, callees) = seen.entry((&node.span.service, &*node.span.operation)).or_default();
         *all += 1;
