@@ -209,7 +209,7 @@ fn failed_rollout(incident: Incident, minute: i32) -> Incident {
     let subject = json!({"type": "service", "name": "auth"});
     let fault = json!({"service": "auth", "subject": subject, "kind": IncorrectImageReference, "detail": "no image",
         "proof": Proof::Shown, "since": at(minute), "is_covered": true});
-    incident.with(Source::Cluster, serde_json::from_value::<UnhealthyWorkload>(fault).unwrap())
+    incident.with(Source::Cluster, serde_json::from_value::<UnhealthyWorkload>(fault).expect("a workload fault"))
 }
 
 #[test]

@@ -77,7 +77,7 @@ fn expect(incident: Incident, confidence: Confidence, kind: CauseKind) -> Conclu
 }
 
 fn says(conclusion: &Conclusion, words: &str) -> bool {
-    conclusion.diagnosis.as_ref().unwrap().summary.contains(words)
+    conclusion.diagnosis.as_ref().expect("a Diagnosis").summary.contains(words)
 }
 
 fn rules_out(conclusion: &Conclusion, words: &str) -> bool {
