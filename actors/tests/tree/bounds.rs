@@ -36,14 +36,16 @@ fn investigations_beyond_the_limit_wait_in_the_store_and_an_approval_does_not() 
         let waiting = node.settled(&node.admit("first").await).await;
         node.tree_when(|tree| tree.investigations.is_empty()).await;
 
+        let readers_of_one = *trap.caught.borrow();
         trap.stalled.send_replace(true);
         let mut queued = Vec::new();
         for number in 0..5 {
             queued.push(node.admit(&format!("Q{number}")).await);
         }
-        trap.catches(1 + 2).await;
+        trap.catches((1 + 2) * readers_of_one).await;
         several_sweeps().await;
-        assert_eq!((node.runtime.tree().await.investigations.len(), *trap.caught.borrow()), (2, 1 + 2));
+        assert_eq!(node.runtime.tree().await.investigations.len(), 2);
+        assert_eq!(*trap.caught.borrow(), (1 + 2) * readers_of_one);
 
         assert_eq!(node.decide(&waiting, Decision::Approve).await, Verdict::Accepted);
         assert_eq!(node.finished(&waiting.id).await.remediation_result.unwrap().outcome, RemediationOutcome::Mitigated);
