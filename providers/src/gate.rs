@@ -1,6 +1,6 @@
 //! The gate that every request to a source passes, so that limits and breakers count each page and each retry.
 
-use std::{any::Any, sync::Arc};
+use std::{any::Any, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use futures_util::{FutureExt, future::BoxFuture};
@@ -10,6 +10,21 @@ use sentinel_domain::{Failure, FailureKind};
 #[async_trait]
 pub trait Gate: Send + Sync {
     async fn run(&self, request: Request) -> Result<Reply, Failure>;
+
+    /// Counts one request against a budget that the nodes of a cluster share, or says how long until it has room.
+    /// The provider keeps its own count too, which is all that a lone node needs.
+    async fn draw(&self, _budget: Budget) -> Result<(), Duration> {
+        Ok(())
+    }
+}
+
+/// How many requests all nodes together may make in one period.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Budget {
+    /// Tells it from the endpoint's other budgets.
+    pub name: String,
+    pub most: u64,
+    pub period: Duration,
 }
 
 /// A reply of any type, shared between the callers of one read.
