@@ -19,6 +19,8 @@ pub struct Policy {
     /// The background sources that this installation has. A plan does not ask the others.
     pub background: BTreeSet<Source>,
     pub pace: Pace,
+    /// Whether other alerts are investigated beside this one, from the same sources.
+    pub is_one_of_many: bool,
     /// The pauses between collections, while the Incident is open and confidence is below `high`.
     pub collect_again_after: Vec<TimeDelta>,
     /// How far before the alert the window reaches. Without it, the window widens until it holds the onset.
@@ -59,6 +61,7 @@ impl Policy {
             catalogue: Arc::default(),
             background: BTreeSet::new(),
             pace,
+            is_one_of_many: false,
             collect_again_after: [2, 5, 15].map(TimeDelta::minutes).to_vec(),
             lookback: None,
             change_lookback: TimeDelta::hours(24),

@@ -46,7 +46,8 @@ pub async fn run(arguments: Arguments) -> Result<(), Fault> {
     let address = listener.local_addr().map_err(Fault::failed)?;
     let store = Store::open(&config::database_url()?).await?;
 
-    let policy = bundle.as_deref().map_or_else(|| Policy::new(Mode::DryRun, Pace::Live), Rehearsal::whole_loop);
+    let live = || Policy { is_one_of_many: true, ..Policy::new(Mode::DryRun, Pace::Live) };
+    let policy = bundle.as_deref().map_or_else(live, Rehearsal::whole_loop);
     let replayed_alert = bundle.as_ref().map(|bundle| bundle.alert.clone());
     let Installation { sources, adapters, catalogue, postgres, installs, preflights, .. } = match bundle {
         Some(bundle) => Installation::replayed(&config, &environment, &store, bundle).await?,

@@ -10,13 +10,13 @@ use sentinel_domain::{
     evidence::{GapReason, Source},
     lifecycle::Phase,
     tool::inputs::{
-        AssessBlastRadius, CheckPodHealth, FetchServiceLogs, GetDeployHistory, GetDistributedTraces, GetFeatureFlags,
-        GetServiceDependencies, LookUpService, QueryMetricsRange, SpawnServiceInvestigator,
+        AssessBlastRadius, CheckPodHealth, FetchServiceLogs, Focus, GetDeployHistory, GetDistributedTraces,
+        GetFeatureFlags, GetServiceDependencies, LookUpService, QueryMetricsRange, SpawnServiceInvestigator,
     },
 };
 
 use super::Turn;
-use crate::plan::{Inquiry, focus, follow_leads, look_closely};
+use crate::plan::{Inquiry, focus, follow_leads, look_closely, storm};
 
 /// How far before the alert the window reaches: at first, and each time that it proves too short.
 const LOOKBACKS: [TimeDelta; 3] = [TimeDelta::hours(1), TimeDelta::hours(6), TimeDelta::hours(24)];
@@ -69,6 +69,12 @@ impl Turn<'_> {
             return Some(());
         }
 
+        let alerting = alert.service.as_ref().filter(|_| self.policy.is_one_of_many);
+        if let Some(service) = alerting.filter(|it| storm::may_be_crowded_out(self.findings(), it)) {
+            let focus = Focus { service: Some(service.clone()), ..all() };
+            self.ask(QueryMetricsRange { focus }, format!("so many services stand out that {service} may be lost"))?;
+        }
+
         let onset = analysis::triage::onset(self.state.case());
         let since = || focus(&alert, window, onset);
         let logs =
@@ -80,6 +86,9 @@ impl Turn<'_> {
         }
 
         let mut affected = analysis::triage::affected(self.state.case());
+        if let Some(service) = alerting.filter(|_| affected.len() > self.policy.investigators_at_once.get()) {
+            storm::keep_related(&mut affected, self.findings(), service);
+        }
         let priority = |it: &AffectedService| self.policy.catalogue.entry(&it.service)?.priority;
         affected.sort_by_key(|it| priority(it).map_or(u16::MAX, u16::from));
         let mission = Mission::BlastRadius { affected: affected.clone() };

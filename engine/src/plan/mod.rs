@@ -3,6 +3,7 @@
 mod background;
 mod leads;
 mod scans;
+pub(crate) mod storm;
 
 pub(crate) use leads::follow_leads;
 use sentinel_domain::{
