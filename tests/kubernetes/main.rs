@@ -6,6 +6,10 @@
 #[allow(dead_code, reason = "it is shared with the product's tests, which use the rest")]
 mod support;
 
+#[path = "../support/fleet/mod.rs"]
+#[allow(dead_code, reason = "it is shared with the benchmarks, which use the rest")]
+mod fleet;
+
 mod accounts;
 mod lab;
 mod proxy;
@@ -20,3 +24,4 @@ mod gate;
 mod laptop;
 mod live;
 mod namesakes;
+mod storm;

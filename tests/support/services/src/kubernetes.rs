@@ -47,6 +47,11 @@ impl Namespace {
     /// A new namespace, with the account and the namespaced Role that `deploy/rbac.yaml` gives SENTINEL.
     pub fn create() -> Self {
         let cluster = env::var_os("SENTINEL_TEST_CLUSTER").expect("SENTINEL_TEST_CLUSTER must name kube-up's folder");
+        Self::create_in(cluster)
+    }
+
+    /// As [`Self::create`], in the control plane that has this folder.
+    pub fn create_in(cluster: impl Into<PathBuf>) -> Self {
         let this = Self { name: format!("test-{:08x}", fastrand::u32(..)), cluster: cluster.into() };
         let metadata = json!({"name": ACCOUNT});
         let mut objects = vec![

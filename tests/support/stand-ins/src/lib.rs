@@ -18,5 +18,5 @@ mod story;
 pub mod tempo;
 mod tls;
 
-pub use server::{Request, Response, StandIn};
+pub use server::{Arrival, Request, Response, StandIn};
 pub use story::Story;

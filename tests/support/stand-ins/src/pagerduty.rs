@@ -1,4 +1,4 @@
-//! PagerDuty's REST API, for an account with one service. Every incident id is the story's Incident.
+//! PagerDuty's REST API, for an account with one service. An id that was not added is the story's Incident.
 
 use std::{
     collections::BTreeMap,
@@ -33,6 +33,8 @@ struct Account {
     notes: Vec<Value>,
     /// Those added through the API, by incident id.
     added: BTreeMap<String, Vec<Value>>,
+    /// Further Incidents, by id: each as in `incident.json`, with its `service_id`.
+    others: BTreeMap<String, Value>,
     serial: usize,
 }
 
@@ -52,6 +54,7 @@ impl PagerDuty {
             log: Vec::new(),
             notes: Vec::new(),
             added: BTreeMap::new(),
+            others: BTreeMap::new(),
             serial: 0,
             alert,
         };
@@ -79,6 +82,22 @@ impl PagerDuty {
 
     pub fn add_service(&self, id: &str, name: &str, policy: &str) {
         self.account().services.push(service(id, &name.into(), &policy.into()));
+    }
+
+    /// An Incident with a service and a log of its own. Gives the body of the webhook that tells of it, which is the
+    /// same each time.
+    pub fn add_incident(&self, id: &str, service_id: &str, service: &str, title: &str) -> String {
+        let mut account = self.account();
+        let at = Utc::now().to_rfc3339_opts(SecondsFormat::Millis, true);
+        let alert = json!({"title": title, "at": at, "service": service, "service_id": service_id});
+        account.others.entry(id.to_owned()).or_insert(alert);
+        let mut data = account.incident(id);
+        data["status"] = "triggered".into();
+        let event = json!({
+            "id": format!("triggered-{id}"), "event_type": "incident.triggered", "resource_type": "incident",
+            "occurred_at": data["created_at"], "data": data,
+        });
+        json!({"event": event}).to_string()
     }
 
     pub fn add_past_incident(&self, id: &str, title: &str, created_at: &str, score: f64) {
@@ -133,8 +152,9 @@ impl Account {
                 page(request, "oncalls", &self.on_calls.iter().map(|it| on_call(it, expands)).collect::<Vec<_>>())
             }
             ("GET", ["incidents", id]) => found(json!({"incident": self.incident(id)})),
-            ("GET", ["incidents", _, "log_entries"]) => {
-                page(request, "log_entries", &self.log.iter().rev().cloned().collect::<Vec<_>>())
+            ("GET", ["incidents", id, "log_entries"]) => {
+                let is_own = |entry: &&Value| entry.get("incident").is_none_or(|it| it["id"] == *id);
+                page(request, "log_entries", &self.log.iter().rev().filter(is_own).cloned().collect::<Vec<_>>())
             }
             ("GET", ["incidents", id, "notes"]) => {
                 let notes: Vec<_> = self.notes.iter().chain(self.added.get(*id).into_iter().flatten()).rev().collect();
@@ -148,16 +168,18 @@ impl Account {
     }
 
     fn incident(&self, id: &str) -> Value {
-        let has = |kind: &str| self.log.iter().any(|entry| entry["type"] == format!("{kind}_log_entry"));
-        let status = match (has("resolve"), has("acknowledge")) {
+        let has = |kind: &str| self.log.iter().any(|entry| entry["type"] == kind);
+        let alert = self.others.get(id).unwrap_or(&self.alert);
+        let service_id = alert["service_id"].as_str().unwrap_or(SERVICE_ID);
+        let status = match (has("resolve_log_entry"), has("acknowledge_log_entry")) {
             (true, _) => "resolved",
             (_, true) => "acknowledged",
             _ => "triggered",
         };
         json!({
-            "id": id, "type": "incident", "title": self.alert["title"], "created_at": self.alert["at"],
+            "id": id, "type": "incident", "title": alert["title"], "created_at": alert["at"],
             "status": status, "urgency": "high", "escalation_policy": policy(&self.policy),
-            "service": {"id": SERVICE_ID, "type": "service_reference", "summary": self.alert["service"]},
+            "service": {"id": service_id, "type": "service_reference", "summary": alert["service"]},
         })
     }
 
@@ -169,6 +191,9 @@ impl Account {
             return error(400, 2001, "Invalid Input Provided");
         };
         let note = self.annotate(&author, content);
+        if self.others.contains_key(incident) {
+            self.log.last_mut().unwrap()["incident"] = json!({"id": incident, "type": "incident_reference"});
+        }
         self.added.entry(incident.to_owned()).or_default().push(note.clone());
         Response::json(200, &json!({"note": note}))
     }

@@ -8,6 +8,7 @@ use std::{
         atomic::{AtomicBool, Ordering},
     },
     thread,
+    time::{Duration, Instant},
 };
 
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
@@ -80,13 +81,23 @@ impl Response {
     }
 }
 
+/// A request, and when it had been read.
+#[derive(Debug, Clone)]
+pub struct Arrival {
+    pub at: Instant,
+    pub request: Request,
+}
+
 type Handler = dyn Fn(&Request) -> Response + Send + Sync;
 type Interceptor = dyn Fn(&Request, &Handler) -> Response + Send + Sync;
 
 struct Shared {
     handler: Box<Handler>,
     interceptor: Mutex<Option<Arc<Interceptor>>>,
-    requests: Mutex<Vec<Request>>,
+    arrivals: Mutex<Vec<Arrival>>,
+    latency: Mutex<Duration>,
+    /// Headers that take the place of a reply's own.
+    stated: Mutex<Vec<(String, String)>>,
     stopped: AtomicBool,
 }
 
@@ -114,7 +125,9 @@ impl StandIn {
         let shared = Arc::new(Shared {
             handler: Box::new(handler),
             interceptor: Mutex::default(),
-            requests: Mutex::default(),
+            arrivals: Mutex::default(),
+            latency: Mutex::default(),
+            stated: Mutex::default(),
             stopped: AtomicBool::new(false),
         });
         let stand_in = Self { scheme, address: listener.local_addr().unwrap(), shared: Arc::clone(&shared) };
@@ -137,7 +150,32 @@ impl StandIn {
 
     /// Every request so far, oldest first.
     pub fn requests(&self) -> Vec<Request> {
-        self.shared.requests.lock().unwrap().clone()
+        self.arrivals().into_iter().map(|arrival| arrival.request).collect()
+    }
+
+    /// As [`Self::requests`], with their times.
+    pub fn arrivals(&self) -> Vec<Arrival> {
+        self.shared.arrivals.lock().unwrap().clone()
+    }
+
+    /// From now on no reply leaves sooner than this after its request arrived.
+    pub fn take(&self, latency: Duration) {
+        *self.shared.latency.lock().unwrap() = latency;
+    }
+
+    /// From now on every reply has this header, such as one that states a quota.
+    pub fn state(&self, name: &str, value: impl ToString) {
+        self.shared.stated.lock().unwrap().push((name.to_owned(), value.to_string()));
+    }
+
+    /// Until [`Self::behave`], no request is carried out, and no reply ever ends.
+    pub fn hang(&self) {
+        self.intercept(|_, _| Response::stalled());
+    }
+
+    /// Until [`Self::behave`], every request gets a 503.
+    pub fn fail(&self) {
+        self.intercept(|_, _| Response::text(503, "text/plain", "Service Unavailable"));
     }
 
     /// From now on `interceptor` answers. It is given the usual handler, which it may call.
@@ -161,12 +199,23 @@ impl Drop for StandIn {
 /// One request for each connection.
 fn serve(mut stream: impl Read + Write, shared: &Shared) -> Option<()> {
     let request = read(&mut stream)?;
-    shared.requests.lock().unwrap().push(request.clone());
+    let at = {
+        let mut arrivals = shared.arrivals.lock().unwrap();
+        let at = Instant::now();
+        arrivals.push(Arrival { at, request: request.clone() });
+        at
+    };
     let interceptor = shared.interceptor.lock().unwrap().clone();
-    let Response { status, headers, body, stalls, states_length } = match interceptor {
+    let Response { status, mut headers, body, stalls, states_length } = match interceptor {
         Some(interceptor) => interceptor(&request, &*shared.handler),
         None => (shared.handler)(&request),
     };
+    for (name, value) in shared.stated.lock().unwrap().iter() {
+        headers.retain(|(own, _)| own != name);
+        headers.push((name.clone(), value.clone()));
+    }
+    let latency = *shared.latency.lock().unwrap();
+    thread::sleep(latency.saturating_sub(at.elapsed()));
     let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
     let length = if states_length { format!("content-length: {}\r\n", body.len()) } else { String::new() };
     let head = format!("HTTP/1.1 {status} -\r\nconnection: close\r\n{length}{headers}\r\n");

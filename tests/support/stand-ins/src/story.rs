@@ -1,9 +1,10 @@
 //! A scenario's files, moved in time so that its alert fires when a test wants it to.
 
 use std::{
+    collections::HashMap,
     fs,
     path::PathBuf,
-    sync::{Arc, OnceLock},
+    sync::{Arc, Mutex, OnceLock},
 };
 
 use chrono::{DateTime, SecondsFormat, SubsecRound, TimeDelta, Utc};
@@ -14,6 +15,7 @@ pub struct Story {
     folder: PathBuf,
     shift: TimeDelta,
     recovered_at: Arc<OnceLock<DateTime<Utc>>>,
+    recovered_alone: Arc<Mutex<HashMap<String, DateTime<Utc>>>>,
 }
 
 impl Story {
@@ -23,7 +25,12 @@ impl Story {
     }
 
     pub fn in_folder(folder: impl Into<PathBuf>) -> Self {
-        let story = Self { folder: folder.into(), shift: TimeDelta::zero(), recovered_at: Arc::default() };
+        let story = Self {
+            folder: folder.into(),
+            shift: TimeDelta::zero(),
+            recovered_at: Arc::default(),
+            recovered_alone: Arc::default(),
+        };
         Self { shift: Utc::now().trunc_subsecs(0) - story.alert_at(), ..story }
     }
 
@@ -38,6 +45,16 @@ impl Story {
 
     pub fn recovered_at(&self) -> Option<DateTime<Utc>> {
         self.recovered_at.get().copied()
+    }
+
+    /// As [`Self::recover`], for one service.
+    pub fn recover_alone(&self, service: &str) {
+        self.recovered_alone.lock().unwrap().entry(service.to_owned()).or_insert_with(Utc::now);
+    }
+
+    /// When the service recovered, alone or with the rest.
+    pub fn recovery_of(&self, service: &str) -> Option<DateTime<Utc>> {
+        self.recovered_alone.lock().unwrap().get(service).copied().or(self.recovered_at())
     }
 
     /// Null if there is no such file.

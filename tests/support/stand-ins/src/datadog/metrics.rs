@@ -100,7 +100,8 @@ impl Track {
     }
 
     /// Start, length and value. The bucket that holds `now` has only the hits and errors that have come so far.
-    fn buckets(&self, now: i64, recovered_at: Option<i64>) -> Vec<(i64, i64, f64)> {
+    /// After a recovery they are `fine` milliseconds long.
+    fn buckets(&self, now: i64, recovered_at: Option<i64>, fine: i64) -> Vec<(i64, i64, f64)> {
         let (width, is_count) = (self.spacing(), self.name.ends_with(".hits") || self.name.ends_with(".errors"));
         let own = self.points.iter().map(|(end, value)| (end - width, *value));
         let last = self.points.last_key_value().filter(|_| self.goes_on);
@@ -115,7 +116,8 @@ impl Track {
         if let Some(recovered_at) = recovered_at {
             let held = self.after.last().or(last.map(|(_, value)| value));
             let values = self.after.iter().chain(held.into_iter().cycle());
-            buckets.extend((recovered_at..now).step_by(1000).zip(values).map(|(start, value)| (start, 1000, *value)));
+            let next = buckets.last().filter(|_| fine == width).map_or(recovered_at, |(start, ..)| start + width);
+            buckets.extend((next..now).step_by(fine as usize).zip(values).map(|(start, value)| (start, fine, *value)));
         }
         // Datadog counts errors only when there are some.
         buckets.retain(|(_, _, value)| *value != 0.0 || !self.name.ends_with(".errors"));
@@ -149,11 +151,12 @@ impl Account {
                 }
                 None => term == ENV || track.tags.iter().any(|tag| tag == term),
             };
-            let is_selected = terms == ["*"] || (terms.contains(&ENV) && terms.iter().all(|term| has(term)));
-            [name, whole_name].contains(&&*track.name) && is_selected
+            let is_selected = || terms == ["*"] || (terms.contains(&ENV) && terms.iter().all(|term| has(term)));
+            [name, whole_name].contains(&&*track.name) && is_selected()
         };
 
-        let recovered_at = self.story.recovered_at().map(|time| time.timestamp_millis());
+        // Series in one reply have their times in common, so one that recovered alone keeps step with the others.
+        let is_in_step = self.story.recovered_at().is_some() || terms.iter().any(|term| term.starts_with("service:"));
         let mut groups: BTreeMap<Vec<String>, BTreeMap<i64, Vec<f64>>> = BTreeMap::new();
         for track in self.tracks.iter().filter(fits) {
             let tag = |key: &str| {
@@ -162,7 +165,9 @@ impl Account {
                 own.map_or_else(|| format!("{key}:N/A"), str::to_owned)
             };
             let group: Vec<String> = split(keys, ',').into_iter().map(tag).collect();
-            for (start, width, value) in track.buckets(now, recovered_at) {
+            let service = track.tags.iter().find_map(|tag| tag.strip_prefix("service:")).unwrap_or_default();
+            let recovered_at = self.story.recovery_of(service).map(|time| time.timestamp_millis());
+            for (start, width, value) in track.buckets(now, recovered_at, if is_in_step { 1000 } else { MINUTE_MS }) {
                 let value = if modifier == ".as_count()" { value * width as f64 / 1000.0 } else { value };
                 if (from..to).contains(&start) {
                     groups.entry(group.clone()).or_default().entry(start).or_default().push(value);

@@ -18,6 +18,7 @@ impl Account {
         let timed: Vec<(&Value, i64)> = rows.iter().filter_map(|row| Some((row, millis(&row[key])?))).collect();
         let (last, end) = (timed.iter().map(|(_, time)| *time).max().unwrap_or_default(), self.fault_ends());
         let repeats = timed.into_iter().flat_map(|(row, time)| {
+            let end = self.story.recovery_of(text(&row["service"])).map_or(end, |it| it.timestamp_millis());
             let all = (0..).map(move |repeat| (row, time + repeat * REPEATED_MS, repeat));
             all.take_while(move |(_, at, repeat)| *at <= end && (*repeat == 0 || time > last - REPEATED_MS))
         });
