@@ -120,13 +120,17 @@ async fn turn(
         seat.commit(decided, at, mem::take(&mut entries), Some(standing)).await?;
 
         // The lock is taken within the turn, so that it can never arrive after the commit that lets go of it.
-        let Some(Effect::LockWorkload(request)) = effects.into_iter().find(|it| matches!(it, Effect::LockWorkload(_)))
-        else {
-            return Ok((seat, investigation));
-        };
-        inputs.push(match shared.store.lock_workload(&seat.id, seat.epoch, &request).await? {
-            Lock::Acquired => Input::WorkloadLocked,
-            Lock::HeldBy(request) => Input::WorkloadHeld(request),
+        inputs.push(match effects.into_iter().find(|it| !matches!(it, Effect::Call { .. })) {
+            Some(Effect::LockWorkload(request)) => {
+                match shared.store.lock_workload(&seat.id, seat.epoch, &request).await? {
+                    Lock::Acquired => Input::WorkloadLocked,
+                    Lock::HeldBy(request) => Input::WorkloadHeld(request),
+                }
+            }
+            Some(Effect::Link(query)) => {
+                Input::Linked(shared.store.link(&seat.id, seat.epoch, query, Utc::now()).await?)
+            }
+            Some(Effect::Call { .. }) | None => return Ok((seat, investigation)),
         });
     }
 }

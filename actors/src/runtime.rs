@@ -167,7 +167,11 @@ impl Runtime {
     }
 
     pub async fn status(&self, id: &InvestigationId) -> Result<StatusView, StoreError> {
-        StatusView::of(id.clone(), &self.store().history(id).await?).ok_or(StoreError::NotFound)
+        let mut status = StatusView::of(id.clone(), &self.store().history(id).await?).ok_or(StoreError::NotFound)?;
+        if status.link.is_some() {
+            status.link = self.store().link_of(id).await?.or(status.link);
+        }
+        Ok(status)
     }
 
     pub fn subscribe(&self) -> broadcast::Receiver<Arc<Committed>> {

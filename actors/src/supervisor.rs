@@ -40,6 +40,7 @@ pub(crate) struct Supervisor {
     epoch: Option<Epoch>,
     parent: Slot<Parent>,
     contexts: BTreeMap<ContextId, Spawned>,
+    has_given_up: bool,
     ending: Ending<()>,
 }
 
@@ -90,7 +91,16 @@ impl<A: Actor> Slot<A> {
 
 impl Supervisor {
     pub fn new(id: InvestigationId, shared: Arc<Shared>, mailbox: Mailbox<Self>, ending: Ending<()>) -> Self {
-        Self { id, shared, mailbox, epoch: None, parent: Slot::empty(), contexts: BTreeMap::new(), ending }
+        Self {
+            id,
+            shared,
+            mailbox,
+            epoch: None,
+            parent: Slot::empty(),
+            contexts: BTreeMap::new(),
+            has_given_up: false,
+            ending,
+        }
     }
 
     fn seat(&self, context_id: ContextId) -> Option<Seat> {
@@ -121,7 +131,11 @@ impl Supervisor {
                 self.contexts.clear();
                 let (shared, id) = (Arc::clone(&self.shared), self.id.clone());
                 let give_up = async move { shared.store.give_up(&id, epoch, reason, Utc::now()).await };
-                context.spawn(give_up.into_actor(self).map(|outcome, this, context| this.leave(outcome, context)));
+                context.spawn(give_up.into_actor(self).map(|outcome, this, context| match outcome {
+                    // A failed Investigation does nothing but say so on its card, which gets one try.
+                    Ok(()) if !std::mem::replace(&mut this.has_given_up, true) => this.start_parent(context),
+                    outcome => this.leave(outcome, context),
+                }));
             }
         }
     }

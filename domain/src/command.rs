@@ -7,7 +7,7 @@ use crate::{
     Name, Redacted, RequestId, Time,
     approval::{ApprovalCommand, ApprovalRequest, Closure, Principal, Refusal},
     message::Press,
-    remediation::RemediationResult,
+    remediation::{RemediationOutcome, RemediationResult},
     trigger::{Alert, Incident, IncidentChange},
 };
 
@@ -63,6 +63,10 @@ pub enum Command {
     Pressed(Press),
     /// A mode was switched while this Investigation held a workload. Being unread, it holds back an intent.
     ModeSwitched,
+    /// One or more Incidents have joined those that this Investigation leads.
+    IncidentLinked,
+    /// Another Investigation leads them now.
+    LeadTaken,
 }
 
 /// What the holder of a workload tells those who awaited it.
@@ -72,6 +76,16 @@ pub struct Release {
     /// `None` if the holder failed while its request was open.
     pub closure: Option<Closure>,
     pub result: Option<RemediationResult>,
+}
+
+impl Release {
+    /// Whether a person said no, or the patch may have applied. A later Incident with that cause then asks nobody.
+    pub fn settles_the_cause(&self) -> bool {
+        use RemediationOutcome::{Inconclusive, Mitigated, NotMitigated};
+
+        matches!(self.closure, Some(Closure::Rejected { .. }))
+            || self.result.as_ref().is_some_and(|it| matches!(it.outcome, Mitigated | NotMitigated | Inconclusive))
+    }
 }
 
 /// An Investigation's answer to a command.

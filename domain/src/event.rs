@@ -11,6 +11,7 @@ use crate::{
     context::{Assessment, Brief},
     finding::WorkloadState,
     lifecycle::{Mode, Phase, Status, Timer, TimerKind},
+    link::{LinkQuery, LinkReply},
     message::Press,
     post_mortem::PostMortem,
     remediation::{Intent, OutsideMitigation, Recommendation, RemediationResult, Workload},
@@ -78,6 +79,13 @@ pub enum Event {
     ToolFinished(ToolResult),
     Triaged(Triage),
     Concluded(Box<Conclusion>),
+    /// It asks for its place among the Incidents with the same cause.
+    LinkSought {
+        query: LinkQuery,
+    },
+    LinkAnswered {
+        reply: LinkReply,
+    },
     Recommended {
         recommendation: Recommendation,
     },

@@ -18,6 +18,7 @@ pub mod failure;
 pub mod figure;
 pub mod finding;
 pub mod lifecycle;
+pub mod link;
 pub mod message;
 pub mod metric;
 pub mod mode;

@@ -75,6 +75,8 @@ pub enum TimerKind {
     RetryMessages,
     /// The card is to show what a slow collection has found so far. It runs beside the others.
     Interim,
+    /// The next look at the Incidents with the same cause. It runs beside the others.
+    Links,
 }
 
 /// The indexed projection of an Investigation: enough to list it without reading its events.

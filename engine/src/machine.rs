@@ -5,6 +5,7 @@ use sentinel_domain::{
     approval::ApprovalRequest,
     command::{Command, Release, Verdict},
     event::Event,
+    link::{LinkQuery, LinkReply},
     tool::{Scope, ToolCall, ToolResult},
 };
 
@@ -28,6 +29,7 @@ pub enum Input {
     WorkloadLocked,
     /// Another Investigation holds the workload, with this request.
     WorkloadHeld(Box<ApprovalRequest>),
+    Linked(LinkReply),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -39,6 +41,7 @@ pub enum Effect {
         at: Time,
     },
     LockWorkload(Box<ApprovalRequest>),
+    Link(LinkQuery),
 }
 
 /// What must be committed together.

@@ -320,11 +320,16 @@ pub trait PagingSource: Provider {
     async fn add_note(&self, incident: &ExternalId, note: &Note) -> Answer<()>;
 }
 
-/// Success means that the chat system has confirmed the message. Both writes return the channel's name.
+/// Success means that the chat system has confirmed the message. Each write returns the channel's name.
 #[async_trait]
 pub trait Chat: Provider {
     /// Posts the message unless one with its marker is already there.
     async fn post(&self, message: &Message) -> Answer<Name>;
+
+    /// Posts an Approval Request, ahead of every other message. `card` starts its thread, if that is not there yet.
+    async fn ask(&self, request: &Message, _card: Option<&Message>) -> Answer<Name> {
+        self.post(request).await
+    }
 
     /// Has the message with this marker say this: it is updated in place, or posted if there is none.
     async fn show(&self, message: &Message) -> Answer<Name>;

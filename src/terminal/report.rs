@@ -112,7 +112,15 @@ fn what_broke(status: &StatusView) -> Vec<Line> {
     };
     let radius =
         status.triage.as_ref().and_then(|triage| triage.blast_radius.as_ref()).filter(|it| !it.affected.is_empty());
-    [cause].into_iter().chain(radius.map(|radius| radius.summary.to_string())).map(Text).collect()
+    [cause].into_iter().chain(radius.map(|radius| radius.summary.to_string())).chain(linked(status)).map(Text).collect()
+}
+
+fn linked(status: &StatusView) -> Option<String> {
+    let link = status.link.as_ref().filter(|link| link.incidents > 1)?;
+    let why = if status.diagnosis.is_some() { "have this cause" } else { "like this one have no cause named" };
+    let lead =
+        if link.lead == status.id { "This Investigation".to_owned() } else { format!("Investigation {}", link.lead) };
+    Some(format!("{} Incidents {why}. {lead} has their card and thread.", link.incidents))
 }
 
 /// Those that are new or surging. By themselves they make no suspect.

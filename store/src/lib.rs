@@ -15,6 +15,7 @@ mod firings;
 mod inbox;
 mod installs;
 mod intake;
+mod links;
 mod listing;
 mod modes;
 mod notes;

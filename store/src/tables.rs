@@ -107,6 +107,39 @@ tables! {
         pub holder_id: String,
     }
 
+    /// One row: who last posted a card before knowing its cause.
+    openings = "openings" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub id: i64,
+        pub investigation_id: String,
+        pub last_incident_at: i64,
+    }
+
+    causes = "causes" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub cause: String,
+        /// The lead.
+        pub investigation_id: String,
+        pub thread: String,
+        pub can_lead: bool,
+        /// The lead has been sent a command about new links, and has not looked since.
+        pub is_told: bool,
+        pub last_joined_at: i64,
+    }
+
+    links = "links" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub investigation_id: String,
+        pub cause: String,
+        pub thread: String,
+        pub joined_at: i64,
+        pub format: i64,
+        pub incident: String,
+        /// Its own request, once that was rejected or carried out.
+        pub settled: Option<String>,
+        pub settled_at: Option<i64>,
+    }
+
     tokens = "tokens" {
         #[sea_orm(primary_key, auto_increment = false)]
         pub digest: String,

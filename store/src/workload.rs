@@ -14,7 +14,7 @@ use crate::{
     Epoch, Store, StoreError,
     codec::{FORMAT, decode, encode, time},
     error::Result,
-    inbox, ownership,
+    inbox, links, ownership,
     tables::{workload_locks as locks, workload_waiters as waiters},
 };
 
@@ -110,7 +110,9 @@ pub(crate) async fn leave(
     };
     locks::Entity::delete_many().filter(mine).exec(transaction).await?;
 
-    let release = release.unwrap_or(Release { request_id: lock.request_id.into(), closure: None, result: None });
+    let release =
+        release.unwrap_or(Release { request_id: lock.request_id.as_str().into(), closure: None, result: None });
+    links::keep_settled(transaction, &lock, &release, at).await?;
     tell_waiters(transaction, id, &Command::WorkloadReleased(release), at).await?;
     waiters::Entity::delete_many().filter(waiters::Column::HolderId.eq(id.as_str())).exec(transaction).await?;
     Ok(())

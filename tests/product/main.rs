@@ -16,6 +16,7 @@ mod demo;
 mod eval;
 mod formats;
 mod incident;
+mod links;
 mod modes;
 mod oauth;
 mod preflight;

@@ -3,5 +3,6 @@
 
 mod bounds;
 mod intake;
+mod links;
 mod rig;
 mod supervision;

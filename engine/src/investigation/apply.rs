@@ -3,7 +3,7 @@
 use std::mem;
 
 use sentinel_domain::{
-    Time,
+    FailureKind, Time,
     approval::Closure,
     context::Assessment,
     event::Event,
@@ -24,6 +24,7 @@ impl State for Investigation {
         }
         self.apply_to_lookout(at, event);
         self.apply_to_milestones(at, event);
+        self.apply_to_links(event);
         self.held_presses.apply(event);
         self.outbox.apply(event, self.noted_mode, self.collection.number);
         // These timers run beside the plan, and must not disturb it.
@@ -32,7 +33,7 @@ impl State for Investigation {
                 return self.collection.interim_timer = Some(*timer);
             }
             Event::TimerSet(Timer { kind, .. }) | Event::TimerFired { kind }
-                if matches!(kind, TimerKind::Lookout | TimerKind::RetryMessages) =>
+                if matches!(kind, TimerKind::Lookout | TimerKind::RetryMessages | TimerKind::Links) =>
             {
                 return;
             }
@@ -172,6 +173,9 @@ impl Investigation {
             (Event::TimerFired { .. }, _) => return response.waits += 1,
             (Event::WorkloadLocked { .. }, _) => Stage::Locked,
             (Event::ToolFinished(result), Stage::Locked) if result.tool.as_str() == RequestApproval::NAME => {
+                response.failures += u32::from(
+                    matches!(&result.outcome, Outcome::Failed { failure } if failure.kind != FailureKind::RateLimit),
+                );
                 return response.was_posted |=
                     matches!(&result.outcome, Outcome::Succeeded { evidence } if !evidence.is_empty());
             }

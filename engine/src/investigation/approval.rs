@@ -21,6 +21,11 @@ use crate::ledger::Answer;
 
 /// With the backoff, Slack has about two minutes to take a card.
 const MOST_REPOSTS: u32 = 10;
+/// About a quarter of an hour. In a storm the requests for other workloads can use up several minutes of Slack's quota.
+const MOST_REPOSTS_RATE_LIMITED: u32 = 64;
+
+/// How the reason begins for which such a request is revoked.
+const UNCONFIRMED: &str = "Slack did not confirm its card";
 
 impl Turn<'_> {
     pub(super) fn request_in(&self, stage: &Stage) -> Option<ApprovalRequest> {
@@ -36,6 +41,12 @@ impl Turn<'_> {
     /// Where there is a chat system, the request opens only once that has confirmed its card.
     pub(super) fn present(&mut self, response: &Response) -> Option<()> {
         let request = &response.request;
+        self.keep_link()?;
+        // Another request may have been settled between this one's checks and its lock.
+        if let Some(settled) = self.settled_request(&request.snapshot.workload, &request.snapshot.current) {
+            self.take_over(settled);
+            return Some(());
+        }
         let key = format!("{} {}", request.id, response.waits);
         let hindrance = self.hindrance(request);
         // A card that is on its way is waited for even so, or its buttons could never be taken off.
@@ -46,11 +57,15 @@ impl Turn<'_> {
         let is_confirmed = self.proof::<MessagePosted>(&answer).is_some();
         let reason = match (hindrance, &answer.failure) {
             (Some(reason), _) => reason,
-            (_, Some(failure)) if failure.may_pass() && response.waits < MOST_REPOSTS => {
+            (_, Some(failure))
+                if failure.may_pass()
+                    && response.failures <= MOST_REPOSTS
+                    && response.waits < MOST_REPOSTS_RATE_LIMITED =>
+            {
                 self.wait(TimerKind::RetryRequest, backoff(response.waits));
                 return Some(());
             }
-            (_, Some(failure)) => text!("Slack did not confirm its card ({failure})"),
+            (_, Some(failure)) => text!("{UNCONFIRMED} ({failure})"),
             _ if !is_confirmed && !self.findings().lacks(Source::Chat) => "its card has no live receipt".into(),
             _ => {
                 let expires_at = Some(self.now + self.policy.approval_lifetime);
@@ -67,8 +82,11 @@ impl Turn<'_> {
 
     pub(super) fn post_request(&mut self, key: &str, request: &ApprovalRequest) -> Option<Arc<Answer>> {
         let lifetime_seconds = self.policy.approval_lifetime.num_seconds().try_into().ok();
-        let input = RequestApproval { request: request.clone(), place: self.state.thread(), lifetime_seconds };
-        self.ask_once(key, "nothing changes production without the approval of someone on call", |_| input)
+        let policy = self.policy;
+        self.ask_once(key, "nothing changes production without the approval of someone on call", |state| {
+            let card = (state.card_marker() == state.thread_marker()).then(|| state.card(policy));
+            RequestApproval { request: request.clone(), place: state.thread(), lifetime_seconds, card }
+        })
     }
 
     /// Why the request may no longer stand, if it may not.
@@ -112,12 +130,16 @@ impl Turn<'_> {
         if self.request_in(&Stage::Awaiting).is_none_or(|request| request.id != release.request_id) {
             return;
         }
-        let answered =
-            release.result.is_some() || matches!(release.closure, Some(Closure::Rejected { .. } | Closure::Expired));
+        let is_final = match &release.closure {
+            Some(Closure::Rejected { .. } | Closure::Expired) => true,
+            // Each waiter in turn would fare no better, and the last of a storm would never finish.
+            Some(Closure::Revoked { reason }) => reason.starts_with(UNCONFIRMED),
+            Some(Closure::Approved { .. }) | None => release.result.is_some(),
+        };
         // The holder's citations are to Evidence that only the holder has.
         let result = release.result.map(|result| RemediationResult { citations: Vec::new(), ..result });
         self.emit(Event::AwaitEnded(Release { result, ..release }));
-        if !answered {
+        if !is_final {
             self.start_collection("the Investigation that held the workload let go of it");
         }
     }

@@ -1,11 +1,11 @@
-//! The card: one message for each Investigation, which always shows where it stands.
+//! The card: one message for each cause, which always shows where its lead stands.
 
 use std::collections::BTreeSet;
 
 use chrono::TimeDelta;
 use sentinel_analysis as analysis;
 use sentinel_domain::{
-    EvidenceId, Name, Redacted, ServiceName,
+    EvidenceId, Redacted, ServiceName,
     conclusion::{Conclusion, Interim, Subject},
     event::Event,
     evidence::{Evidence, Source},
@@ -27,7 +27,7 @@ const MOST_INTERIM_FINDINGS: usize = 5;
 
 impl Turn<'_> {
     pub(super) fn keep_card(&mut self) {
-        if !self.has_audience() || self.state.phase == Phase::Received {
+        if !self.has_audience() || self.state.phase == Phase::Received || !self.state.has_card(self.policy) {
             return;
         }
         let input = ShowCard { card: self.state.card(self.policy) };
@@ -46,6 +46,7 @@ impl Turn<'_> {
         match self.state.collection.interim_timer {
             Some(timer) if timer.due > self.now => return,
             Some(_) => self.emit(Event::InterimReached(self.state.interim())),
+            None if !self.state.has_card(self.policy) => return,
             None => {}
         }
         self.emit(Event::TimerSet(Timer { kind: TimerKind::Interim, due: self.now + INTERIM_EVERY }));
@@ -53,13 +54,9 @@ impl Turn<'_> {
 }
 
 impl Investigation {
-    fn card_marker(&self) -> Name {
-        format!("{}/card", self.id).into()
-    }
-
     /// The card's thread.
     pub(super) fn thread(&self) -> Place {
-        Place { service: self.alert.service.clone(), thread: Some(self.card_marker()) }
+        Place { service: self.alert.service.clone(), thread: Some(self.thread_marker()) }
     }
 
     fn interim(&self) -> Interim {
@@ -78,12 +75,13 @@ impl Investigation {
         }
     }
 
-    fn card(&self, policy: &Policy) -> Message {
+    pub(super) fn card(&self, policy: &Policy) -> Message {
         let collection = self.on_show().0;
         let link = self.incident.as_ref().and_then(|incident| incident.url.clone());
         let mut standing = vec![Line { text: self.standing(), link }];
         standing.extend(self.outside_mitigations.last().map(|it| it.summary.clone().into()));
         standing.extend(self.resolved.then(|| text!("The Incident is resolved.").into()));
+        standing.extend(self.link_in_words().map(Line::from));
 
         let mut sections = vec![Section::plain(standing)];
         sections.extend(collection.conclusion.as_ref().map(answer));
@@ -95,6 +93,7 @@ impl Investigation {
         if matches!(self.stage(), None | Some(Stage::Ended(None))) {
             sections.push(Section::titled("What to do", self.advice()));
         }
+        sections.extend(self.linked_incidents());
         sections.push(Section::plain(self.footnotes(policy)));
         sections.retain(|section| !section.lines.is_empty());
         Message {
@@ -108,6 +107,11 @@ impl Investigation {
     }
 
     fn standing(&self) -> Redacted {
+        if let Some(failure) = &self.failure {
+            let last = self.response.as_ref().filter(|it| it.closure.is_some()).map(standing_of);
+            let last = last.map(|last| format!(" Until then: {last}")).unwrap_or_default();
+            return text!("The Investigation has failed, and will do nothing more: {failure}.{last}");
+        }
         if let Some(response) = &self.response {
             return standing_of(response);
         }
@@ -125,7 +129,7 @@ impl Investigation {
     }
 
     fn buttons(&self) -> Option<Buttons> {
-        let response = self.response.as_ref()?;
+        let response = self.response.as_ref().filter(|_| self.failure.is_none())?;
         let offer = match response.stage {
             Stage::Open => Offer::Decision { question: response.request.question() },
             _ if response.has_lapsed() && !self.resolved => Offer::Renewal,
@@ -203,7 +207,7 @@ fn standing_of(Response { request, stage, closure, .. }: &Response) -> Redacted 
             request.approvers_in_words()
         ),
         (Stage::Awaiting, _) => {
-            text!("Investigation {} has asked to roll {change}. Decide it on that card.", request.investigation_id)
+            text!("Investigation {} has asked to roll {change}. Decide it there.", request.investigation_id)
         }
         (Stage::Approved(approver) | Stage::Intended(Intent { approver, .. }), _) => {
             text!("Approved by {}. Rolling {change}.", request.approver_in_words(approver))

@@ -39,7 +39,7 @@ impl Turn<'_> {
     }
 
     pub(super) fn triage(&mut self) -> Option<()> {
-        self.announce();
+        self.announce()?;
         let (alert, window) = (self.state.alert.clone(), self.state.collection.window);
         let all = || focus(&alert, window, None);
         let changes = self.window_back(self.policy.change_lookback, window.end);

@@ -28,6 +28,8 @@ impl Turn<'_> {
             | Command::WorkloadReleased(_)
             | Command::Pressed(_)
             | Command::RequestOpened(_)
+            | Command::IncidentLinked
+            | Command::LeadTaken
             | Command::ModeSwitched => (None, None),
         };
         let Err(refusal) = self.carry_out(command) else { return Verdict::Accepted };
@@ -55,6 +57,8 @@ impl Turn<'_> {
             Command::AcceptActionItem { by, item, owner } => self.accept_action_item(by, item, owner)?,
             Command::WorkloadReleased(release) => self.workload_released(release),
             Command::RequestOpened(request) => self.awaited_request_opened(request),
+            Command::IncidentLinked => self.incident_linked(),
+            Command::LeadTaken => self.lead_taken(),
             // A press was taken above, and every decision looks the mode up for itself.
             Command::Pressed(_) | Command::ModeSwitched => {}
         }

@@ -8,14 +8,14 @@ use sentinel_domain::{
     tool::Scope,
 };
 
-use super::{Investigation, Stage, Turn};
+use super::{Investigation, Stage, Turn, outbox::tells_of_failure};
 use crate::{Decided, Effect, Input, Machine, Pace, Policy};
 
 impl Machine for Investigation {
     fn decide(self, mut inputs: Vec<Input>, now: Time, policy: &Policy) -> (Self, Decided) {
         // Commands go before results, so that no result can lead to an intent which a command here would have stopped.
         inputs.sort_by_key(|input| match input {
-            Input::Resumed | Input::WorkloadLocked | Input::WorkloadHeld(_) => 0,
+            Input::Resumed | Input::WorkloadLocked | Input::WorkloadHeld(_) | Input::Linked(_) => 0,
             Input::Command(_) => 1,
             Input::ToolFinished(_) => 2,
         });
@@ -26,6 +26,7 @@ impl Machine for Investigation {
                 Input::Resumed => turn.write_off_rollback_in_flight(),
                 Input::WorkloadLocked => turn.take_lock(),
                 Input::WorkloadHeld(request) => turn.await_request(request),
+                Input::Linked(reply) => turn.take_link_reply(reply),
                 Input::Command(command) => {
                     turn.advance();
                     let verdict = turn.obey(*command);
@@ -40,9 +41,6 @@ impl Machine for Investigation {
     }
 
     fn effects(&self, now: Time, policy: &Policy) -> Vec<Effect> {
-        if self.finished == Some(Status::Failed) {
-            return Vec::new();
-        }
         let scope = match self.stage() {
             _ if !self.may_speak(policy) => Scope::Observer,
             _ if self.mode(policy) == Mode::DryRun => Scope::DryRun,
@@ -59,6 +57,11 @@ impl Machine for Investigation {
                 *scope = Scope::DryRun;
             }
         }
+        if self.finished == Some(Status::Failed) {
+            effects.retain(|it| matches!(it, Effect::Call { call, .. } if tells_of_failure(&call.request)));
+            return effects;
+        }
+        effects.extend(self.links.query.clone().map(Effect::Link));
         let drafted = self.response.iter().filter(|response| response.stage == Stage::Drafted);
         effects.extend(drafted.map(|response| Effect::LockWorkload(Box::new(response.request.clone()))));
         effects

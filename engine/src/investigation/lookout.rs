@@ -120,6 +120,10 @@ impl Turn<'_> {
 
     /// After an intent, another Investigation's request, or a recommendation that was left to people.
     pub(super) fn post_closing_lookout(&mut self) -> Option<()> {
+        // The lead looks, or a storm would leave a thousand lookouts on one workload.
+        if self.state.other_lead().is_some() && !self.state.response.as_ref().is_some_and(|it| it.applied) {
+            return None;
+        }
         let (service, workload, template) = match &self.state.response {
             Some(response) => {
                 let request = &response.request;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use sentinel_domain::{
     Digest, EvidenceId, Name, Redacted,
+    approval::Closure,
     conclusion::Conclusion,
     evidence::{Source, gaps_in_short},
     finding::{DiffOrigin, DiffSummary, PastIncident, PullRequestMerged, found},
@@ -32,20 +33,26 @@ pub(super) struct Post {
 impl Turn<'_> {
     /// Keeps people up to date. It runs when the plan has nothing to do, and after the Investigation has finished.
     pub(super) fn keep_informed(&mut self) {
-        if self.state.finished == Some(Status::Failed) {
-            return;
+        if self.state.finished != Some(Status::Failed) {
+            self.keep_link();
+            // The answer comes within this turn, and may pass the card to another.
+            if self.state.links.query.is_some() {
+                return;
+            }
+            self.keep_presses();
+            self.keep_post_mortem();
+            self.keep_interim();
         }
-        self.keep_presses();
-        self.keep_post_mortem();
-        self.keep_interim();
         self.keep_outbox();
         self.keep_card();
         self.take_down_request();
     }
 
-    pub(super) fn announce(&mut self) {
+    pub(super) fn announce(&mut self) -> Option<()> {
+        self.keep_link()?;
         self.keep_card();
         self.look_back();
+        Some(())
     }
 
     pub(super) fn look_back(&mut self) {
@@ -73,12 +80,22 @@ impl Turn<'_> {
         };
         let (lines, sections) = (self.state.advice(), self.state.detail(&conclusion));
         let post = Post { headline: headline.clone(), lines: lines.clone(), sections, ..Post::default() };
-        self.post(&topic, "tell the channel what was found", post);
+        // A later lead finds that its predecessor has said this.
+        let marker = format!("{}/{topic}", self.state.thread_marker().trim_end_matches("/card")).into();
+        if self.state.other_lead().is_none() {
+            if self.state.outbox.card.is_none() {
+                self.keep_card();
+            }
+            self.reply(marker, "tell the channel what was found", post);
+        }
 
         if let Some(incident) = self.state.incident.clone() {
             let cited = citations(&conclusion);
             let evidence = self.state.cited_lines(&cited).take(MOST_ASIDES).map(|it| text!("Evidence: {}", it.text));
-            let (marker, lines) = (self.state.marker(&topic), lines.into_iter().chain(evidence).collect());
+            let (marker, lines) = (
+                self.state.marker(&topic),
+                lines.into_iter().chain(self.state.link_in_words()).chain(evidence).collect(),
+            );
             let note = AddIncidentNote { incident: incident.id, marker, headline, lines };
             self.send(note, "put what was found where the person who was paged looks first");
         }
@@ -86,7 +103,9 @@ impl Turn<'_> {
 
     fn take_down_request(&mut self) {
         let Some(response) = self.state.response.as_ref().filter(|response| response.was_posted) else { return };
-        let Some(closure) = response.closure.clone() else { return };
+        let failed =
+            self.state.failure.as_ref().map(|_| Closure::Revoked { reason: "its Investigation failed".into() });
+        let Some(closure) = response.closure.clone().or(failed) else { return };
         let input = CloseApprovalRequest { request: response.request.clone(), place: self.state.thread(), closure };
         self.send(input, "take the buttons off a request that is no longer open");
     }
@@ -137,8 +156,15 @@ impl Turn<'_> {
         self.post(&format!("news-{}", self.state.looks), "tell the channel what has become of the workload", post);
     }
 
-    pub(super) fn post(&mut self, topic: &str, reason: &str, Post { headline, lines, sections, mentions }: Post) {
-        let (marker, place) = (self.state.marker(topic), self.state.thread());
+    /// Only the lead speaks, unless it is to answer someone.
+    pub(super) fn post(&mut self, topic: &str, reason: &str, post: Post) {
+        if self.state.other_lead().is_none() || !post.mentions.is_empty() {
+            self.reply(self.state.marker(topic), reason, post);
+        }
+    }
+
+    fn reply(&mut self, marker: Name, reason: &str, Post { headline, lines, sections, mentions }: Post) {
+        let place = self.state.thread();
         self.send(PostToSlack { marker, place, headline, lines, sections, mentions }, reason);
     }
 }

@@ -6,6 +6,7 @@ mod card;
 mod collect;
 mod commands;
 mod decide;
+mod links;
 mod lookout;
 mod messages;
 mod mode;
@@ -40,6 +41,7 @@ use sentinel_domain::{
 pub use status::{Audit, RequestState, RequestView, StatusView};
 
 use self::{
+    links::Links,
     lookout::Lookout,
     outbox::Outbox,
     presses::HeldPresses,
@@ -96,6 +98,7 @@ pub struct Investigation {
     /// As it was at the latest decision.
     noted_mode: Option<Mode>,
     outbox: Outbox,
+    links: Links,
     /// Those of the latest request. They outlive it, so that a late press is refused for the right reason.
     chat_approvers: Vec<ChatApprover>,
     held_presses: HeldPresses,
@@ -181,6 +184,7 @@ impl Investigation {
             milestones: Milestones::default(),
             noted_mode: None,
             outbox: Outbox::default(),
+            links: Links::default(),
             chat_approvers: Vec::new(),
             held_presses: HeldPresses::default(),
             alert,
@@ -218,9 +222,9 @@ impl Investigation {
     pub fn timers(&self) -> Vec<Timer> {
         let open = self.response.as_ref().filter(|response| response.stage == Stage::Open && self.finished.is_none());
         let expiry = open.map(|open| Timer { kind: TimerKind::ApprovalExpiry, due: open.request.expires_at });
-        let beside = [self.active_lookout().and_then(|it| it.timer), self.outbox.timer, self.collection.interim_timer];
+        let beside = [self.active_lookout().and_then(|it| it.timer), self.links.timer, self.collection.interim_timer];
         let beside = beside.into_iter().flatten().filter(|_| self.finished != Some(Status::Failed));
-        self.timer.into_iter().chain(expiry).chain(beside).collect()
+        self.timer.into_iter().chain(expiry).chain(beside).chain(self.outbox.timer).collect()
     }
 
     fn external_id(&self) -> &ExternalId {

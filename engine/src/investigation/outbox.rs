@@ -74,6 +74,11 @@ fn key(ToolRequest { tool, input }: &ToolRequest) -> Digest {
     Digest::of(&(tool, &input["marker"], &input["request"]["id"]))
 }
 
+/// All that an Investigation still sends once it has failed.
+pub(super) fn tells_of_failure(request: &ToolRequest) -> bool {
+    request.is::<ShowCard>() || request.is::<CloseApprovalRequest>()
+}
+
 impl Outbox {
     pub fn apply(&mut self, event: &Event, mode: Option<Mode>, collection: u32) {
         match event {
@@ -135,6 +140,12 @@ impl Outbox {
             failure: failure.kind,
             message: failure.message.clone(),
         });
+    }
+
+    /// The card is another Investigation's now.
+    pub fn drop_card(&mut self) {
+        self.letters.retain(|_, letter| !letter.call.request.is::<ShowCard>());
+        self.card = None;
     }
 
     pub fn is_rehearsed(&self, id: &CallId) -> bool {

@@ -36,7 +36,7 @@ impl Turn<'_> {
             self.post_closing();
         }
         self.keep_informed();
-        if self.state.ledger.pending().next().is_none() {
+        if self.state.ledger.pending().next().is_none() && self.state.links.query.is_none() {
             self.finish();
         }
     }

@@ -38,6 +38,7 @@ struct Approvers {
 impl Turn<'_> {
     /// Ends in a drafted request, a wait before the next collection, or the close.
     pub(super) fn propose(&mut self) -> Option<()> {
+        self.keep_link()?;
         let conclusion = self.state.collection.conclusion.clone()?;
         // A Watch that was promoted after its Triage has not done this yet.
         self.look_back();
@@ -98,6 +99,10 @@ impl Turn<'_> {
                 return Some(may_pass);
             }
         };
+        if let Some(settled) = self.settled_request(&plan.workload, &plan.current).filter(|_| why_not_ask.is_none()) {
+            self.take_over(settled);
+            return Some(false);
+        }
         // Even a dry run is a PATCH, so a rehearsal leaves out the trials. It takes no lock either.
         if is_rehearsal && why_not_ask.is_none() {
             self.recommend(rollback(
@@ -177,7 +182,7 @@ impl Turn<'_> {
     }
 
     /// An Investigation in `dry_run` mode goes on as if it would ask, so as to record the request.
-    fn why_not_ask(&self, confidence: Confidence, blamed: &ServiceName) -> Option<Redacted> {
+    pub(super) fn why_not_ask(&self, confidence: Confidence, blamed: &ServiceName) -> Option<Redacted> {
         let (own, theirs) = (self.state.mode(self.policy), self.policy.mode_of(Some(blamed)));
         if self.state.kind == Kind::Watch {
             Some("a Watch cannot ask for approval until it is promoted".into())

@@ -1,12 +1,13 @@
 //! Recommendations, and the commands with which a person can follow them.
 
 use sentinel_domain::{
-    Redacted,
+    Redacted, ServiceName,
+    approval::ApprovalRequest,
     conclusion::{Conclusion, Diagnosis, Subject},
     context::Revert,
     figure::listed,
     finding::RollbackTarget,
-    remediation::{REPLAYED_CLUSTER, Recommendation, RecommendedAction},
+    remediation::{REPLAYED_CLUSTER, Recommendation, RecommendedAction, Revision, Workload},
     shell::quoted,
     text,
 };
@@ -14,18 +15,26 @@ use sentinel_domain::{
 /// Executable unless it is withheld.
 pub(super) fn rollback(plan: &RollbackTarget, withheld_because: Option<Redacted>) -> Recommendation {
     Recommendation {
-        action: RecommendedAction::Rollback,
-        service: Some(plan.service.clone()),
         executable: withheld_because.is_none(),
-        summary: text!(
-            "Roll back {} in cluster {} from {} to {}.",
-            plan.service,
-            plan.workload.cluster,
-            plan.current,
-            plan.target
-        ),
         command: withheld_because.is_some().then(|| undo_command(plan)),
         withheld_because,
+        ..executable(&plan.service, &plan.workload, &plan.current, &plan.target)
+    }
+}
+
+/// The rollback that another Investigation has asked for.
+pub(super) fn requested_rollback(ApprovalRequest { service, snapshot, .. }: &ApprovalRequest) -> Recommendation {
+    executable(service, &snapshot.workload, &snapshot.current, &snapshot.target)
+}
+
+fn executable(service: &ServiceName, workload: &Workload, current: &Revision, target: &Revision) -> Recommendation {
+    Recommendation {
+        action: RecommendedAction::Rollback,
+        service: Some(service.clone()),
+        executable: true,
+        summary: text!("Roll back {service} in cluster {} from {current} to {target}.", workload.cluster),
+        command: None,
+        withheld_because: None,
     }
 }
 

@@ -17,6 +17,8 @@ pub(super) struct Response {
     pub waits: u32,
     /// Whether a message with its buttons is in the channel.
     pub was_posted: bool,
+    /// How many tries at posting that have failed, other than for a rate limit.
+    pub failures: u32,
     pub closure: Option<Closure>,
     pub decided_by: Option<Principal>,
     /// Whether this Investigation's own patch is known to have applied.
@@ -55,6 +57,7 @@ impl Response {
             intents: 0,
             waits: 0,
             was_posted: false,
+            failures: 0,
             closure: None,
             decided_by: None,
             applied: false,

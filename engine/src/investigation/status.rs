@@ -8,6 +8,7 @@ use sentinel_domain::{
     event::{Event, Record},
     evidence::{Evidence, EvidenceGap},
     lifecycle::{Mode, Phase, Status, TimerKind},
+    link::Link,
     post_mortem::PostMortem,
     remediation::{OutsideMitigation, Recommendation, RemediationResult},
     tool::FailedCall,
@@ -43,6 +44,9 @@ pub struct StatusView {
     pub next_collection_at: Option<Time>,
     pub conflicts: Vec<Conflict>,
     pub ruled_out: Vec<RuledOut>,
+    /// Its place among the Incidents with the same cause, which may be none but its own.
+    #[serde(default)]
+    pub link: Option<Link>,
     pub triage: Option<Triage>,
     pub evidence: Vec<Evidence>,
     pub evidence_gaps: Vec<EvidenceGap>,
@@ -131,6 +135,7 @@ impl StatusView {
                 .map(|timer| timer.due),
             conflicts: conclusion.map(|it| it.conflicts.clone()).unwrap_or_default(),
             ruled_out: conclusion.map(|it| it.ruled_out.clone()).unwrap_or_default(),
+            link: state.links.link.clone(),
             triage: collection.triage.clone(),
             evidence: findings
                 .evidence

@@ -5,6 +5,7 @@ use sentinel_domain::{
     approval::Refusal,
     event::Event,
     figure::listed,
+    link::LinkReply,
     post_mortem::Moment,
     text,
     trigger::{Alert, IncidentChange},
@@ -32,6 +33,11 @@ pub(super) fn describe(state: &Investigation, event: &Event) -> Option<Redacted>
             }
             None => "SENTINEL could not name a cause.".into(),
         },
+        Event::LinkAnswered { reply: LinkReply::Joined { link, .. } }
+            if link.lead != state.id && state.links.link.as_ref().is_none_or(|known| known.cause != link.cause) =>
+        {
+            text!("SENTINEL linked the Incident to Investigation {}.", link.lead)
+        }
         Event::NoApproverConfirmed => "No one could be confirmed as on call, so no approval was asked for.".into(),
         Event::ApprovalRequested { request_id, .. } => {
             let request = request?;

@@ -6,6 +6,7 @@ mod background;
 mod channel;
 mod collection;
 mod datadog;
+mod links;
 mod lookout;
 mod modes;
 mod promotion;

@@ -1,7 +1,7 @@
 //! Stands in for the actors and the store, so that a test chooses what happens next, and when.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, VecDeque},
     sync::{Arc, LazyLock, Mutex},
 };
 
@@ -15,6 +15,7 @@ use sentinel_domain::{
     event::{Event, Record},
     finding::FindingType,
     lifecycle::{Mode, Phase},
+    link::{Link, LinkQuery, LinkReply},
     observation::GuardedPatch,
     tool::{Outcome, ToolCall, ToolInput, ToolResult},
     trigger::{Incident, IncidentChange, Kind, Trigger},
@@ -39,6 +40,8 @@ pub struct Simulation {
     pub releases: Vec<Release>,
     /// The request of another Investigation that holds the workload.
     pub holder: Option<ApprovalRequest>,
+    /// What the store says next about links. Once these run out, the Incident is the only one.
+    pub link_replies: VecDeque<LinkReply>,
     pub has_chat: bool,
     /// Changes the replay's sources, or adds others.
     pub amend: Arc<dyn Fn(Sources) -> Sources + Send + Sync>,
@@ -107,6 +110,7 @@ impl Simulation {
             records,
             releases: Vec::new(),
             holder: None,
+            link_replies: VecDeque::new(),
             amend: Arc::new(|sources| sources),
             has_chat: true,
             state,
@@ -175,6 +179,7 @@ impl Simulation {
             records,
             releases,
             holder,
+            link_replies: self.link_replies.clone(),
             has_chat: self.has_chat,
             amend: Arc::clone(&self.amend),
             state: state.clone(),
@@ -200,7 +205,20 @@ impl Simulation {
         }
         self.state = state;
         self.releases.extend(decided.release);
+        // The Parent asks about links within the turn.
+        if let Some(Effect::Link(query)) = self.effects().into_iter().find(|it| matches!(it, Effect::Link(_))) {
+            let reply = self.link_replies.pop_front().unwrap_or_else(|| alone(query));
+            self.feed(vec![Input::Linked(reply)]);
+        }
         decided.verdicts
+    }
+
+    /// Its Supervisor gives up on it.
+    pub fn give_up(&mut self) {
+        let (version, event) = (self.records.len() as u64 + 1, Event::Failed { reason: "it crashed 4 times".into() });
+        self.records.push(Record { context_id: ContextId::parent(), version, at: self.now, event });
+        self.state = Investigation::load("inv".into(), &self.records).unwrap();
+        self.feed(vec![Input::Resumed]);
     }
 
     /// Loses everything but the events, which must give the same state back.
@@ -379,6 +397,13 @@ impl Spawner for InPlace {
             inputs = vec![Input::ToolFinished(Box::new(handle.call(&call, at).await))];
         }
     }
+}
+
+fn alone(query: LinkQuery) -> LinkReply {
+    let LinkQuery::Join(joining) = query else { return LinkReply::Opening { granted: true } };
+    let link =
+        Link { cause: joining.cause, lead: "inv".into(), thread: joining.card, incidents: 1, others: Vec::new() };
+    LinkReply::Joined { link, awaited: None, settled: None }
 }
 
 pub fn incident() -> Incident {

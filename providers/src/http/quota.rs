@@ -25,6 +25,12 @@ impl Default for Share {
     }
 }
 
+impl Share {
+    pub(crate) fn of(self, limit: u64) -> u64 {
+        limit.saturating_mul(self.0) / 100
+    }
+}
+
 impl TryFrom<u64> for Share {
     type Error = &'static str;
 

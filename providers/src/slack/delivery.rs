@@ -6,7 +6,7 @@ use std::{
 };
 
 use chrono::{TimeDelta, Utc};
-use sentinel_domain::{FailureKind, Name, message::Message};
+use sentinel_domain::{Failure, FailureKind, Name, message::Message};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::{Mutex as Queue, OwnedMutexGuard};
@@ -16,6 +16,7 @@ use super::{
     blocks::{self, Room},
     channels::{Channel, inspect},
     preflight::Identity,
+    ration::Urgency,
     record::{Attempt, Destination, Posted, Record, Step},
     web::{Method, Refusal, malformed},
 };
@@ -32,7 +33,7 @@ pub(super) enum IfThere {
     Update,
 }
 
-/// A queue for each card that has a call under way.
+/// A queue for each marker that has a call under way.
 #[derive(Default)]
 pub(super) struct Turns(Mutex<HashMap<Name, Weak<Queue<()>>>>);
 
@@ -58,14 +59,45 @@ struct Written {
 
 impl Slack {
     pub(super) async fn deliver(&self, message: &Message, if_there: IfThere) -> Answer<Name> {
-        let card = message.place.thread.as_ref();
-        let _turn = self.turns.take(card.unwrap_or(&message.marker)).await;
+        let _turn = self.threads.take(message.place.thread.as_ref().unwrap_or(&message.marker)).await;
+        // The ration comes before the message's own turn, so that a request never waits for one who waits for that.
+        let is_there = Record::read(&*self.journal, &message.marker).await?.posted().is_some();
+        let is_progress = is_there && if_there == IfThere::Update && message.buttons.is_none();
+        let permit = self.ration.take(if is_progress { Urgency::Progress } else { Urgency::News }).await;
 
+        let _own_turn = self.messages.take(&message.marker).await;
+        let outcome = match &permit {
+            Ok(_) => self.send(message, if_there).await,
+            Err(failure) => Err(failure.clone()),
+        };
+        if !is_there && message.place.thread.is_none() && outcome.as_ref().is_err_and(Failure::may_pass) {
+            let mut record = Record::read(&*self.journal, &message.marker).await?;
+            if record.posted().is_none() && !record.is_awaited() {
+                record.note(Step::PutOff(Utc::now())).await?;
+            }
+        }
+        outcome
+    }
+
+    /// A request joins no queue. All that it waits for is its card, without which it would start a second thread.
+    pub(super) async fn deliver_first(&self, request: &Message, card: Option<&Message>) -> Answer<Name> {
+        if let Some(card) = card
+            && Record::read(&*self.journal, &card.marker).await?.posted().is_none()
+        {
+            let _turn = self.messages.take(&card.marker).await;
+            if self.locate(&card.marker).await?.posted().is_none() {
+                self.ration.take(Urgency::Request).await?;
+                self.send(card, IfThere::Leave).await?;
+            }
+        }
+        let _turn = self.messages.take(&request.marker).await;
+        self.ration.take(Urgency::Request).await?;
+        self.send(request, IfThere::Leave).await
+    }
+
+    async fn send(&self, message: &Message, if_there: IfThere) -> Answer<Name> {
         let mut record = self.locate(&message.marker).await?;
         if let Some(posted) = record.posted() {
-            if if_there == IfThere::Update && message.buttons.is_none() {
-                self.routine_updates.take()?;
-            }
             let channel = inspect(&self.web, &posted.to.channel).await?;
             if if_there == IfThere::Leave || self.update(message, posted).await? {
                 return Ok(channel.name);
@@ -73,8 +105,8 @@ impl Slack {
             record.note(Step::Lost).await?;
         }
 
-        let card = match card {
-            Some(card) => self.locate(card).await?.posted().cloned(),
+        let card = match &message.place.thread {
+            Some(card) => self.thread_of(card).await?,
             None => None,
         };
         let address = self.channels.of(message.place.service.as_ref());
@@ -91,6 +123,19 @@ impl Slack {
             }
             outcome => Ok(outcome?),
         }
+    }
+
+    /// A reply waits for a card that is still to come, rather than go to the channel.
+    async fn thread_of(&self, card: &Name) -> Answer<Option<Posted>> {
+        if let Some(posted) = Record::read(&*self.journal, card).await?.posted() {
+            return Ok(Some(posted.clone()));
+        }
+        let _turn = self.messages.take(card).await;
+        let record = self.locate(card).await?;
+        if record.is_awaited() {
+            return Err(Failure::new(FailureKind::RateLimit, "put off until its card is posted"));
+        }
+        Ok(record.posted().cloned())
     }
 
     /// The message's record, after a search for any attempt whose outcome is unknown.

@@ -72,8 +72,11 @@ pub struct Slack {
     channels: Channels,
     users: BTreeMap<UserId, ChatUser>,
     journal: Arc<dyn Journal>,
-    turns: Turns,
-    routine_updates: Ration,
+    /// For each card and its thread.
+    threads: Turns,
+    /// For each message.
+    messages: Turns,
+    ration: Ration,
 }
 
 impl Slack {
@@ -89,12 +92,13 @@ impl Slack {
         let channels = Channels::new(settings.channel.as_ref(), &catalogue);
         let web = Web::new(&link, gates, channels.all().len());
         Ok(Self {
+            ration: Ration::new(Arc::clone(&web.channel_info.gate), settings.quota_percent),
             web,
             channels,
             users: settings.users.clone(),
             journal,
-            turns: Turns::default(),
-            routine_updates: Ration::default(),
+            threads: Turns::default(),
+            messages: Turns::default(),
         })
     }
 }
@@ -109,6 +113,10 @@ impl Provider for Slack {
 impl Chat for Slack {
     async fn post(&self, message: &Message) -> Answer<Name> {
         self.deliver(message, IfThere::Leave).await
+    }
+
+    async fn ask(&self, request: &Message, card: Option<&Message>) -> Answer<Name> {
+        self.deliver_first(request, card).await
     }
 
     async fn show(&self, message: &Message) -> Answer<Name> {

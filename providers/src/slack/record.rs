@@ -1,5 +1,6 @@
 //! What has become of one message. The journal cannot change a value, so each step is a new entry.
 
+use chrono::{TimeDelta, Utc};
 use sentinel_domain::{Digest, Failure, FailureKind, Name, Time, digest::to_json};
 use serde::{Deserialize, Serialize};
 
@@ -35,7 +36,12 @@ pub(super) enum Step {
     Posted(Posted),
     /// The message was deleted, or can no longer be changed.
     Lost,
+    /// It could not be posted at this time, and will be tried again.
+    PutOff(Time),
 }
+
+/// About as long as a message is tried again.
+const AWAITED_FOR: TimeDelta = TimeDelta::minutes(15);
 
 pub(super) struct Record<'a> {
     journal: &'a dyn Journal,
@@ -43,11 +49,19 @@ pub(super) struct Record<'a> {
     steps: usize,
     unsettled: Vec<Attempt>,
     posted: Option<Posted>,
+    put_off_at: Option<Time>,
 }
 
 impl<'a> Record<'a> {
     pub async fn read(journal: &'a dyn Journal, marker: &Name) -> Answer<Self> {
-        let mut record = Self { journal, marker: Digest::of(marker), steps: 0, unsettled: Vec::new(), posted: None };
+        let mut record = Self {
+            journal,
+            marker: Digest::of(marker),
+            steps: 0,
+            unsettled: Vec::new(),
+            posted: None,
+            put_off_at: None,
+        };
         while let Some(text) = journal.read(&record.next_key()).await? {
             let unreadable = |_| Failure::new(FailureKind::Permanent, "the record of a Slack message cannot be read");
             record.apply(serde_json::from_str(&text).map_err(unreadable)?);
@@ -57,6 +71,11 @@ impl<'a> Record<'a> {
 
     pub fn posted(&self) -> Option<&Posted> {
         self.posted.as_ref()
+    }
+
+    /// Whether it is not there, but is still to come.
+    pub fn is_awaited(&self) -> bool {
+        self.put_off_at.is_some_and(|at| Utc::now() - at < AWAITED_FOR)
     }
 
     /// The latest attempt whose outcome is unknown.
@@ -77,8 +96,9 @@ impl<'a> Record<'a> {
         match step {
             Step::Attempted(attempt) => self.unsettled.push(attempt),
             Step::Refused => drop(self.unsettled.pop()),
-            Step::Posted(posted) => (self.posted, self.unsettled) = (Some(posted), Vec::new()),
+            Step::Posted(posted) => (self.posted, self.unsettled, self.put_off_at) = (Some(posted), Vec::new(), None),
             Step::Lost => self.posted = None,
+            Step::PutOff(at) => self.put_off_at = Some(at),
         }
     }
 

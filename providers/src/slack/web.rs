@@ -6,6 +6,7 @@ use sentinel_domain::{Failure, FailureKind};
 use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::{
+    gate::Gate,
     http::{Api, Call, Dialect, Gates, Link, Reply, Response},
     source::Answer,
 };
@@ -24,9 +25,10 @@ pub(super) struct Web {
 
 impl Web {
     pub fn new(link: &Link, gates: Gates<'_>, channels: usize) -> Self {
-        let method = |name, a_minute| Method {
-            name,
-            api: Api::new(link, gates(name), WebApi).limited_to(a_minute, Duration::from_secs(60)),
+        let method = |name, a_minute| {
+            let gate = gates(name);
+            let api = Api::new(link, Arc::clone(&gate), WebApi).limited_to(a_minute, Duration::from_secs(60));
+            Method { name, api, gate }
         };
         Self {
             auth_test: method("auth.test", 100),
@@ -45,6 +47,7 @@ impl Web {
 pub(super) struct Method {
     name: &'static str,
     api: Api,
+    pub gate: Arc<dyn Gate>,
 }
 
 /// A reply. The fields of `T` are absent from a refusal, so each must be optional.

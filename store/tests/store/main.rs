@@ -7,6 +7,7 @@ mod firings;
 mod inbox;
 mod installs;
 mod intake;
+mod links;
 mod listing;
 mod modes;
 mod opening;

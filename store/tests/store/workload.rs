@@ -10,7 +10,7 @@ use sentinel_store::{Commit, Lock, StoreError};
 
 use crate::support::{Fixture, Owned, at};
 
-fn request(id: &str, workload: &str) -> ApprovalRequest {
+pub fn request(id: &str, workload: &str) -> ApprovalRequest {
     let [cluster, namespace, name] = workload.split('/').collect::<Vec<_>>()[..] else { panic!("{workload}") };
     let revision = |number| Revision { number, version: None, template_hash: Digest::of(&number) };
     ApprovalRequest {

@@ -23,7 +23,7 @@ impl Tool for RequestApproval {
     const RETRY: Retry = Retry::ReadBeforeResend;
 
     async fn run(self, reach: &Reach) -> Result<Delivery, Halt> {
-        let Self { request, place, lifetime_seconds } = self;
+        let Self { request, place, lifetime_seconds, card } = self;
         let ApprovalRequest { id, investigation_id, .. } = &request;
         let deadline = match lifetime_seconds {
             Some(seconds) => format!("within {} of this message", span(TimeDelta::seconds(seconds.into()))),
@@ -39,7 +39,7 @@ impl Tool for RequestApproval {
         let mut message = described(&request, place, request.question(), Section::plain(terms));
         message.mentions = request.chat_approvers.iter().map(|it| it.chat_user.clone()).collect();
         message.buttons = Some(request.buttons(Offer::Decision { question: request.question() }));
-        let channel = configured(&reach.sources.chat)?.post(&message).await?;
+        let channel = configured(&reach.sources.chat)?.ask(&message, card.as_ref()).await?;
         Ok(delivered(channel, message.marker, message.headline))
     }
 }

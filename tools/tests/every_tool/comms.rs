@@ -52,7 +52,7 @@ pub async fn cases() -> Vec<Case> {
             .finds(|it: &PastIncident| it.incident.as_str() == "Q0"),
         Case::of(ShowCard { card }).claims(&["posted to #incidents: Looking into it"]),
         Case::of(update).claims(&["posted to #incidents: Looking into it"]),
-        Case::of(RequestApproval { request: request().await, place: place(), lifetime_seconds: None })
+        Case::of(RequestApproval { request: request().await, place: place(), lifetime_seconds: None, card: None })
             .finds(|it: &MessagePosted| it.marker.as_str() == "req-1" && it.headline.contains("to v1 (revision 1)")),
         Case::of(CloseApprovalRequest { request: request().await, place: place(), closure: Closure::Expired }).finds(
             |it: &MessagePosted| it.marker.as_str() == "req-1" && it.headline.starts_with("The request to roll"),

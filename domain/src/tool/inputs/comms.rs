@@ -57,6 +57,9 @@ tools! {
         /// How long it stays open once it is posted.
         #[serde(default)]
         lifetime_seconds: Option<u32>,
+        /// The card in whose thread it belongs. It is posted first, if it is not there yet.
+        #[serde(default)]
+        card: Option<Message>,
     } about |it| Some(&it.request.service);
 
     /// Takes the buttons off a posted Approval Request, and says how it ended.

@@ -6,6 +6,7 @@ mod contract;
 mod delivery;
 mod faults;
 mod interaction;
+mod storms;
 mod users;
 
 use std::sync::Arc;
@@ -16,7 +17,7 @@ use sentinel_domain::{
     message::{Buttons, Message, Offer, Place, Section},
 };
 use sentinel_providers::{
-    http::{Keys, Network},
+    http::{Gates, Keys, Network},
     journal::MemoryJournal,
     slack::{Settings, Slack},
     source::Chat,
@@ -45,11 +46,13 @@ impl Rig {
 
     /// As after a restart: only the journal is kept.
     fn connect(&self) -> Slack {
+        self.connect_through(&|_| Arc::new(self.gate.clone()))
+    }
+
+    fn connect_through(&self, gates: Gates<'_>) -> Slack {
         let catalogue = Arc::new(Catalogue::new("production".into(), self.entries.clone()).unwrap());
-        let (credential, gates) =
-            (Arc::new(Keys::bearer(self.token.into())), |_: &str| Arc::new(self.gate.clone()) as _);
-        Slack::connect(&self.settings, credential, &Network::default(), catalogue, self.journal.clone(), &gates)
-            .unwrap()
+        let credential = Arc::new(Keys::bearer(self.token.into()));
+        Slack::connect(&self.settings, credential, &Network::default(), catalogue, self.journal.clone(), gates).unwrap()
     }
 
     async fn post(&self, message: &Message) -> Result<Name, Failure> {
