@@ -5,8 +5,8 @@ use sentinel_domain::approval::Decision;
 
 use crate::{
     commands::{
-        capture, decide, demo, doctor, eval, init, investigate, list, mode, post_mortem, renew, serve, status, token,
-        tools, trigger,
+        capture, decide, demo, doctor, eval, init, investigate, list, migrate, mode, post_mortem, renew, serve, status,
+        token, tools, trigger,
     },
     fault::Fault,
 };
@@ -56,6 +56,8 @@ pub enum Command {
     Mode(mode::Arguments),
     /// Create, list and revoke personal tokens
     Token(token::Arguments),
+    /// Create the store, or bring it up to this version
+    Migrate,
     /// List the tools and their contracts
     Tools(tools::Arguments),
     /// Score scenarios against their oracles
@@ -77,6 +79,7 @@ impl Command {
             Self::PostMortem(arguments) => post_mortem::run(arguments).await,
             Self::Mode(arguments) => mode::run(arguments).await,
             Self::Token(arguments) => token::run(arguments).await,
+            Self::Migrate => migrate::run().await,
             Self::Tools(arguments) => tools::run(&arguments),
             Self::Demo(arguments) => until_interrupted(demo::run(arguments)).await,
             Self::Investigate(arguments) => until_interrupted(investigate::run(arguments)).await,

@@ -28,8 +28,8 @@ use clap::Parser;
 
 fn main() -> ExitCode {
     let command = cli::Cli::parse().command;
-    logging::start(matches!(command, cli::Command::Serve(_)));
-    match actix::System::new().block_on(command.run()) {
+    let logging = logging::start(matches!(command, cli::Command::Serve(_)));
+    match logging.and_then(|()| actix::System::new().block_on(command.run())) {
         Ok(()) => ExitCode::SUCCESS,
         Err(fault) => {
             terminal::note(format_args!("error: {fault}"));

@@ -5,12 +5,13 @@ use std::any::Any;
 use actix::{Actor, ActorContext, AsyncContext, Context};
 use sentinel_domain::Redacted;
 use tokio::{sync::oneshot, task::AbortHandle};
+use tracing::Instrument;
 
 use crate::mailbox::Mailbox;
 
 pub(crate) struct Child<A: Actor> {
     pub mailbox: Mailbox<A>,
-    _task: AbortOnDrop,
+    task: AbortOnDrop,
 }
 
 pub(crate) struct AbortOnDrop(pub AbortHandle);
@@ -40,6 +41,10 @@ impl<T> Ending<T> {
 }
 
 impl<A: Actor<Context = Context<A>>> Child<A> {
+    pub fn stop(&self) {
+        self.task.0.abort();
+    }
+
     /// Starts the actor on this thread, and gives the future of its exit.
     pub fn start<T: 'static, F: FnOnce(Mailbox<A>, Ending<T>) -> A>(
         capacity: usize,
@@ -48,8 +53,8 @@ impl<A: Actor<Context = Context<A>>> Child<A> {
         let context = Context::new();
         let mailbox = Mailbox::new(context.address(), capacity);
         let (ending, ended) = oneshot::channel();
-        let task = actix::spawn(context.into_future(actor(mailbox.clone(), Ending(Some(ending)))));
-        let child = Self { mailbox, _task: AbortOnDrop(task.abort_handle()) };
+        let task = actix::spawn(context.into_future(actor(mailbox.clone(), Ending(Some(ending)))).in_current_span());
+        let child = Self { mailbox, task: AbortOnDrop(task.abort_handle()) };
         let exit = async move {
             let panic = task.await.err().and_then(|error| error.try_into_panic().ok());
             match (panic, ended.await) {

@@ -11,6 +11,8 @@
 
 mod adapter;
 mod child;
+mod cluster;
+mod dispatch;
 mod incident;
 mod investigator;
 mod limits;
@@ -20,11 +22,14 @@ mod parent;
 mod runtime;
 mod seat;
 mod supervisor;
+mod tally;
 mod tree;
+mod upkeep;
 mod worker;
 
 pub use adapter::{AdapterLimits, Adapters};
+pub use cluster::Cluster;
 pub use incident::IncidentNews;
 pub use limits::Limits;
 pub use runtime::{Committed, Runtime, RuntimeError};
-pub use tree::Tree;
+pub use tree::{AdapterView, Tree};

@@ -4,8 +4,9 @@ use std::{mem, sync::Arc, time::Duration};
 
 use actix::{Actor, AsyncContext, Context, Handler, SpawnHandle};
 use chrono::Utc;
+use sentinel_domain::lifecycle::Phase;
 use sentinel_engine::{Effect, Input, Investigation, Machine};
-use sentinel_store::{Lock, Standing, StoreError};
+use sentinel_store::{Lock, Standing, StoreError, Urgency};
 use sentinel_tools::Spawner;
 
 use crate::{
@@ -78,7 +79,7 @@ impl Worker for Parent {
         self.has_mail
     }
 
-    /// The sweep passes over an Investigation that is running, and a slow call must not hold back its timers.
+    /// The sweep does not look at the timers of an Investigation that is running, and a slow call must not hold back its timers.
     fn waits(&mut self, investigation: &Investigation, context: &mut Context<Self>) {
         self.alarm.take().map(|alarm| context.cancel_future(alarm));
         if let Some(due) = investigation.timers().iter().map(|timer| timer.due).min() {
@@ -110,6 +111,7 @@ async fn turn(
         }
     }
     loop {
+        seat.urgency = urgency(&investigation, !entries.is_empty());
         // After the inbox, so that a switch is seen here or is still unread there, where it holds back an intent.
         seat.read_modes().await?;
         let (next, decided, at) = seat.decide(investigation, mem::take(&mut inputs)).await?;
@@ -117,6 +119,7 @@ async fn turn(
         let effects = investigation.effects(Utc::now(), &seat.policy);
         let standing =
             Standing { summary: investigation.summary(), active: !effects.is_empty(), timers: investigation.timers() };
+        seat.urgency = urgency(&investigation, !entries.is_empty());
         seat.commit(decided, at, mem::take(&mut entries), Some(standing)).await?;
 
         // The lock is taken within the turn, so that it can never arrive after the commit that lets go of it.
@@ -133,4 +136,9 @@ async fn turn(
             Some(Effect::Call { .. }) | None => return Ok((seat, investigation)),
         });
     }
+}
+
+fn urgency(investigation: &Investigation, has_commands: bool) -> Urgency {
+    let is_responding = matches!(investigation.summary().phase, Phase::ResponseProposal | Phase::Remediation);
+    if has_commands || is_responding { Urgency::Urgent } else { Urgency::Bulk }
 }

@@ -11,7 +11,7 @@ use std::{
 use chrono::{TimeDelta, Utc};
 use futures_util::future::join_all;
 use sentinel_domain::{
-    ContextId, Digest, InvestigationId, ServiceName,
+    ContextId, Digest, InvestigationId, NodeId, ServiceName,
     command::{Command, Verdict},
     event::Event,
     lifecycle::Status,
@@ -19,20 +19,34 @@ use sentinel_domain::{
 };
 use sentinel_engine::{Investigation, Policy, StatusView};
 use sentinel_providers::source::Sources;
-use sentinel_store::{Admission, Admitted, Followed, Store, StoreError};
-use tokio::{sync::broadcast, time::timeout};
+use sentinel_store::{
+    Admission, Admitted, Followed, Member, Store, StoreError,
+    redis::{Contact, Redis},
+};
+use tokio::{
+    sync::{Semaphore, broadcast, watch},
+    time::timeout,
+};
 
 use crate::{
-    Adapters, Limits, Tree,
-    child::Child,
-    node::{Lane, ListRunning, Node, Wake},
+    Adapters, Cluster, Limits, Tree,
+    child::{AbortOnDrop, Child},
+    dispatch::Dispatch,
+    node::{Drain, ListRunning, Node},
     supervisor::Describe,
+    tally::Tally,
+    tree::NodeView,
+    upkeep::{self, Standing},
 };
 
 const NODE_MAILBOX: usize = 1024;
 
 /// A new Incident takes over a Watch on the same service that is at most this old.
 const WATCH_ADOPTION: TimeDelta = TimeDelta::hours(1);
+
+/// An Investigation of a service with priority N waits for a place as if it had come this much ÷ (N + 1) earlier. So
+/// nothing waits for what comes more than this much after it.
+const HEAD_START: TimeDelta = TimeDelta::minutes(20);
 
 /// How long a person is kept waiting for the verdict on a command.
 const VERDICT_DEADLINE: Duration = Duration::from_secs(20);
@@ -41,12 +55,29 @@ const VERDICT_DEADLINE: Duration = Duration::from_secs(20);
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 
 pub(crate) struct Shared {
+    pub id: NodeId,
+    pub cluster: Option<Cluster>,
+    pub standing: watch::Sender<Standing>,
+    /// How many more Investigations the Node would start on a hint.
+    pub room: watch::Sender<usize>,
+    pub cores: Semaphore,
+    pub tally: Tally,
     pub store: Store,
     pub sources: Arc<Sources>,
     pub policy: Arc<Policy>,
     pub limits: Limits,
     pub committed: broadcast::Sender<Arc<Committed>>,
     pub restarts: AtomicU64,
+}
+
+impl Shared {
+    pub fn redis(&self) -> Option<&Redis> {
+        self.cluster.as_ref()?.redis.as_ref()
+    }
+
+    pub fn most_nodes(&self) -> usize {
+        self.cluster.as_ref().map_or(1, |cluster| cluster.most_nodes.get().into())
+    }
 }
 
 /// Events that have just been stored. A slow listener misses some, so these are for display; the store has them all.
@@ -70,18 +101,61 @@ pub enum RuntimeError {
 pub struct Runtime {
     shared: Arc<Shared>,
     node: Arc<Child<Node>>,
+    dispatch: Arc<Dispatch>,
+    upkeep: Arc<[AbortOnDrop]>,
     adapters: Adapters,
 }
 
 impl Runtime {
     /// Starts the tree on this thread, which must run an actix `System`, and resumes whatever is unfinished.
+    /// The node joins the cluster that `adapters` are of, if any.
     pub fn start(store: Store, sources: Sources, adapters: Adapters, policy: Policy, limits: Limits) -> Self {
         let catalogue = sources.catalogue.clone().unwrap_or_default();
         let policy = Arc::new(Policy { catalogue, background: sources.background(), ..policy });
         let (committed, restarts) = (broadcast::Sender::new(1024), AtomicU64::new(0));
-        let shared = Arc::new(Shared { store, sources: Arc::new(sources), policy, limits, committed, restarts });
+        let cluster = adapters.cluster().cloned();
+        let shared = Arc::new(Shared {
+            id: uuid::Uuid::new_v4().simple().to_string()[..12].into(),
+            standing: watch::Sender::new(if cluster.is_some() { Standing::Out } else { Standing::In }),
+            room: watch::Sender::new(usize::from(cluster.is_none())),
+            cores: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)),
+            tally: Tally::default(),
+            sources: Arc::new(sources),
+            cluster,
+            store,
+            policy,
+            limits,
+            committed,
+            restarts,
+        });
         let (node, _) = Child::start::<(), _>(NODE_MAILBOX, |_, _| Node::new(Arc::clone(&shared)));
-        Self { shared, node: Arc::new(node), adapters }
+        let (dispatch, upkeep) =
+            (Arc::new(Dispatch::start(&shared, node.mailbox.clone())), upkeep::start(&shared).into());
+        Self { shared, node: Arc::new(node), dispatch, upkeep, adapters }
+    }
+
+    /// Starts nothing more unless a person asks, and waits until whatever runs here has come to rest.
+    pub async fn drain(&self) {
+        let _ = self.node.mailbox.ask(Drain).await;
+    }
+
+    /// Stops the tree and gives up the lease, so that other nodes resume at once whatever was still running.
+    pub async fn hand_over(&self) -> Result<(), StoreError> {
+        self.node.stop();
+        self.upkeep.iter().for_each(|task| task.0.abort());
+        if self.shared.cluster.is_none() {
+            return Ok(());
+        }
+        self.store().leave_cluster(&self.shared.id).await
+    }
+
+    pub fn node_id(&self) -> &NodeId {
+        &self.shared.id
+    }
+
+    /// `None` if this node has no Redis.
+    pub fn redis_contact(&self) -> Option<Contact> {
+        self.shared.redis().map(Redis::contact)
     }
 
     pub fn store(&self) -> &Store {
@@ -104,10 +178,12 @@ impl Runtime {
         alert: Alert,
         service: Option<ServiceName>,
     ) -> Result<Admitted, StoreError> {
-        let admitted = self.store().admit(admission(trigger, alert, service)).await?;
-        // A Watch that was taken over has mail, and the sweep would pass over it for as long as it runs.
-        if admitted.created || self.store().inbox(&admitted.id).await.is_ok_and(|mail| !mail.is_empty()) {
-            self.wake(&admitted.id, Lane::Ordinary);
+        let admitted =
+            self.store().admit(self.admission(trigger, alert, service), self.shared.limits.most_active).await?;
+        // A Watch that was taken over has mail, which the sweep finds.
+        if admitted.created {
+            tracing::info!(investigation_id = %admitted.id, "an Investigation is opened");
+            self.dispatch.has_work(&admitted.id);
         }
         Ok(admitted)
     }
@@ -124,26 +200,27 @@ impl Runtime {
             let watch = Trigger::Watch { id: format!("alert-{}", key.short(16)).into() };
             // Spelled as a PagerDuty service's name would be, whatever the telemetry's spelling.
             let service = episode.alert.service.as_ref().map(|name| self.policy().catalogue.meant(name));
-            let admission = admission(watch, investigated(episode.alert.clone()), service);
+            let admission = self.admission(watch, investigated(episode.alert.clone()), service);
             (episode, admission)
         };
         let episodes = episodes.into_iter().map(with_admission).collect();
         let followed = self.store().follow_episodes(episodes, self.shared.limits.backlog).await?;
-        followed.watches.iter().filter(|watch| watch.created).for_each(|watch| self.wake(&watch.id, Lane::Ordinary));
+        followed.watches.iter().filter(|watch| watch.created).for_each(|watch| self.dispatch.has_work(&watch.id));
         Ok(followed)
     }
 
     /// Stores a command, once for each `dedupe` key, without waiting for its verdict.
     pub async fn tell(&self, id: &InvestigationId, command: Command, dedupe: Digest) -> Result<(), StoreError> {
         self.store().deliver(id, command, Some(dedupe), Utc::now()).await?;
-        self.wake(id, Lane::Ordinary);
+        self.dispatch.has_mail(id);
         Ok(())
     }
 
     /// Stores a person's command, and waits for its verdict.
     pub async fn ask(&self, id: &InvestigationId, command: Command) -> Result<Verdict, RuntimeError> {
         let entry = self.store().deliver(id, command, None, Utc::now()).await?;
-        self.wake(id, Lane::Reserved);
+        tracing::info!(investigation_id = %id, "a command is stored");
+        self.dispatch.is_asked(id);
         let verdict = self.until(id, async || self.store().verdict(entry).await);
         Ok(timeout(VERDICT_DEADLINE, verdict).await.map_err(|_| RuntimeError::Undecided)??)
     }
@@ -181,7 +258,25 @@ impl Runtime {
     pub async fn tree(&self) -> Tree {
         let supervisors = self.node.mailbox.ask(ListRunning).await.unwrap_or_default();
         let investigations = join_all(supervisors.iter().map(|supervisor| supervisor.ask(Describe))).await;
+        let (active, members) = tokio::join!(self.store().active(), self.store().members());
+        let view = |Member { id, joined_at, lease_until, is_live, owns }| NodeView {
+            id,
+            joined_at,
+            lease_until,
+            live: is_live,
+            owns,
+        };
         Tree {
+            node: self.shared.id.clone(),
+            queued_writes: self.store().queued_writes(),
+            milestones: self.shared.tally.counts(),
+            redis: self.redis_contact().map(|contact| match contact {
+                Contact::NeverMade => "never_reached",
+                Contact::Made => "connected",
+                Contact::Lost => "lost",
+            }),
+            active: active.ok(),
+            nodes: members.into_iter().flatten().map(view).collect(),
             capacity: self.shared.limits.running.get() + self.shared.limits.reserved,
             mailbox: self.node.mailbox.depth(),
             restarts: self.shared.restarts.load(Ordering::Relaxed),
@@ -190,9 +285,13 @@ impl Runtime {
         }
     }
 
-    fn wake(&self, id: &InvestigationId, lane: Lane) {
-        // If the Node is too busy to be told, its sweep finds the work.
-        let _ = self.node.mailbox.post(Wake(id.clone(), lane));
+    fn admission(&self, trigger: Trigger, alert: Alert, service: Option<ServiceName>) -> Admission {
+        let (id, at) = (InvestigationId::new(uuid::Uuid::now_v7().to_string()), Utc::now());
+        let summary = Investigation::open(id.clone(), trigger.clone(), alert.clone(), at).summary();
+        let adopt_watch_since = matches!(trigger, Trigger::Incident(_)).then(|| at - WATCH_ADOPTION);
+        let priority = service.as_ref().and_then(|service| self.policy().catalogue.entry(service)?.priority);
+        let head_start = priority.map_or(TimeDelta::zero(), |priority| HEAD_START / (i32::from(priority) + 1));
+        Admission { id, trigger, alert, summary, at, head_start, service, adopt_watch_since }
     }
 
     /// Looks after each of the Parent's commits until there is something to see.
@@ -210,11 +309,4 @@ impl Runtime {
             let _ = timeout(LOOK_EVERY, next).await;
         }
     }
-}
-
-fn admission(trigger: Trigger, alert: Alert, service: Option<ServiceName>) -> Admission {
-    let (id, at) = (InvestigationId::new(uuid::Uuid::now_v7().to_string()), Utc::now());
-    let summary = Investigation::open(id.clone(), trigger.clone(), alert.clone(), at).summary();
-    let adopt_watch_since = matches!(trigger, Trigger::Incident(_)).then(|| at - WATCH_ADOPTION);
-    Admission { id, trigger, alert, summary, at, service, adopt_watch_since }
 }

@@ -5,9 +5,12 @@ use std::sync::Arc;
 use chrono::Utc;
 use sentinel_domain::{ContextId, InvestigationId, Time, command::Release, event::Record};
 use sentinel_engine::{Decided, Input, Machine, Policy};
-use sentinel_store::{Commit, EntryId, Epoch, Standing, StoreError};
+use sentinel_store::{Commit, EntryId, Epoch, Standing, StoreError, Urgency};
 
-use crate::runtime::{Committed, Shared};
+use crate::{
+    runtime::{Committed, Shared},
+    tally::Milestone,
+};
 
 #[derive(Clone)]
 pub(crate) struct Seat {
@@ -19,6 +22,8 @@ pub(crate) struct Seat {
     pub context_id: ContextId,
     /// How many of the context's events its owner has seen.
     pub version: u64,
+    /// Urgent decisions and commits go ahead of those that only gather Evidence.
+    pub urgency: Urgency,
 }
 
 impl Seat {
@@ -38,6 +43,8 @@ impl Seat {
 
     /// Decides away from the actors' thread, since Correlation takes real work. A panic reaches the calling actor.
     pub async fn decide<M: Machine>(&self, machine: M, inputs: Vec<Input>) -> Result<(M, Decided, Time), StoreError> {
+        // More threads than cores would finish no sooner, and would crowd out those that answer requests.
+        let _core = if self.urgency == Urgency::Bulk { self.shared.cores.acquire().await.ok() } else { None };
         let (policy, now) = (Arc::clone(&self.policy), Utc::now());
         match tokio::task::spawn_blocking(move || machine.decide(inputs, now, &policy)).await {
             Ok((machine, decided)) => Ok((machine, decided, now)),
@@ -57,8 +64,9 @@ impl Seat {
     ) -> Result<(), StoreError> {
         let Decided { events, verdicts, requires_empty_inbox, opened, release } = decided;
         if let Some(Release { request_id, closure: Some(closure), result: None }) = &release {
-            tracing::info!(investigation = %self.id, request = %request_id, "the request was {closure}");
+            tracing::info!(request = %request_id, "the request was {closure}");
         }
+        let milestones = Milestone::among(&events);
         let (added, listeners) = (events.len() as u64, &self.shared.committed);
         let announced = if listeners.receiver_count() > 0 { events.clone() } else { Vec::new() };
         let commit = Commit {
@@ -73,9 +81,11 @@ impl Seat {
             require_empty_inbox: requires_empty_inbox,
             open_request: opened,
             leave_workload: release,
+            urgency: self.urgency,
         };
         self.shared.store.commit(commit).await?;
         self.version += added;
+        self.shared.tally.record(milestones);
         let (id, context_id) = (self.id.clone(), self.context_id.clone());
         // It fails only when nobody is listening.
         let _ = listeners.send(Arc::new(Committed { id, context_id, events: announced }));

@@ -15,7 +15,7 @@ use sentinel_domain::{
     figure::count,
     text,
 };
-use sentinel_store::{Epoch, StoreError};
+use sentinel_store::{Epoch, StoreError, Urgency};
 use sentinel_tools::Spawner;
 use tokio::sync::oneshot;
 
@@ -26,6 +26,7 @@ use crate::{
     parent::{Nudge, Parent},
     runtime::Shared,
     seat::Seat,
+    tally::Tally,
     tree::{ChildView, SupervisorView},
 };
 
@@ -36,12 +37,21 @@ pub(crate) struct Supervisor {
     id: InvestigationId,
     shared: Arc<Shared>,
     mailbox: Mailbox<Self>,
+    urgency: Urgency,
+    tried: Option<oneshot::Sender<()>>,
     /// `None` until the Investigation is claimed.
     epoch: Option<Epoch>,
     parent: Slot<Parent>,
     contexts: BTreeMap<ContextId, Spawned>,
     has_given_up: bool,
     ending: Ending<()>,
+}
+
+pub(crate) struct Claim {
+    pub id: InvestigationId,
+    pub urgency: Urgency,
+    /// Dropped once the store has answered.
+    pub tried: Option<oneshot::Sender<()>>,
 }
 
 struct Slot<A: Actor> {
@@ -61,7 +71,7 @@ struct Spawn(Box<Brief>, oneshot::Sender<Result<Report, Failure>>);
 
 pub(crate) struct Describe(pub oneshot::Sender<SupervisorView>);
 
-impl<A: Actor> Slot<A> {
+impl<A: Actor<Context = Context<A>>> Slot<A> {
     fn empty() -> Self {
         Self { child: None, restarts: 0 }
     }
@@ -85,16 +95,24 @@ impl<A: Actor> Slot<A> {
             Some(Mission::RollbackReadiness { .. }) => "rollback_readiness",
         };
         let service = mission.and_then(Mission::service).cloned();
-        ChildView { context_id, role, service, running: self.child.is_some(), restarts: self.restarts }
+        let mailbox = self.child.as_ref().map_or(0, |child| child.mailbox.depth());
+        ChildView { context_id, role, service, mailbox, running: self.child.is_some(), restarts: self.restarts }
     }
 }
 
 impl Supervisor {
-    pub fn new(id: InvestigationId, shared: Arc<Shared>, mailbox: Mailbox<Self>, ending: Ending<()>) -> Self {
+    pub fn new(
+        Claim { id, urgency, tried }: Claim,
+        shared: Arc<Shared>,
+        mailbox: Mailbox<Self>,
+        ending: Ending<()>,
+    ) -> Self {
         Self {
             id,
             shared,
             mailbox,
+            urgency,
+            tried,
             epoch: None,
             parent: Slot::empty(),
             contexts: BTreeMap::new(),
@@ -105,7 +123,15 @@ impl Supervisor {
 
     fn seat(&self, context_id: ContextId) -> Option<Seat> {
         let (shared, policy) = (Arc::clone(&self.shared), Arc::clone(&self.shared.policy));
-        Some(Seat { shared, policy, id: self.id.clone(), epoch: self.epoch?, context_id, version: 0 })
+        Some(Seat {
+            shared,
+            policy,
+            id: self.id.clone(),
+            epoch: self.epoch?,
+            context_id,
+            version: 0,
+            urgency: self.urgency,
+        })
     }
 
     fn start_parent(&mut self, context: &mut Context<Self>) {
@@ -124,16 +150,20 @@ impl Supervisor {
     fn parent_crashed(&mut self, cause: &Redacted, context: &mut Context<Self>) {
         // Without an epoch this Supervisor is leaving, and stopped the Parent itself.
         let Some(epoch) = self.epoch else { return };
-        tracing::error!(investigation = %self.id, %cause, "the Parent crashed");
+        tracing::error!(%cause, "the Parent crashed");
         match self.parent.crashed(&self.shared, cause) {
             Ok(pause) => drop(context.run_later(pause, Self::start_parent)),
             Err(reason) => {
                 self.contexts.clear();
                 let (shared, id) = (Arc::clone(&self.shared), self.id.clone());
+                let is_first = !std::mem::replace(&mut self.has_given_up, true);
                 let give_up = async move { shared.store.give_up(&id, epoch, reason, Utc::now()).await };
-                context.spawn(give_up.into_actor(self).map(|outcome, this, context| match outcome {
+                context.spawn(give_up.into_actor(self).map(move |outcome, this, context| match outcome {
                     // A failed Investigation does nothing but say so on its card, which gets one try.
-                    Ok(()) if !std::mem::replace(&mut this.has_given_up, true) => this.start_parent(context),
+                    Ok(()) if is_first => {
+                        this.shared.tally.record([Tally::FAILED]);
+                        this.start_parent(context);
+                    }
                     outcome => this.leave(outcome, context),
                 }));
             }
@@ -145,7 +175,8 @@ impl Supervisor {
             return;
         };
         let brief = Arc::clone(&spawned.brief);
-        let (child, exit) = Child::start(1, |_, ending| Investigator::new(seat, brief, ending));
+        let span = tracing::error_span!("context", %context_id);
+        let (child, exit) = span.in_scope(|| Child::start(1, |_, ending| Investigator::new(seat, brief, ending)));
         spawned.slot.child = Some(child);
         context.spawn(exit.into_actor(self).map(|exit, this, context| match exit {
             Exit::Ended(Ok(report)) => this.answer(&context_id, &Ok(report)),
@@ -156,7 +187,7 @@ impl Supervisor {
 
     fn context_crashed(&mut self, context_id: ContextId, cause: &Redacted, context: &mut Context<Self>) {
         let Some(spawned) = self.contexts.get_mut(&context_id) else { return };
-        tracing::error!(investigation = %self.id, context = %context_id, %cause, "a context crashed");
+        tracing::error!(%context_id, %cause, "a context crashed");
         match spawned.slot.crashed(&self.shared, cause) {
             Ok(pause) => drop(context.run_later(pause, |this, context| this.start_context(context_id, context))),
             Err(reason) => self.answer(&context_id, &Err(Failure::new(FailureKind::Permanent, reason.as_str()))),
@@ -177,9 +208,13 @@ impl Supervisor {
         self.epoch = None;
         self.contexts.clear();
         match outcome {
-            Ok(()) | Err(StoreError::Conflict | StoreError::Closed) => self.ending.end((), context),
+            Ok(()) | Err(StoreError::Closed) => self.ending.end((), context),
+            Err(StoreError::Conflict) => {
+                tracing::info!("another node has taken the Investigation over");
+                self.ending.end((), context);
+            }
             Err(error) => {
-                tracing::error!(investigation = %self.id, %error, "the store failed; the Investigation will be resumed");
+                tracing::error!(%error, "the store failed; the Investigation will be resumed");
                 context.run_later(PAUSE_AFTER_STORE_FAILURE, |this, context| this.ending.end((), context));
             }
         }
@@ -190,10 +225,16 @@ impl Actor for Supervisor {
     type Context = Context<Self>;
 
     fn started(&mut self, context: &mut Context<Self>) {
-        let (shared, id) = (Arc::clone(&self.shared), self.id.clone());
-        let claim = async move { shared.store.claim(&id).await };
+        let (shared, id, urgency, tried) = (Arc::clone(&self.shared), self.id.clone(), self.urgency, self.tried.take());
+        let claim = async move {
+            let claimed = shared.store.claim(&id, &shared.id, Utc::now(), urgency).await;
+            drop(tried);
+            claimed
+        };
         context.spawn(claim.into_actor(self).map(|claimed, this, context| match claimed {
-            Ok(epoch) => {
+            // Another node has it, or has dealt with it.
+            Ok(None) => this.leave(Ok(()), context),
+            Ok(Some(epoch)) => {
                 this.epoch = Some(epoch);
                 this.start_parent(context);
             }
@@ -233,7 +274,11 @@ impl Handler<Letter<Describe>> for Supervisor {
     fn handle(&mut self, Letter { message: Describe(asker), .. }: Letter<Describe>, _: &mut Context<Self>) {
         let contexts = self.contexts.iter().map(|(id, it)| it.slot.view(id.clone(), Some(&it.brief.mission)));
         let children = [self.parent.view(ContextId::parent(), None)].into_iter().chain(contexts).collect();
-        let _ = asker.send(SupervisorView { id: self.id.clone(), children });
+        let _ = asker.send(SupervisorView {
+            id: self.id.clone(),
+            mailbox: self.mailbox.depth().saturating_sub(1),
+            children,
+        });
     }
 }
 

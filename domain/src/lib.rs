@@ -37,6 +37,8 @@ pub use digest::Digest;
 pub use failure::{Failure, FailureKind};
 pub use figure::Figure;
 pub use metric::Metric;
-pub use name::{CallId, ContextId, EvidenceId, ExternalId, InvestigationId, Name, RequestId, ServiceName, UserId};
+pub use name::{
+    CallId, ContextId, EvidenceId, ExternalId, InvestigationId, Name, NodeId, RequestId, ServiceName, UserId,
+};
 pub use redaction::Redacted;
 pub use time::{Time, Window};

@@ -85,6 +85,8 @@ names! {
     Metric;
     /// One Investigation.
     InvestigationId;
+    /// One run of one process of the service.
+    NodeId;
     /// An Incident or a Watch, as the system that raised it identifies it.
     ExternalId;
     /// A PagerDuty user.

@@ -7,6 +7,7 @@ mod m0002_modes;
 mod m0003_installs;
 mod m0004_firings;
 mod m0005_changes;
+mod m0006_cluster;
 mod m0007_links;
 
 use sea_orm_migration::MigrationTrait;
@@ -23,6 +24,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0003_installs::Migration),
             Box::new(m0004_firings::Migration),
             Box::new(m0005_changes::Migration),
+            Box::new(m0006_cluster::Migration),
             Box::new(m0007_links::Migration),
         ]
     }

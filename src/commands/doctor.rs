@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
+use sentinel_actors::Adapters;
 use sentinel_domain::{Redacted, ServiceName, figure::listed};
-use sentinel_store::Store;
 use serde::Serialize;
 
 use crate::{
     client::{self, Client, Options},
-    config::{self, Config, Environment},
+    config::{Config, Environment},
     fault::Fault,
     oauth::Installs,
     preflight::{
@@ -16,7 +16,7 @@ use crate::{
         services::{self, MOST_SERVICES, Survey},
     },
     terminal::{self, Page},
-    wiring::Installation,
+    wiring::{Database, Installation},
 };
 
 #[derive(clap::Args)]
@@ -53,8 +53,8 @@ pub async fn run(Arguments { config, services: named, url, json }: Arguments) ->
     }
     let (config, environment) = (Config::load(config.as_deref())?, Environment::read()?);
     // Only an OAuth install needs the store, and a check should not leave one behind.
-    let store = if Installs::are_wanted()? { Some(Store::open(&config::database_url()?).await?) } else { None };
-    let installation = Installation::live(&config, &environment, store.as_ref()).await?;
+    let store = if Installs::are_wanted()? { Some(Database::named()?.open().await?) } else { None };
+    let installation = Installation::live(&config, &environment, store.as_ref(), Adapters::default()).await?;
     let Installation { sources, catalogue, preflights, .. } = &installation;
     let connectivity = preflights.connectivity().await;
     let paged = match &sources.paging {

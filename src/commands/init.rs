@@ -44,7 +44,7 @@ pub async fn run(Arguments { file, force, context, namespace }: Arguments) -> Re
     }
     // It holds only what the environment names, so the preflight reaches no address that was merely found.
     let scope = Scope { ambient: config::personal_credentials()?, context, namespace };
-    let installation = Installation::within(&scope, &Config::default(), &Environment::read()?, None).await?;
+    let installation = Installation::within(&scope, &Config::default(), &Environment::read()?).await?;
     let kubernetes = installation.kubernetes.as_deref();
     if let Some((kubernetes, namespace)) = kubernetes.zip(scope.namespace.as_ref()) {
         live::check_namespace(kubernetes, namespace).await?;

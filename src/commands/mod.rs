@@ -8,6 +8,7 @@ pub mod eval;
 pub mod init;
 pub mod investigate;
 pub mod list;
+pub mod migrate;
 pub mod mode;
 pub mod post_mortem;
 pub mod renew;

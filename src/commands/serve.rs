@@ -3,27 +3,31 @@
 use std::{
     net::{TcpListener, ToSocketAddrs},
     path::PathBuf,
+    sync::atomic::Ordering,
+    time::Duration,
 };
 
-use actix_web::{App, HttpServer, web};
-use sentinel_actors::Runtime;
+use actix_web::{App, HttpServer, middleware::from_fn, web};
+use sentinel_actors::{Adapters, Runtime};
 use sentinel_domain::{figure::listed, lifecycle::Mode};
 use sentinel_engine::{Pace, Policy};
-use sentinel_store::Store;
+use tokio::time::timeout;
 
 use crate::{
-    config::{self, Config, Environment},
+    config::{Config, Environment},
     fault::Fault,
     preflight::Preflights,
     rehearsal::Rehearsal,
     routes::{self, Service},
     scenario::Scenario,
-    wiring::{Installation, with_posted_changes},
+    wiring::{self, Database, Installation, with_posted_changes},
 };
 
 const USUAL_ADDRESS: &str = "127.0.0.1:8080";
 
-/// How long requests under way may take to finish on SIGTERM. Investigations resume from the store in any case.
+/// How long running Investigations have to come to rest on SIGTERM. They resume from the store in any case.
+const DRAIN: Duration = Duration::from_secs(5);
+/// How long requests under way then have to finish.
 const SHUTDOWN_SECONDS: u64 = 5;
 
 #[derive(clap::Args)]
@@ -44,14 +48,15 @@ pub async fn run(arguments: Arguments) -> Result<(), Fault> {
     let bundle = arguments.scenario.map(|name| Scenario::find(&name)?.load()).transpose()?;
     let listener = bind(arguments.listen.as_deref().or(config.listen.as_deref()).unwrap_or(USUAL_ADDRESS))?;
     let address = listener.local_addr().map_err(Fault::failed)?;
-    let store = Store::open(&config::database_url()?).await?;
+    let store = Database::named()?.open().await?;
+    let adapters = Adapters::of(wiring::cluster(&config, &store).await?);
 
     let live = || Policy { is_one_of_many: true, ..Policy::new(Mode::DryRun, Pace::Live) };
     let policy = bundle.as_deref().map_or_else(live, Rehearsal::whole_loop);
     let replayed_alert = bundle.as_ref().map(|bundle| bundle.alert.clone());
     let Installation { sources, adapters, catalogue, postgres, installs, preflights, .. } = match bundle {
-        Some(bundle) => Installation::replayed(&config, &environment, &store, bundle).await?,
-        None => Installation::live(&config, &environment, Some(&store)).await?,
+        Some(bundle) => Installation::replayed(&config, &environment, &store, bundle, adapters).await?,
+        None => Installation::live(&config, &environment, Some(&store), adapters).await?,
     };
     warn_of_what_is_missing(&environment, &preflights);
     if let Some(postgres) = postgres {
@@ -59,15 +64,49 @@ pub async fn run(arguments: Arguments) -> Result<(), Fault> {
     }
     let sources = with_posted_changes(sources, &store);
     let runtime = Runtime::start(store.clone(), sources, adapters, config.policy(policy), config.limits());
-    let filters = config.incidents;
-    let service =
-        web::Data::new(Service { runtime, environment, catalogue, filters, installs, preflights, replayed_alert });
+    let service = web::Data::new(Service {
+        runtime: runtime.clone(),
+        filters: config.incidents,
+        traffic: routes::Traffic::default(),
+        is_draining: false.into(),
+        environment,
+        catalogue,
+        installs,
+        preflights,
+        replayed_alert,
+    });
 
-    let server = HttpServer::new(move || App::new().app_data(service.clone()).configure(routes::configure));
-    let server = server.shutdown_timeout(SHUTDOWN_SECONDS).listen(listener).map_err(Fault::failed)?.run();
+    let stopped = stop_when_told(service.clone())?;
+    let app = move || App::new().app_data(service.clone()).wrap(from_fn(routes::observe)).configure(routes::configure);
+    let server = HttpServer::new(app).shutdown_signal(stopped).shutdown_timeout(SHUTDOWN_SECONDS);
+    let server = server.listen(listener).map_err(Fault::failed)?.run();
     tracing::info!("listening on http://{address}");
     server.await.map_err(Fault::failed)?;
+    if let Err(error) = runtime.hand_over().await {
+        tracing::warn!(%error, "the lease was not given up, so other nodes take over when it lapses");
+    }
     Ok(store.close().await?)
+}
+
+/// Deliveries are still stored while it drains, since a load balancer takes a while to notice.
+fn stop_when_told(service: web::Data<Service>) -> Result<impl Future<Output = ()> + Send, Fault> {
+    #[cfg(unix)]
+    let mut terminate =
+        tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()).map_err(Fault::failed)?;
+    #[cfg(not(unix))]
+    let mut terminate = tokio::signal::windows::ctrl_shutdown().map_err(Fault::failed)?;
+    Ok(async move {
+        let drain = async {
+            terminate.recv().await;
+            tracing::info!("draining");
+            service.is_draining.store(true, Ordering::Relaxed);
+            let _ = timeout(DRAIN, service.runtime.drain()).await;
+        };
+        tokio::select! {
+            () = drain => {}
+            Ok(()) = tokio::signal::ctrl_c() => {}
+        }
+    })
 }
 
 fn bind(address: &str) -> Result<TcpListener, Fault> {

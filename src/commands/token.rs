@@ -5,7 +5,7 @@ use sentinel_domain::{Name, UserId, figure::count, time::date_and_clock};
 use sentinel_store::{Store, Token};
 use serde_json::json;
 
-use crate::{config, credential, fault::Fault, terminal};
+use crate::{credential, fault::Fault, terminal, wiring::Database};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -47,8 +47,8 @@ fn exact_name(text: &str) -> Result<Name, &'static str> {
 }
 
 pub async fn run(Arguments { action }: Arguments) -> Result<(), Fault> {
-    let url = config::database_url()?;
-    let (missing, store) = (Store::missing_at(&url)?, Store::open(&url).await?);
+    let database = Database::named()?;
+    let (missing, store) = (database.missing_file()?, database.open().await?);
     if let Some(path) = missing {
         terminal::note(format_args!(
             "Created a new, empty store at {}. A service knows only the tokens in its own: if it has another, \
@@ -70,7 +70,7 @@ pub async fn run(Arguments { action }: Arguments) -> Result<(), Fault> {
 
 async fn create(store: &Store, name: Name, approver: Option<UserId>) -> Result<(), Fault> {
     let secret = credential::mint()?;
-    let user = ["SUDO_USER", "USER", "LOGNAME"].into_iter().find_map(|name| config::variable(name).ok().flatten());
+    let user = ["SUDO_USER", "USER", "LOGNAME"].into_iter().find_map(|name| crate::config::variable(name).ok().flatten());
     let created_by = Name::new(user.as_deref().unwrap_or("unknown"));
     let token = Token { name, approver, created_at: Utc::now(), created_by, revoked_at: None };
     store.add_token(&credential::digest(&secret), token).await?;

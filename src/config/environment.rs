@@ -36,10 +36,6 @@ impl Environment {
     }
 }
 
-pub fn database_url() -> Result<String, Fault> {
-    Ok(variable("DATABASE_URL")?.unwrap_or_else(|| "sqlite://sentinel.db".to_owned()))
-}
-
 /// An empty variable is an absent one, and the newline that a secret file ends in is no part of the value.
 pub fn variable(name: &str) -> Result<Option<String>, Fault> {
     match env::var(name) {

@@ -31,7 +31,7 @@ use serde::Deserialize;
 
 pub use self::{
     clusters::{ClusterEntry, ambient_credentials, is_namespace, personal_credentials},
-    environment::{Environment, database_url, secret, variable},
+    environment::{Environment, secret, variable},
     file::{USUAL_FILE, read_text},
     incidents::{Filters, Page},
 };
@@ -44,6 +44,7 @@ pub struct Config {
     pub listen: Option<String>,
     investigations: Investigations,
     rollback: Rollback,
+    pub nodes: Nodes,
     pub clusters: Vec<ClusterEntry>,
     pub environment: Option<Name>,
     services: Vec<Entry>,
@@ -93,8 +94,16 @@ enum DeployRecord {
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+pub struct Nodes {
+    pub at_most: Option<NonZeroU16>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 struct Investigations {
     running_at_once: Option<NonZeroU16>,
+    most_active: Option<NonZeroU32>,
+    retention_days: Option<NonZeroU16>,
     investigators_at_once: Option<NonZeroU16>,
     investigators_in_all: Option<NonZeroU16>,
     change_lookback_hours: Option<NonZeroU16>,
@@ -155,8 +164,16 @@ impl Config {
     }
 
     pub fn limits(&self) -> Limits {
-        let usual = Limits::default();
-        Limits { running: self.investigations.running_at_once.map_or(usual.running, NonZeroUsize::from), ..usual }
+        let (Investigations { running_at_once, most_active, retention_days, .. }, usual) =
+            (&self.investigations, Limits::default());
+        let most_active = most_active.map_or(usual.most_active, |most| most.get().into());
+        Limits {
+            running: running_at_once.map_or(usual.running, NonZeroUsize::from),
+            backlog: usual.backlog.min(most_active),
+            most_active,
+            retention: retention_days.map(|days| TimeDelta::days(days.get().into())),
+            ..usual
+        }
     }
 }
 
@@ -181,7 +198,7 @@ mod tests {
         let (example, usual) =
             (load(include_bytes!("../../config/sentinel.example.toml")).unwrap(), Policy::new(Mode::Live, Pace::Live));
         assert_eq!(format!("{:?}", example.policy(usual.clone())), format!("{usual:?}"));
-        assert_eq!(example.limits().running, Limits::default().running);
+        assert_eq!(format!("{:?}", example.limits()), format!("{:?}", Limits::default()));
         assert_eq!(example.deploys_from(), Config::default().deploys_from());
         assert_eq!(example.incidents, Filters::default());
     }

@@ -68,7 +68,7 @@ impl Arguments {
         }
         let (mut config, environment) = (Config::load(config.as_deref())?, Environment::read()?);
         let scope = Scope { ambient: config::personal_credentials()?, context, namespace: namespace.clone() };
-        let mut installation = Installation::within(&scope, &config, &environment, None).await?;
+        let mut installation = Installation::within(&scope, &config, &environment).await?;
 
         let service = typed.as_ref().map(|typed| installation.catalogue.meant(typed));
         let window = Window::new(when.at - when.lookback.unwrap_or(USUAL_LOOKBACK), when.end);
@@ -82,7 +82,7 @@ impl Arguments {
                 )));
             }
             config.environment = Some(other);
-            installation = Installation::within(&scope, &config, &environment, None).await?;
+            installation = Installation::within(&scope, &config, &environment).await?;
         }
 
         let sources = &mut installation.sources;

@@ -16,11 +16,14 @@ pub enum Verdict {
 pub struct Readiness {
     pub status: Verdict,
     pub problems: Vec<Redacted>,
+    /// What it is doing without.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub degraded: Vec<Redacted>,
 }
 
 impl Readiness {
-    pub fn of(problems: Vec<Redacted>) -> Self {
-        Self { status: if problems.is_empty() { Verdict::Ready } else { Verdict::NotReady }, problems }
+    pub fn of(problems: Vec<Redacted>, degraded: Vec<Redacted>) -> Self {
+        Self { status: if problems.is_empty() { Verdict::Ready } else { Verdict::NotReady }, problems, degraded }
     }
 }
 

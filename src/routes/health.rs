@@ -1,8 +1,11 @@
 //! Whether the service is up, ready and busy.
 
+use std::sync::atomic::Ordering;
+
 use actix_web::{HttpResponse, HttpResponseBuilder, web::Json};
 use sentinel_actors::Tree;
 use sentinel_domain::Redacted;
+use sentinel_store::redis::Contact;
 use serde_json::json;
 
 use super::{Shared, auth::Caller};
@@ -15,7 +18,19 @@ pub async fn health() -> HttpResponse {
 pub async fn ready(service: Shared) -> HttpResponse {
     let mut problems = service.preflights.problems(service.runtime.store()).await;
     problems.extend(store_problem(&service).await);
-    let readiness = Readiness::of(problems);
+    problems.extend(service.is_draining.load(Ordering::Relaxed).then(|| "it is shutting down".into()));
+
+    // A Redis that was never there is likelier a mistake than an outage, and production does not start on one.
+    let mut degraded = Vec::new();
+    match service.runtime.redis_contact() {
+        None | Some(Contact::Made) => {}
+        Some(Contact::Lost) => degraded.push("Redis is lost".into()),
+        Some(Contact::NeverMade) => {
+            let list = if service.environment.is_production { &mut problems } else { &mut degraded };
+            list.push("Redis has never been reached; the log says why".into());
+        }
+    }
+    let readiness = Readiness::of(problems, degraded);
     respond(readiness.status).json(readiness)
 }
 

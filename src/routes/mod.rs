@@ -8,14 +8,16 @@ mod changes;
 mod commands;
 mod health;
 mod investigations;
+mod metrics;
 mod modes;
 mod oauth;
+mod observe;
 mod problem;
 mod slack;
 mod subject;
 mod triggers;
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::AtomicBool};
 
 use actix_web::{
     FromRequest, Handler, Resource, Responder,
@@ -26,6 +28,7 @@ use sentinel_actors::Runtime;
 use sentinel_domain::{catalogue::Catalogue, trigger::Alert};
 
 use self::problem::Problem;
+pub use self::{metrics::Traffic, observe::observe};
 use crate::{
     config::{Environment, Filters},
     oauth::Installs,
@@ -41,6 +44,8 @@ pub struct Service {
     pub preflights: Preflights,
     /// With a scenario, every trigger is taken to be about its alert.
     pub replayed_alert: Option<Alert>,
+    pub traffic: Traffic,
+    pub is_draining: AtomicBool,
 }
 
 type Shared = web::Data<Service>;
@@ -53,6 +58,7 @@ pub fn configure(routes: &mut ServiceConfig) {
         .service(route(Method::GET, "/ready", health::ready))
         .service(route(Method::GET, "/live/connectivity", health::connectivity))
         .service(route(Method::GET, "/supervision", health::supervision))
+        .service(route(Method::GET, "/metrics", metrics::metrics))
         .service(route(Method::GET, "/me", auth::me))
         .service(route(Method::POST, "/webhooks/pagerduty", triggers::pagerduty))
         .service(route(Method::POST, "/webhooks/slack", slack::interaction))

@@ -65,7 +65,8 @@ impl From<StoreError> for Problem {
             error if error.is_unavailable() => (StatusCode::SERVICE_UNAVAILABLE, "store_unavailable"),
             _ => (StatusCode::INTERNAL_SERVER_ERROR, "store_failed"),
         };
-        if status.is_server_error() {
+        // A storm's refusals are counted in the metrics, and would flood the log.
+        if status.is_server_error() && error != StoreError::Overloaded {
             tracing::error!(%error, "a request failed on the store");
         }
         Self::new(status, reason, error)

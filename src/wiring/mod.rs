@@ -5,6 +5,7 @@ mod clusters;
 mod journal;
 mod limits;
 mod postbox;
+mod storage;
 mod vendors;
 
 use std::sync::Arc;
@@ -25,7 +26,11 @@ use sentinel_providers::{
 use sentinel_store::Store;
 
 use self::{choice::choose, journal::StoredJournal, vendors::Vendors};
-pub use self::{clusters::Scope, postbox::with_posted_changes};
+pub use self::{
+    clusters::Scope,
+    postbox::with_posted_changes,
+    storage::{Database, cluster},
+};
 use crate::{
     config::{Config, Environment, sources::*},
     fault::Fault,
@@ -61,19 +66,28 @@ macro_rules! chosen {
 impl Installation {
     /// Every provider that the file or the environment speaks of. None is asked anything yet.
     /// Without a store there are no OAuth installs, and what is posted is not remembered.
-    pub async fn live(config: &Config, environment: &Environment, store: Option<&Store>) -> Result<Self, Fault> {
-        Self::within(&Scope::whole()?, config, environment, store).await
+    pub async fn live(
+        config: &Config,
+        environment: &Environment,
+        store: Option<&Store>,
+        adapters: Adapters,
+    ) -> Result<Self, Fault> {
+        Self::join(&Scope::whole()?, config, environment, store, adapters).await
     }
 
-    /// As [`Self::live`], for a part of what the configuration reaches.
-    pub async fn within(
+    /// As [`Self::live`] with no store, for a part of what the configuration reaches.
+    pub async fn within(scope: &Scope, config: &Config, environment: &Environment) -> Result<Self, Fault> {
+        Self::join(scope, config, environment, None, Adapters::default()).await
+    }
+
+    async fn join(
         scope: &Scope,
         config: &Config,
         environment: &Environment,
         store: Option<&Store>,
+        adapters: Adapters,
     ) -> Result<Self, Fault> {
         let catalogue = Arc::new(config.catalogue()?.within(scope.namespaces(&config.clusters)));
-        let adapters = Adapters::default();
         let kubernetes = clusters::connect(&config.clusters, scope, &catalogue, &adapters).await?;
         let mut vendors = Vendors::new(config, &catalogue, &adapters, store)?;
         let pagerduty = vendors.pagerduty()?;
@@ -122,7 +136,7 @@ impl Installation {
             || vec![("kubernetes".into(), Standing::NotUsed("set KUBECONFIG, or add [[clusters]]".into()))],
             cluster_standings,
         ));
-        let lacks = [secrets_lacking(environment), sources_lacking(&sources, environment)].concat();
+        let lacks = [settings_lacking(environment)?, sources_lacking(&sources, environment)].concat();
         let preflights = Preflights::new(standings, lacks, environment.is_production);
         Ok(Self { sources, adapters, catalogue, kubernetes, postgres, installs, preflights })
     }
@@ -133,15 +147,16 @@ impl Installation {
         environment: &Environment,
         store: &Store,
         bundle: Arc<Bundle>,
+        adapters: Adapters,
     ) -> Result<Self, Fault> {
-        let (adapters, catalogue) = (Adapters::default(), Arc::new(config.catalogue()?));
+        let catalogue = Arc::new(config.catalogue()?);
         let kubernetes = match config.clusters.as_slice() {
             [] => None,
             entries => clusters::connect(entries, &Scope::whole()?, &catalogue, &adapters).await?,
         };
         let mut standings = vec![("replay".into(), Standing::Replayed)];
         standings.extend(kubernetes.iter().flat_map(cluster_standings));
-        let preflights = Preflights::new(standings, secrets_lacking(environment), environment.is_production);
+        let preflights = Preflights::new(standings, settings_lacking(environment)?, environment.is_production);
         let sources = replay_of(bundle, kubernetes.clone(), store, &adapters);
         Ok(Self { sources, adapters, catalogue, kubernetes, postgres: None, installs: Installs::default(), preflights })
     }
@@ -168,11 +183,12 @@ fn cluster_standings(kubernetes: &Arc<Kubernetes>) -> Vec<(Name, Standing)> {
     kubernetes.preflights().into_iter().map(standing).collect()
 }
 
-fn secrets_lacking(environment: &Environment) -> Vec<Redacted> {
-    those_that_hold([
+fn settings_lacking(environment: &Environment) -> Result<Vec<Redacted>, Fault> {
+    let secrets = those_that_hold([
         (environment.operator_token.is_none(), "SENTINEL_API_TOKEN is not set"),
         (environment.pagerduty_webhook_secret.is_none(), "PAGERDUTY_WEBHOOK_SECRET is not set"),
-    ])
+    ]);
+    Ok([secrets, those_that_hold(storage::lacks()?)].concat())
 }
 
 fn sources_lacking(sources: &Sources, environment: &Environment) -> Vec<Redacted> {

@@ -7,10 +7,12 @@ use sea_orm::{
 use sentinel_domain::{Digest, ServiceName, Time, Window, finding::ChangeMade};
 
 use crate::{
-    Store, StoreError,
+    Store, StoreError, Urgency,
     codec::{FORMAT, decode, encode, nanos, time},
     error::Result,
+    postgres::{Topic, take_turn},
     tables::changes::{ActiveModel, Column, Entity},
+    writer::Lane,
 };
 
 /// Counted from when a change was received, so that one about the past is kept as long as any other.
@@ -32,8 +34,9 @@ impl Store {
         let expired = Entity::delete_many().filter(Column::ReceivedAt.lt(nanos(now - CHANGE_RETENTION)));
         let last_place = Entity::find().select_only().column(Column::ReceivedAt).offset(MAX_CHANGES - 1);
         self.database
-            .write(move |db| {
+            .write_in(Lane::Of(Urgency::Bulk), move |db| {
                 Box::pin(async move {
+                    take_turn(db, Topic::Changes).await?;
                     expired.exec(db).await?;
                     if Entity::find_by_id(key).one(db).await?.is_some() {
                         return Ok(false);

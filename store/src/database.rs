@@ -6,61 +6,97 @@
 use std::{
     path::{Path, PathBuf},
     thread,
+    time::Duration,
 };
 
 use futures_util::future::BoxFuture;
-use sea_orm::{ActiveValue::Set, DatabaseConnection, DatabaseTransaction, DbErr, EntityTrait, QueryOrder, Select};
-use sentinel_migrations::{Migrator, MigratorTrait};
+use sea_orm::{
+    DatabaseConnection, DatabaseTransaction, DbBackend, DbErr, EntityTrait, Select, sqlx::postgres::PgConnectOptions,
+};
 use tokio::{
     runtime::{self, Handle},
-    sync::oneshot,
+    sync::{oneshot, watch},
+    time::{sleep, timeout},
 };
 
 use crate::{
     StoreError,
-    codec::{FORMAT, check_format},
     error::Result,
-    sqlite::{self, Durability, Pools},
-    tables::formats,
-    writer::{self, Writer},
+    groups, postgres,
+    schema::migrate,
+    sqlite::{self, Durability},
+    writer::{self, Lane, Queue, Urgency, Writer},
 };
+
+/// How often a server is tried until it has been reached for the first time.
+const TRY_EVERY: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Clone)]
 pub struct Database {
     writer: Writer,
     readers: DatabaseConnection,
     runtime: Handle,
+    /// Why the database is not yet known to have this build's schema.
+    migrated: watch::Receiver<Result<()>>,
 }
 
+type Opened = oneshot::Sender<Result<Database>>;
+
 impl Database {
-    /// Starts the thread. It ends on [`Self::close`], or when the last clone is dropped.
-    pub async fn open(path: PathBuf, durability: Durability) -> Result<Self> {
-        let (opened, opening) = oneshot::channel();
+    pub async fn open_file(path: PathBuf, durability: Durability) -> Result<Self> {
         let file = path.clone();
-        let run = move || match runtime::Builder::new_current_thread().enable_all().build() {
-            Ok(runtime) => runtime.block_on(serve(&file, durability, opened)),
-            Err(error) => drop(opened.send(Err(StoreError::Database(error.to_string())))),
-        };
-        let result = match thread::Builder::new().name("store".to_owned()).spawn(run) {
-            Ok(_) => opening.await.unwrap_or(Err(StoreError::Closed)),
-            Err(error) => Err(StoreError::Database(error.to_string())),
-        };
-        result.map_err(|error| match error {
-            StoreError::Database(reason) => StoreError::CannotOpen { path, reason },
-            other => other,
-        })
+        Self::start(async move |opened| serve_file(&file, durability, opened).await).await.map_err(
+            |error| match error {
+                StoreError::Database(reason) => StoreError::CannotOpen { path, reason },
+                other => other,
+            },
+        )
     }
 
-    /// Runs `operation` in the next group, and returns once that group is committed. An error undoes all that it did.
+    pub async fn open_server(options: PgConnectOptions) -> Result<Self> {
+        Self::start(async move |opened| serve_server(options, opened).await).await
+    }
+
+    /// Starts the thread. It ends on [`Self::close`], or when the last clone is dropped.
+    async fn start(serve: impl AsyncFnOnce(Opened) + Send + 'static) -> Result<Self> {
+        let (opened, opening) = oneshot::channel();
+        let run = move || match runtime::Builder::new_current_thread().enable_all().build() {
+            Ok(runtime) => runtime.block_on(serve(opened)),
+            Err(error) => drop(opened.send(Err(StoreError::Database(error.to_string())))),
+        };
+        match thread::Builder::new().name("store".to_owned()).spawn(run) {
+            Ok(_) => opening.await.unwrap_or(Err(StoreError::Closed)),
+            Err(error) => Err(StoreError::Database(error.to_string())),
+        }
+    }
+
+    pub fn backend(&self) -> DbBackend {
+        self.readers.get_database_backend()
+    }
+
+    /// Runs `operation` ahead of bulk writes, and returns once it is committed. An error undoes all that it did.
     pub async fn write<T: Send + 'static>(
         &self,
         operation: impl for<'t> FnOnce(&'t DatabaseTransaction) -> BoxFuture<'t, Result<T>> + Send + 'static,
     ) -> Result<T> {
-        self.writer.submit(operation).await
+        self.write_in(Lane::Of(Urgency::Urgent), operation).await
+    }
+
+    pub async fn write_in<T: Send + 'static>(
+        &self,
+        lane: Lane,
+        operation: impl for<'t> FnOnce(&'t DatabaseTransaction) -> BoxFuture<'t, Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        self.migrated.borrow().clone()?;
+        self.writer.submit(lane, operation).await
     }
 
     pub fn is_backed_up(&self) -> bool {
         self.writer.is_backed_up()
+    }
+
+    pub fn queued_writes(&self) -> usize {
+        self.writer.depth()
     }
 
     /// Runs a query on the read pool. Rows are parsed by the caller, so that parsing never holds up the writer.
@@ -69,8 +105,17 @@ impl Database {
         T: Send + 'static,
         F: Future<Output = Result<T, DbErr>> + Send + 'static,
     {
-        match self.runtime.spawn(query(self.readers.clone())).await {
-            Ok(rows) => Ok(rows?),
+        self.migrated.borrow().clone()?;
+        let (query, is_remote) = (query(self.readers.clone()), self.backend() == DbBackend::Postgres);
+        let read = async move {
+            Ok(if is_remote {
+                timeout(postgres::DEADLINE, query).await.map_err(|_| postgres::silent())??
+            } else {
+                query.await?
+            })
+        };
+        match self.runtime.spawn(read).await {
+            Ok(rows) => rows,
             Err(ended) if ended.is_cancelled() => Err(StoreError::Closed),
             Err(panic) => Err(StoreError::Database(panic.to_string())),
         }
@@ -84,56 +129,73 @@ impl Database {
         self.read(|readers| async move { select.all(&readers).await }).await
     }
 
+    /// Runs a task on the store's thread, until the store is closed.
+    pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.runtime.spawn(task);
+    }
+
     pub async fn close(&self) {
         self.writer.stop().await;
     }
 }
 
-async fn serve(path: &Path, durability: Durability, opened: oneshot::Sender<Result<Database>>) {
-    let pools = match sqlite::connect(path, durability).await {
+async fn serve_file(path: &Path, durability: Durability, opened: Opened) {
+    let sqlite::Pools { writer, readers } = match sqlite::connect(path, durability).await {
         Ok(pools) => pools,
         Err(error) => return drop(opened.send(Err(error))),
     };
-    if let Err(error) = migrate(&pools.writer).await {
+    // The writer goes last, because the last connection folds the write-ahead log into the file.
+    let pools = vec![readers.clone(), writer.clone()];
+    if let Err(error) = async { migrate(sqlite::begin_writing(&writer).await?).await }.await {
         close(pools).await;
         return drop(opened.send(Err(error)));
     }
-    let (writer, mut queue) = writer::queue();
-    drop(opened.send(Ok(Database { writer, readers: pools.readers.clone(), runtime: Handle::current() })));
-    queue.commit_until_stopped(&pools.writer).await;
+    let (mut queue, _) = announce(opened, readers, Ok(()));
+    groups::commit_until_stopped(&mut queue, &writer).await;
     close(pools).await;
     // Whoever asked to stop waits for this.
     drop(queue);
 }
 
-/// The writer goes last, because the last connection folds the write-ahead log into the file.
-async fn close(pools: Pools) {
-    for pool in [pools.readers, pools.writer] {
+/// A server that is down may come up, so that is no reason to refuse. One that turns us away is.
+async fn serve_server(options: PgConnectOptions, opened: Opened) {
+    let pools = postgres::Pools::new(options);
+    let attempt = async || migrate(pools.begin_migrating().await?).await;
+    let first = attempt().await;
+    if let Err(error) = &first
+        && !matches!(error, StoreError::Unreachable(_))
+    {
+        close(pools.into_all()).await;
+        return drop(opened.send(Err(error.clone())));
+    }
+    let (mut queue, migrated) = announce(opened, pools.readers.clone(), first);
+    let keep_trying = async {
+        while migrated.borrow().is_err() {
+            sleep(TRY_EVERY).await;
+            drop(migrated.send_replace(attempt().await));
+        }
+        std::future::pending().await
+    };
+    tokio::select! {
+        () = pools.commit_until_stopped(&mut queue) => {}
+        () = keep_trying => {}
+    }
+    drop(migrated.send_replace(Err(StoreError::Closed)));
+    // A server that has gone would not say goodbye.
+    let _ = timeout(Duration::from_secs(1), close(pools.into_all())).await;
+    drop(queue);
+}
+
+fn announce(opened: Opened, readers: DatabaseConnection, migrated: Result<()>) -> (Queue, watch::Sender<Result<()>>) {
+    let ((writer, queue), (told, migrated)) = (writer::queue(), watch::channel(migrated));
+    drop(opened.send(Ok(Database { writer, readers, runtime: Handle::current(), migrated })));
+    (queue, told)
+}
+
+async fn close(pools: Vec<DatabaseConnection>) {
+    for pool in pools {
         if let Err(error) = pool.close().await {
             tracing::warn!(%error, "the store did not close cleanly");
         }
     }
-}
-
-/// Runs under the write lock, so that of two processes that start together one migrates and the other finds it done.
-async fn migrate(writer: &DatabaseConnection) -> Result<()> {
-    let transaction = sqlite::begin_writing(writer).await?;
-    let known = Migrator::migrations();
-    let applied = Migrator::get_migration_models(&transaction).await?;
-    if let Some(later) = applied.iter().find(|row| known.iter().all(|migration| migration.name() != row.version)) {
-        return Err(StoreError::LaterSchema(later.version.clone()));
-    }
-    if applied.len() < known.len() {
-        Migrator::up(&transaction, None).await?;
-    }
-
-    // Rows carry their format too, but an older build that got as far as them would fail healthy Investigations.
-    let latest = formats::Entity::find().order_by_desc(formats::Column::Version).one(&transaction).await?;
-    let latest = latest.map_or(0, |row| row.version);
-    check_format(latest)?;
-    if latest < FORMAT {
-        let row = formats::ActiveModel { version: Set(FORMAT) };
-        formats::Entity::insert(row).exec_without_returning(&transaction).await?;
-    }
-    Ok(transaction.commit().await?)
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use sea_orm::DbErr;
 use sentinel_domain::{InvestigationId, event::FORMAT_VERSION};
 
-use crate::{MAX_CHANGES, MAX_UNSETTLED, sqlite};
+use crate::{MAX_CHANGES, MAX_UNSETTLED, postgres, sqlite};
 
 pub(crate) type Result<T, E = StoreError> = std::result::Result<T, E>;
 
@@ -29,10 +29,14 @@ pub enum StoreError {
     #[error("only the Parent's context can change an Investigation's standing")]
     NotTheParent,
     /// The reason never quotes the URL, which may hold a password.
-    #[error("the database URL {0}; write it as sqlite://PATH")]
+    #[error("the database URL {0}; write it as sqlite://PATH or postgres://USER@HOST/DATABASE")]
     BadUrl(String),
     #[error("cannot open the store at {}: {reason}", path.display())]
     CannotOpen { path: PathBuf, reason: String },
+    #[error("cannot use PostgreSQL: {0}")]
+    Refused(String),
+    #[error("PostgreSQL cannot be reached: {0}")]
+    Unreachable(String),
     #[error("the store holds data in format {0} and this build reads up to {FORMAT_VERSION}; upgrade SENTINEL")]
     LaterFormat(i64),
     #[error("the store has had migration {0}, which this build does not know; upgrade SENTINEL")]
@@ -52,7 +56,7 @@ pub enum StoreError {
 impl StoreError {
     /// Whether the database is at fault and not the request, so that the same request might succeed later.
     pub fn is_unavailable(&self) -> bool {
-        matches!(self, Self::Busy | Self::Database(_) | Self::Closed)
+        matches!(self, Self::Busy | Self::Database(_) | Self::Unreachable(_) | Self::Refused(_) | Self::Closed)
     }
 }
 
@@ -64,11 +68,7 @@ impl From<DbErr> for StoreError {
             DbErr::ConnectionAcquire(ConnAcquireErr::Timeout) => Self::Busy,
             DbErr::ConnectionAcquire(ConnAcquireErr::ConnectionClosed) => Self::Closed,
             DbErr::Conn(SqlxError(cause)) | DbErr::Exec(SqlxError(cause)) | DbErr::Query(SqlxError(cause)) => {
-                match cause.as_database_error() {
-                    Some(refusal) if sqlite::is_busy(refusal) => Self::Busy,
-                    Some(refusal) => Self::Database(refusal.message().to_owned()),
-                    None => Self::Database(cause.to_string()),
-                }
+                sqlite::classify(cause).unwrap_or_else(|| postgres::classify(cause))
             }
             _ => Self::Database(error.to_string()),
         }

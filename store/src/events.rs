@@ -13,15 +13,17 @@ use sentinel_domain::{
 };
 
 use crate::{
-    EntryId, Epoch, Store, StoreError,
+    EntryId, Epoch, Store, StoreError, Urgency,
     codec::{FORMAT, decode, encode, nanos, time, word},
     error::Result,
     inbox, ownership,
+    postgres::{Topic, take_turn},
     tables::{
         events::{ActiveModel, Column, Entity, Model},
         investigations,
     },
     workload,
+    writer::Lane,
 };
 
 /// Keeps a statement well within a database's limit on parameters.
@@ -47,6 +49,7 @@ pub struct Commit {
     pub open_request: Option<Box<ApprovalRequest>>,
     /// A holder drops its lock and sends this to every waiter. A waiter just stops waiting.
     pub leave_workload: Option<Release>,
+    pub urgency: Urgency,
 }
 
 /// What listing and the sweep know of an Investigation.
@@ -85,7 +88,9 @@ impl Store {
         }
         // Events can be large, so they are encoded here and not on the writer's time.
         let events = commit.events.drain(..).map(|event| encode(&event)).collect();
-        self.database.write(|transaction| Box::pin(apply(transaction, commit, events))).await
+        self.database
+            .write_in(Lane::Of(commit.urgency), |transaction| Box::pin(apply(transaction, commit, events)))
+            .await
     }
 
     /// Fails an Investigation whose Parent keeps crashing: appends [`Event::Failed`], refuses what is in the inbox,
@@ -98,6 +103,9 @@ impl Store {
 
 async fn apply(transaction: &DatabaseTransaction, commit: Commit, events: Vec<String>) -> Result<()> {
     let (id, context, at) = (&commit.id, &commit.context, commit.at);
+    if commit.open_request.is_some() || commit.leave_workload.is_some() {
+        take_turn(transaction, Topic::Workloads).await?;
+    }
     let row = ownership::owned_row(transaction, id, commit.epoch).await?;
     let version = version(transaction, id, context).await?;
     if u64::try_from(version) != Ok(commit.expected_version) {
@@ -133,6 +141,7 @@ async fn give_up(
     reason: Redacted,
     at: Time,
 ) -> Result<()> {
+    take_turn(transaction, Topic::Workloads).await?;
     ownership::owned_row(transaction, &id, epoch).await?;
     let parent = ContextId::parent();
     let version = version(transaction, &id, &parent).await?;
@@ -151,7 +160,7 @@ async fn give_up(
 }
 
 /// Adds encoded events to a stream whose latest version is `after`.
-pub(crate) async fn append(
+async fn append(
     transaction: &DatabaseTransaction,
     id: &InvestigationId,
     context: &ContextId,
@@ -161,18 +170,23 @@ pub(crate) async fn append(
 ) -> Result<()> {
     let mut numbered = events.into_iter().zip(after + 1..).peekable();
     while numbered.peek().is_some() {
-        let rows = numbered.by_ref().take(EVENTS_PER_INSERT).map(|(event, version)| ActiveModel {
-            investigation_id: Set(id.to_string()),
-            context_id: Set(context.to_string()),
-            version: Set(version),
-            at: Set(nanos(at)),
-            format: Set(FORMAT),
-            event: Set(event),
-            ..Default::default()
-        });
+        let rows =
+            numbered.by_ref().take(EVENTS_PER_INSERT).map(|(event, version)| row(id, context, version, at, event));
         Entity::insert_many(rows).exec_without_returning(transaction).await?;
     }
     Ok(())
+}
+
+pub(crate) fn row(id: &InvestigationId, context: &ContextId, version: i64, at: Time, event: String) -> ActiveModel {
+    ActiveModel {
+        investigation_id: Set(id.to_string()),
+        context_id: Set(context.to_string()),
+        version: Set(version),
+        at: Set(nanos(at)),
+        format: Set(FORMAT),
+        event: Set(event),
+        ..Default::default()
+    }
 }
 
 async fn version(transaction: &DatabaseTransaction, id: &InvestigationId, context: &ContextId) -> Result<i64> {

@@ -15,14 +15,17 @@ use sentinel_domain::{
 };
 
 use crate::{
-    Admission, Admitted, Store, StoreError,
+    Admission, Admitted, Store, StoreError, Urgency,
     codec::nanos,
     error::Result,
-    inbox, intake,
+    inbox,
+    intake::Opening,
+    postgres::{Topic, take_turn},
     tables::{
         firings::{ActiveModel, Column, Entity},
         investigations,
     },
+    writer::Lane,
 };
 
 /// Alerts of one topic that start this close together are one episode, unless the earlier has ended by then.
@@ -43,13 +46,17 @@ impl Store {
     /// Gives the Watch of each episode that still fires, opening it by its admission if it has none. A Watch whose
     /// last alert has ended gets [`Command::AlertCleared`].
     ///
-    /// Alerts give way to all else. With [`StoreError::Overloaded`] nothing is stored: the writer's queue is half
+    /// Alerts give way to all else. With [`StoreError::Overloaded`] nothing is stored: the queue of bulk writes is half
     /// full, or a new Watch is needed while `most_active` Investigations are running or waiting for a place.
     pub async fn follow_episodes(&self, episodes: Vec<(Episode, Admission)>, most_active: u64) -> Result<Followed> {
         if self.database.is_backed_up() {
             return Err(StoreError::Overloaded);
         }
-        self.database.write(move |transaction| Box::pin(follow_all(transaction, episodes, most_active))).await
+        self.database
+            .write_in(Lane::Of(Urgency::Bulk), move |transaction| {
+                Box::pin(follow_all(transaction, episodes, most_active))
+            })
+            .await
     }
 }
 
@@ -58,6 +65,7 @@ async fn follow_all(
     episodes: Vec<(Episode, Admission)>,
     most_active: u64,
 ) -> Result<Followed> {
+    take_turn(transaction, Topic::Watches).await?;
     let (mut followed, mut created) = (Followed::default(), 0);
     for (episode, admission) in episodes {
         let at = admission.at;
@@ -67,7 +75,7 @@ async fn follow_all(
                 Some(id) => Some(Admitted { id, created: false }),
                 None if created == MAX_NEW_WATCHES => None,
                 None if are_active(transaction, most_active).await? => return Err(StoreError::Overloaded),
-                None => Some(intake::admit(transaction, admission).await?),
+                None => Some(Opening::of(&admission).store(transaction).await?),
             };
             match watch {
                 Some(watch) => {

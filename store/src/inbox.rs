@@ -11,10 +11,10 @@ use sentinel_domain::{
 };
 
 use crate::{
-    Store, StoreError,
+    Store, StoreError, adoption,
     codec::{FORMAT, decode, encode, nanos, time},
     error::Result,
-    intake, ownership,
+    ownership,
     tables::{
         inbox::{ActiveModel, Column, Entity},
         investigations,
@@ -87,15 +87,26 @@ async fn deliver(
     }
     if let Command::Promote { by: Principal::Person { .. }, incident: Some(incident) } = &command
         && !investigation.has_incident
-        && let Some(holder) = intake::bind_incident(transaction, &incident.id, &id).await?
+        && let Some(holder) = adoption::bind_incident(transaction, &incident.id, &id).await?
     {
         return Err(StoreError::KeyTaken(holder));
     }
-    push(transaction, &id, &command, dedupe, at).await
+    add(transaction, &id, &command, dedupe, at).await
 }
 
 /// Adds an entry even to a full inbox: the store's own commands are few, and no sender would try them again.
 pub(crate) async fn push(
+    transaction: &DatabaseTransaction,
+    id: &InvestigationId,
+    command: &Command,
+    dedupe: Option<Digest>,
+    at: Time,
+) -> Result<EntryId> {
+    ownership::row_for_update(transaction, id).await?;
+    add(transaction, id, command, dedupe, at).await
+}
+
+async fn add(
     transaction: &DatabaseTransaction,
     id: &InvestigationId,
     command: &Command,

@@ -10,6 +10,7 @@ use crate::{
     Store,
     codec::{FORMAT, decode, encode, nanos, time},
     error::Result,
+    postgres::{Topic, take_turn},
     tables::{oauth_installs as installs, oauth_states as states},
 };
 
@@ -49,6 +50,7 @@ impl Store {
         };
         let write = self.database.write(move |db| {
             Box::pin(async move {
+                take_turn(db, Topic::Installs).await?;
                 states::Entity::delete_many().filter(states::Column::ExpiresAt.lte(nanos(now))).exec(db).await?;
                 if states::Entity::find().count(db).await? >= MAX_OPEN_STATES {
                     return Ok(false);
@@ -88,6 +90,7 @@ impl Store {
         };
         let write = self.database.write(move |db| {
             Box::pin(async move {
+                take_turn(db, Topic::Installs).await?;
                 if let Some(earlier) = installs::Entity::find_by_id(&row.provider).lock_exclusive().one(db).await? {
                     row.version = earlier.version + 1;
                     installs::Entity::delete_by_id(earlier.provider).exec(db).await?;

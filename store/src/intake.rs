@@ -1,24 +1,31 @@
-//! One Investigation for each Incident or Watch, however many deliveries race.
+//! One Investigation for each Incident or Watch, however many deliveries race. Those that arrive together are stored
+//! together, in three statements.
 
-use sea_orm::{
-    ActiveValue::Set, ColumnTrait, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select,
-    sea_query::OnConflict,
-};
+use std::{collections::BTreeMap, time::Duration};
+
+use chrono::TimeDelta;
+use sea_orm::{ActiveValue::Set, DatabaseTransaction, EntityTrait};
 use sentinel_domain::{
-    ContextId, ExternalId, InvestigationId, ServiceName, Time,
-    command::Command,
+    ContextId, InvestigationId, ServiceName, Time,
     event::Event,
-    lifecycle::{Status, Summary},
+    lifecycle::Summary,
     trigger::{Alert, Kind, Trigger},
 };
+use tokio::time::Instant;
 
 use crate::{
-    Store, StoreError,
+    Store, StoreError, adoption,
+    batch::Serve,
     codec::{FORMAT, encode, nanos, word},
+    database::Database,
     error::Result,
-    events, firings, inbox, ownership,
-    tables::{external_keys, investigations},
+    keys::{Key, holders, take_keys},
+    sweep,
+    tables::{events, investigations},
 };
+
+/// How long a count of the backlog is trusted, if it is added to in the meantime.
+const COUNT_LIFETIME: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone)]
 pub struct Admission {
@@ -28,6 +35,8 @@ pub struct Admission {
     pub alert: Alert,
     pub summary: Summary,
     pub at: Time,
+    /// It waits for its turn as if it had come this much earlier.
+    pub head_start: TimeDelta,
     /// As the sender named it. Watches and Incidents are matched on this.
     pub service: Option<ServiceName>,
     /// Lets a new Incident join the newest Watch on its service that was created at or after this time, has not
@@ -45,114 +54,151 @@ impl Store {
     /// Finds or creates the trigger's Investigation.
     ///
     /// A new one is active, and has [`Event::Opened`] as its Parent's first event. A Watch that an Incident joins gets
-    /// [`Command::IncidentRaised`] in its inbox.
-    pub async fn admit(&self, admission: Admission) -> Result<Admitted> {
-        self.database.write(|transaction| Box::pin(admit(transaction, admission))).await
-    }
-
-    pub async fn find(&self, kind: Kind, external_id: &ExternalId) -> Result<Option<InvestigationId>> {
-        Ok(self.database.one(key(kind, external_id)).await?.map(|key| key.investigation_id.into()))
-    }
-}
-
-pub(crate) async fn admit(transaction: &DatabaseTransaction, admission: Admission) -> Result<Admitted> {
-    let Admission { id, trigger, alert, summary, at, service, adopt_watch_since } = admission;
-    if let (Trigger::Incident(incident), Some(service), Some(since)) = (&trigger, &service, adopt_watch_since)
-        && let Some(watch) = watch_to_adopt(transaction, service, since).await?
-    {
-        let watch = InvestigationId::from(watch.id);
-        if let Some(holder) = bind_incident(transaction, &incident.id, &watch).await? {
-            return Ok(Admitted { id: holder, created: false });
+    /// `Command::IncidentRaised` in its inbox. While `most_active` are running or waiting for a place, one that would
+    /// be new is [`StoreError::Overloaded`].
+    pub async fn admit(&self, admission: Admission, most_active: u64) -> Result<Admitted> {
+        let opening = Opening::of(&admission);
+        match self.intake.ask(Arrival { opening, wanted_watch: adoption::Wanted::by(&admission), most_active }).await? {
+            Entered::As(admitted) => Ok(admitted),
+            Entered::MayAdopt => self.database.write(|db| Box::pin(adoption::adopt_or_open(db, admission))).await,
+            Entered::NoRoom => Err(StoreError::Overloaded),
         }
-        let raised = Command::IncidentRaised { incident: incident.clone(), alert };
-        inbox::push(transaction, &watch, &raised, None, at).await?;
-        return Ok(Admitted { id: watch, created: false });
-    }
-
-    let kind = trigger.kind();
-    if let Some(holder) = take_key(transaction, kind, trigger.external_id(), &id).await? {
-        return Ok(Admitted { id: holder, created: false });
-    }
-    let row = investigations::ActiveModel {
-        id: Set(id.to_string()),
-        epoch: Set(0),
-        status: Set(word(summary.status)),
-        format: Set(FORMAT),
-        summary: Set(encode(&summary)),
-        has_incident: Set(kind == Kind::Incident),
-        watched_service: Set(service.filter(|_| kind == Kind::Watch).map(|service| service.to_string())),
-        created_at: Set(nanos(at)),
-        updated_at: Set(nanos(at)),
-        inbox_since: Set(None),
-        timer_due: Set(None),
-        active_since: Set(Some(nanos(at))),
-    };
-    investigations::Entity::insert(row).exec_without_returning(transaction).await?;
-    let opened = encode(&Event::Opened { trigger, alert });
-    events::append(transaction, &id, &ContextId::parent(), 0, at, vec![opened]).await?;
-    Ok(Admitted { id, created: true })
-}
-
-async fn watch_to_adopt(
-    transaction: &DatabaseTransaction,
-    service: &ServiceName,
-    since: Time,
-) -> Result<Option<investigations::Model>> {
-    let watches = adoptable_watch(service, since).lock_exclusive();
-    match watches.clone().filter(firings::still_fires()).one(transaction).await? {
-        Some(watch) => Ok(Some(watch)),
-        None => Ok(watches.one(transaction).await?),
     }
 }
 
-pub(crate) fn adoptable_watch(service: &ServiceName, since: Time) -> Select<investigations::Entity> {
-    use investigations::Column;
-
-    investigations::Entity::find()
-        .filter(Column::WatchedService.eq(service.as_str()))
-        .filter(Column::CreatedAt.gte(nanos(since)))
-        .filter(Column::Status.ne(word(Status::Failed)))
-        .order_by_desc(Column::CreatedAt)
-        .order_by_desc(Column::Id)
+/// The rows of a new Investigation. They are encoded by the caller, and not on the writer's time.
+pub(crate) struct Opening {
+    key: Key,
+    id: InvestigationId,
+    row: investigations::ActiveModel,
+    event: events::ActiveModel,
 }
 
-/// Gives an existing Investigation an Incident's key, or returns the Investigation that has it already.
-pub(crate) async fn bind_incident(
-    transaction: &DatabaseTransaction,
-    incident: &ExternalId,
-    id: &InvestigationId,
-) -> Result<Option<InvestigationId>> {
-    let holder = take_key(transaction, Kind::Incident, incident, id).await?;
-    if holder.is_none() {
-        let bound =
-            investigations::ActiveModel { has_incident: Set(true), watched_service: Set(None), ..Default::default() };
-        ownership::update(transaction, id, bound).await?;
+impl Opening {
+    pub fn of(admission: &Admission) -> Self {
+        let Admission { id, trigger, alert, summary, at, head_start, service, .. } = admission;
+        let kind = trigger.kind();
+        let row = investigations::ActiveModel {
+            id: Set(id.to_string()),
+            epoch: Set(0),
+            status: Set(word(summary.status)),
+            format: Set(FORMAT),
+            summary: Set(encode(summary)),
+            has_incident: Set(kind == Kind::Incident),
+            watched_service: Set(service.as_ref().filter(|_| kind == Kind::Watch).map(ToString::to_string)),
+            created_at: Set(nanos(*at)),
+            updated_at: Set(nanos(*at)),
+            active_since: Set(Some(nanos(at.checked_sub_signed(*head_start).unwrap_or(*at)))),
+            ..Default::default()
+        };
+        let opened = encode(&Event::Opened { trigger: trigger.clone(), alert: alert.clone() });
+        let event = crate::events::row(id, &ContextId::parent(), 1, *at, opened);
+        Self { key: Key::of(kind, trigger.external_id()), id: id.clone(), row, event }
     }
-    Ok(holder)
-}
 
-/// Takes the key for `id`, or returns the Investigation that has it already. The primary key decides a race.
-async fn take_key(
-    transaction: &DatabaseTransaction,
-    kind: Kind,
-    external_id: &ExternalId,
-    id: &InvestigationId,
-) -> Result<Option<InvestigationId>> {
-    use external_keys::{ActiveModel, Column, Entity};
-
-    let row = ActiveModel {
-        kind: Set(word(kind)),
-        external_id: Set(external_id.to_string()),
-        investigation_id: Set(id.to_string()),
-    };
-    let keep_first = OnConflict::columns([Column::Kind, Column::ExternalId]).do_nothing().to_owned();
-    if Entity::insert(row).on_conflict(keep_first).exec_without_returning(transaction).await? > 0 {
-        return Ok(None);
+    pub async fn store(self, transaction: &DatabaseTransaction) -> Result<Admitted> {
+        open_all(transaction, vec![self]).await?.pop().ok_or(StoreError::Conflict)
     }
-    let holder = key(kind, external_id).one(transaction).await?.ok_or(StoreError::Conflict)?;
-    Ok(Some(holder.investigation_id.into()))
 }
 
-fn key(kind: Kind, external_id: &ExternalId) -> Select<external_keys::Entity> {
-    external_keys::Entity::find_by_id((word(kind), external_id.to_string()))
+pub(crate) struct Arrival {
+    opening: Opening,
+    wanted_watch: Option<adoption::Wanted>,
+    most_active: u64,
+}
+
+pub(crate) enum Entered {
+    As(Admitted),
+    /// Nothing is stored yet: there is a Watch that it might join.
+    MayAdopt,
+    NoRoom,
+}
+
+pub(crate) struct Intake {
+    database: Database,
+    /// When the active Investigations were last counted, and how many there are with those admitted here since.
+    counted: Option<(Instant, u64)>,
+}
+
+impl Intake {
+    pub fn new(database: Database) -> Self {
+        Self { database, counted: None }
+    }
+
+    async fn active(&mut self) -> Result<u64> {
+        if let Some((_, active)) = self.counted.filter(|(at, _)| at.elapsed() < COUNT_LIFETIME) {
+            return Ok(active);
+        }
+        let active = sweep::count_active(&self.database).await?;
+        self.counted = Some((Instant::now(), active));
+        Ok(active)
+    }
+}
+
+impl Serve for Intake {
+    type Question = Arrival;
+    type Answer = Entered;
+
+    async fn serve(&mut self, arrivals: Vec<Arrival>) -> Result<Vec<Entered>> {
+        let active = self.active().await?;
+        let entered = self.database.write(move |db| Box::pin(enter(db, arrivals, active))).await?;
+        let created = entered.iter().filter(|it| matches!(it, Entered::As(Admitted { created: true, .. }))).count();
+        if let Some((_, active)) = &mut self.counted {
+            *active += created as u64;
+        }
+        Ok(entered)
+    }
+}
+
+async fn enter(transaction: &DatabaseTransaction, arrivals: Vec<Arrival>, active: u64) -> Result<Vec<Entered>> {
+    let watched =
+        adoption::Watched::among(transaction, arrivals.iter().filter_map(|it| it.wanted_watch.as_ref())).await?;
+    let mut entered: Vec<_> = arrivals.iter().map(|_| Entered::NoRoom).collect();
+    let (mut places, mut openings, mut left_out) = (Vec::new(), Vec::new(), Vec::new());
+    for (place, Arrival { opening, wanted_watch, most_active }) in arrivals.into_iter().enumerate() {
+        if wanted_watch.is_some_and(|wanted| watched.has(&wanted)) {
+            entered[place] = Entered::MayAdopt;
+        } else if active + (openings.len() as u64) < most_active {
+            places.push(place);
+            openings.push(opening);
+        } else {
+            left_out.push((place, opening.key));
+        }
+    }
+    for (place, admitted) in places.into_iter().zip(open_all(transaction, openings).await?) {
+        entered[place] = Entered::As(admitted);
+    }
+    // A repeat needs no room.
+    let holders = holders(transaction, left_out.iter().map(|(_, key)| key)).await?;
+    for (place, key) in left_out {
+        if let Some(id) = holders.get(&key) {
+            entered[place] = Entered::As(Admitted { id: id.clone(), created: false });
+        }
+    }
+    Ok(entered)
+}
+
+async fn open_all(transaction: &DatabaseTransaction, openings: Vec<Opening>) -> Result<Vec<Admitted>> {
+    let mut claims = BTreeMap::new();
+    for opening in &openings {
+        claims.entry(opening.key.clone()).or_insert_with(|| opening.id.clone());
+    }
+    let mut holders = take_keys(transaction, &claims).await?;
+
+    let (mut admitted, mut rows, mut opened) = (Vec::new(), Vec::new(), Vec::new());
+    for Opening { key, id, row, event } in openings {
+        if let Some(holder) = holders.get(&key) {
+            admitted.push(Admitted { id: holder.clone(), created: false });
+            continue;
+        }
+        holders.insert(key, id.clone());
+        admitted.push(Admitted { id, created: true });
+        rows.push(row);
+        opened.push(event);
+    }
+    if !rows.is_empty() {
+        investigations::Entity::insert_many(rows).exec_without_returning(transaction).await?;
+        events::Entity::insert_many(opened).exec_without_returning(transaction).await?;
+    }
+    Ok(admitted)
 }

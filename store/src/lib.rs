@@ -4,23 +4,34 @@
 //! dropped on the way too, though it never learns which.
 //!
 //! A write that depends on an Investigation's state reads that Investigation's row for update first. SQLite's one
-//! writer makes that a plain read; on a server it is what puts the writes to one Investigation in order.
+//! writer makes that a plain read; on a server it is what puts the writes to one Investigation in order. A write that
+//! spans several takes its turn on a `Topic` before it locks any.
 
+mod adoption;
+mod batch;
 mod changes;
 mod codec;
 mod database;
 mod error;
 mod events;
 mod firings;
+mod groups;
 mod inbox;
 mod installs;
 mod intake;
+mod keys;
 mod links;
 mod listing;
 mod modes;
+mod nodes;
 mod notes;
 mod ownership;
+mod postgres;
+pub mod redis;
+mod retention;
+mod schema;
 mod sqlite;
+mod sweep;
 mod tables;
 mod tokens;
 mod workload;
@@ -37,23 +48,48 @@ pub use installs::{Install, InstallVersion, MAX_OPEN_STATES, OpenState};
 pub use intake::{Admission, Admitted};
 pub use listing::{Listed, MAX_PAGE, Page};
 pub use modes::MAX_SWITCHES;
+pub use nodes::Member;
 pub use ownership::Epoch;
-use sea_orm::EntityTrait;
+pub use sea_orm::sqlx::postgres::PgConnectOptions;
+use sea_orm::{DbBackend, EntityTrait};
+pub use sweep::{Due, Need};
 pub use tokens::Token;
 pub use workload::Lock;
+pub use writer::Urgency;
 
-use crate::{database::Database, error::Result, sqlite::Durability, tables::formats};
+use crate::{batch::Batches, database::Database, error::Result, intake::Intake, sqlite::Durability, tables::formats};
 
 /// A handle on the store. It is cheap to clone, and works from any thread and any runtime.
 #[derive(Debug, Clone)]
 pub struct Store {
     database: Database,
+    intake: Batches<Intake>,
+    notes: Batches<notes::Reader>,
 }
 
 impl Store {
     /// Opens `sqlite://PATH`, creating the file and its folder if they are missing, and migrates it.
     pub async fn open(url: &str) -> Result<Self> {
-        Ok(Self { database: Database::open(sqlite::path_in(url)?, Durability::Synced).await? })
+        Ok(Self::on(Database::open_file(sqlite::path_in(url)?, Durability::Synced).await?))
+    }
+
+    /// Opens a PostgreSQL database and migrates it. A server that cannot be reached is tried until it can, and until
+    /// then every call gives [`StoreError::Unreachable`].
+    pub async fn open_postgres(options: PgConnectOptions) -> Result<Self> {
+        Ok(Self::on(Database::open_server(options).await?))
+    }
+
+    fn on(database: Database) -> Self {
+        let intake = Batches::start(&database, Intake::new(database.clone()));
+        Self { intake, notes: Batches::start(&database, notes::Reader(database.clone())), database }
+    }
+
+    pub fn is_postgres(&self) -> bool {
+        self.database.backend() == DbBackend::Postgres
+    }
+
+    pub fn queued_writes(&self) -> usize {
+        self.database.queued_writes()
     }
 
     /// The file that [`Self::open`] would create, if there is no store at `url` yet.
@@ -63,7 +99,7 @@ impl Store {
 
     /// Opens a temporary store, which does not wait for the disk and so may not survive a power cut.
     pub async fn open_scratch(path: &Path) -> Result<Self> {
-        Ok(Self { database: Database::open(path.to_owned(), Durability::Scratch).await? })
+        Ok(Self::on(Database::open_file(path.to_owned(), Durability::Scratch).await?))
     }
 
     /// Checks that the store can be read, and that a write could begin.
@@ -72,7 +108,7 @@ impl Store {
         self.database.write(|_| Box::pin(async { Ok(()) })).await
     }
 
-    /// Finishes the writes already queued and closes the file. Every clone then gives [`StoreError::Closed`].
+    /// Finishes the writes already queued and closes the database. Every clone then gives [`StoreError::Closed`].
     pub async fn close(&self) -> Result<()> {
         self.database.close().await;
         Ok(())

@@ -1,6 +1,7 @@
 //! Which Incidents share a cause, and which Investigation leads them.
 //!
-//! Rows are locked in one order: the asker's Investigation, the lead's, and then the cause.
+//! Joining locks the asker and then the lead, and a lead that lets go of a workload locks them the other way round, so
+//! both first take their turn at the workloads.
 
 use sea_orm::{
     ActiveModelTrait, ActiveValue::Set, ColumnTrait, ConnectionTrait, DatabaseTransaction, DbErr, EntityTrait,
@@ -18,6 +19,7 @@ use crate::{
     codec::{FORMAT, decode, encode, nanos, word},
     error::Result,
     inbox, ownership,
+    postgres::{Topic, take_turn},
     tables::{causes, investigations, links, openings, workload_locks as locks, workload_waiters as waiters},
 };
 
@@ -47,6 +49,9 @@ async fn answer(
     query: LinkQuery,
     at: Time,
 ) -> Result<LinkReply> {
+    if matches!(query, LinkQuery::Join(_)) {
+        take_turn(transaction, Topic::Workloads).await?;
+    }
     ownership::owned_row(transaction, &id, epoch).await?;
     match query {
         LinkQuery::Opening => Ok(LinkReply::Opening { granted: open(transaction, &id, at).await? }),

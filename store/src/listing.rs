@@ -1,8 +1,6 @@
-//! Finding Investigations without reading their events: the sweep, and listing.
+//! Listing Investigations without reading their events.
 //!
 //! Each query walks one index and stops at its limit, so its cost does not grow with the store.
-
-use std::collections::HashSet;
 
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select, sea_query::Expr};
 use sentinel_domain::{
@@ -12,7 +10,7 @@ use sentinel_domain::{
 
 use crate::{
     Store, StoreError,
-    codec::{decode, from_word, nanos, time, word},
+    codec::{decode, from_word, time, word},
     error::Result,
     tables::investigations::{Column, Entity, Model},
 };
@@ -36,22 +34,6 @@ pub struct Page {
 }
 
 impl Store {
-    /// Investigations that need an actor: those with an unsettled entry, then those with a timer that is due, then
-    /// those that are active. Within each, the one that has waited longest is first.
-    pub async fn due(&self, now: Time, limit: usize) -> Result<Vec<InvestigationId>> {
-        let mut due = Vec::new();
-        let mut seen = HashSet::new();
-        for query in sweep(now, limit) {
-            let room = limit - due.len();
-            if room == 0 {
-                break;
-            }
-            let ids: Vec<String> = self.database.read(|db| async move { query.into_tuple().all(&db).await }).await?;
-            due.extend(ids.into_iter().map(InvestigationId::from).filter(|id| seen.insert(id.clone())).take(room));
-        }
-        Ok(due)
-    }
-
     /// One page, newest first. `limit` is held between 1 and [`MAX_PAGE`].
     pub async fn list(&self, status: Option<Status>, cursor: Option<&str>, limit: usize) -> Result<Page> {
         let after = cursor.map(|text| Cursor::parse(text).ok_or(StoreError::BadCursor)).transpose()?;
@@ -66,16 +48,6 @@ impl Store {
     pub async fn summary(&self, id: &InvestigationId) -> Result<Option<Listed>> {
         self.database.one(Entity::find_by_id(id.as_str())).await?.map(listed).transpose()
     }
-}
-
-pub(crate) fn sweep(now: Time, limit: usize) -> [Select<Entity>; 3] {
-    // The driver binds a limit as a signed number.
-    let limit = i64::try_from(limit).unwrap_or(i64::MAX).unsigned_abs();
-    let by = |since: Column| {
-        let ids = Entity::find().select_only().column(Column::Id);
-        ids.filter(since.is_not_null()).order_by_asc(since).order_by_asc(Column::Id).limit(limit)
-    };
-    [by(Column::InboxSince), by(Column::TimerDue).filter(Column::TimerDue.lte(nanos(now))), by(Column::ActiveSince)]
 }
 
 pub(crate) fn newest_first(status: Option<Status>, after: Option<Cursor>) -> Select<Entity> {
@@ -106,7 +78,7 @@ impl Cursor {
     fn parse(text: &str) -> Option<Self> {
         let text = String::from_utf8(hex::decode(text.trim()).ok()?).ok()?;
         let (created_at, id) = text.strip_suffix('\n')?.split_once(' ')?;
-        Some(Self { created_at: created_at.parse().ok()?, id: id.to_owned() })
+        Some(Self { created_at: created_at.parse().ok()?, id: id.to_owned() }).filter(|_| !id.contains('\0'))
     }
 }
 

@@ -11,6 +11,7 @@ use crate::{
     codec::{FORMAT, decode, encode, from_word, word},
     error::Result,
     inbox,
+    postgres::{Topic, take_turn},
     tables::{mode_switches, modes, workload_locks, workload_waiters},
 };
 
@@ -24,7 +25,7 @@ const SERVICE: &str = "service:";
 impl Store {
     /// Records the switch, and puts [`Command::ModeSwitched`] in the inbox of all who hold or await a workload.
     pub async fn switch_mode(&self, switch: Switch) -> Result<()> {
-        self.database.write(move |transaction| Box::pin(async move { record(transaction, &switch).await })).await
+        self.switch_mode_if(switch, |_| true).await.map(drop)
     }
 
     /// Switches only if `allowed` accepts the modes as they are in the same transaction, and says whether it did.
@@ -35,6 +36,7 @@ impl Store {
     ) -> Result<bool> {
         let write = self.database.write(move |transaction| {
             Box::pin(async move {
+                take_turn(transaction, Topic::Workloads).await?;
                 if !allowed(&gather(modes::Entity::find().all(transaction).await?)?) {
                     return Ok(false);
                 }

@@ -1,12 +1,18 @@
 //! Who may write to an Investigation: only its latest owner.
 
-use sea_orm::{ActiveValue::Set, ColumnTrait, DatabaseTransaction, EntityTrait, QueryFilter, QuerySelect};
-use sentinel_domain::InvestigationId;
+use sea_orm::{
+    ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait, QueryFilter, QuerySelect, QueryTrait,
+    sea_query::{Expr, ExprTrait, Func},
+};
+use sentinel_domain::{InvestigationId, NodeId, Time};
 
 use crate::{
-    Store, StoreError,
+    Store, StoreError, Urgency,
+    codec::nanos,
     error::Result,
+    nodes, sweep,
     tables::investigations::{ActiveModel, Column, Entity, Model},
+    writer::Lane,
 };
 
 /// One term of ownership. It fences out an earlier owner that does not know that it was replaced.
@@ -14,17 +20,33 @@ use crate::{
 pub struct Epoch(i64);
 
 impl Store {
-    /// Takes ownership. Every earlier owner's writes now conflict.
-    pub async fn claim(&self, id: &InvestigationId) -> Result<Epoch> {
-        let id = id.clone();
-        self.database.write(|transaction| Box::pin(claim(transaction, id))).await
+    /// Takes ownership, so that every earlier owner's writes conflict. Gives `None`, and changes nothing, unless the
+    /// Investigation has something due and is in the hands of no other live node.
+    pub async fn claim(
+        &self,
+        id: &InvestigationId,
+        node: &NodeId,
+        now: Time,
+        urgency: Urgency,
+    ) -> Result<Option<Epoch>> {
+        let mut claim = Entity::update_many()
+            .col_expr(Column::Epoch, Expr::col(Column::Epoch).add(1))
+            .col_expr(Column::Owner, Expr::val(node.as_str()))
+            // From now until a commit says otherwise it has work in flight, which keeps other nodes off.
+            .col_expr(
+                Column::ActiveSince,
+                Expr::from(Func::coalesce([Expr::col(Column::ActiveSince), Expr::val(nanos(now))])),
+            )
+            .filter(Column::Id.eq(id.as_str()))
+            .filter(sweep::is_due(now))
+            .filter(nodes::is_free_for(node, self.database.backend()))
+            .into_query();
+        claim.returning_col(Column::Epoch);
+        let write = self.database.write_in(Lane::Of(urgency), |db| {
+            Box::pin(async move { Ok(db.query_one(&claim).await?.map(|row| row.try_get_by(0)).transpose()?) })
+        });
+        Ok(write.await?.map(Epoch))
     }
-}
-
-async fn claim(transaction: &DatabaseTransaction, id: InvestigationId) -> Result<Epoch> {
-    let epoch = row_for_update(transaction, &id).await?.epoch + 1;
-    update(transaction, &id, ActiveModel { epoch: Set(epoch), ..Default::default() }).await?;
-    Ok(Epoch(epoch))
 }
 
 pub(crate) async fn row_for_update(transaction: &DatabaseTransaction, id: &InvestigationId) -> Result<Model> {

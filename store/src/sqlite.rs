@@ -12,8 +12,9 @@ use sea_orm::{
     ConnectOptions, DatabaseConnection, DatabaseTransaction, SqliteTransactionMode, TransactionOptions,
     TransactionTrait,
     sqlx::{
+        self,
         error::DatabaseError,
-        sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous},
+        sqlite::{SqliteConnectOptions, SqliteError, SqliteJournalMode, SqliteSynchronous},
     },
 };
 use tokio::time::{Instant, sleep};
@@ -43,7 +44,7 @@ pub fn path_in(url: &str) -> Result<PathBuf> {
     if !scheme.eq_ignore_ascii_case("sqlite") {
         // Without `//`, what stands before the colon may be a user name or part of a password.
         if rest.starts_with("//") && scheme.len() <= 20 && scheme.chars().all(|c| c.is_ascii_alphanumeric()) {
-            return bad(&format!("is for {scheme}, and this build supports only SQLite"));
+            return bad(&format!("is for {scheme}"));
         }
         return bad("has no scheme that this build knows");
     }
@@ -128,10 +129,14 @@ pub async fn begin_writing(writer: &DatabaseConnection) -> Result<DatabaseTransa
     Ok(writer.begin_with_options(TransactionOptions { sqlite_transaction_mode: mode, ..Default::default() }).await?)
 }
 
-pub fn is_busy(error: &dyn DatabaseError) -> bool {
+/// `None` for an error that is not one of SQLite's own.
+pub fn classify(error: &sqlx::Error) -> Option<StoreError> {
     const SQLITE_BUSY: u32 = 5;
+    let refusal = error.as_database_error()?.try_downcast_ref::<SqliteError>()?;
     // The low byte of an extended result code is its primary code.
-    error.code().and_then(|code| code.parse::<u32>().ok()).is_some_and(|code| code & 0xff == SQLITE_BUSY)
+    let is_busy =
+        refusal.code().and_then(|code| code.parse::<u32>().ok()).is_some_and(|code| code & 0xff == SQLITE_BUSY);
+    Some(if is_busy { StoreError::Busy } else { StoreError::Database(refusal.message().to_owned()) })
 }
 
 #[cfg(test)]
@@ -141,7 +146,7 @@ mod tests {
     use tempfile::TempDir;
 
     use super::*;
-    use crate::{Store, events, inbox, intake, listing};
+    use crate::{Store, adoption, events, inbox, listing, sweep};
 
     async fn pragma<T: sea_orm::TryGetable>(connection: &DatabaseConnection, name: &str) -> T {
         let row = connection.query_one_raw(Statement::from_string(DbBackend::Sqlite, format!("PRAGMA {name}"))).await;
@@ -158,12 +163,17 @@ mod tests {
         }
     }
 
-    /// The plan must be one step, so there is no sort, and that step must end with `index`.
-    async fn assert_uses(store: &Store, select: Select<impl EntityTrait>, index: &str) {
+    async fn plan(store: &Store, select: Select<impl EntityTrait>) -> Vec<String> {
         let mut statement = select.build(DbBackend::Sqlite);
         statement.sql.insert_str(0, "EXPLAIN QUERY PLAN ");
         let rows = store.database.read(|db| async move { db.query_all_raw(statement).await }).await.unwrap();
-        let plan: Vec<String> = rows.iter().map(|row| row.try_get("", "detail").unwrap()).collect();
+        rows.iter().map(|row| row.try_get("", "detail").unwrap()).collect()
+    }
+
+    /// Apart from a look at the few nodes, the plan must be one step, so there is no sort. It must end with `index`.
+    async fn assert_uses(store: &Store, select: Select<impl EntityTrait>, index: &str) {
+        let mut plan = plan(store, select).await;
+        plan.retain(|step| !["LIST SUBQUERY 1", "SCAN nodes", "CREATE BLOOM FILTER"].contains(&step.as_str()));
         assert!(matches!(&plan[..], [step] if step.ends_with(&format!("INDEX {index}"))), "{index}: {plan:?}");
     }
 
@@ -173,7 +183,11 @@ mod tests {
         let store = &Store::open_scratch(&folder.path().join("db")).await.unwrap();
         let (id, now) = (&"id".into(), Time::UNIX_EPOCH);
 
-        let [inboxes, timers, active] = listing::sweep(now, 10);
+        let [holders, orphans, inboxes, timers, active] =
+            sweep::queries(&"node".into(), now, 10, DbBackend::Sqlite).map(|(_, query)| query);
+        // Only those that hold a workload are sorted.
+        assert!(plan(store, holders).await[0].ends_with("(id=?)"));
+        assert_uses(store, orphans, "investigations_begun (active_since>?)").await;
         assert_uses(store, inboxes, "investigations_by_inbox (inbox_since>?)").await;
         assert_uses(store, timers, "investigations_by_timer (timer_due>? AND timer_due<?)").await;
         assert_uses(store, active, "investigations_by_activity (active_since>?)").await;
@@ -189,7 +203,7 @@ mod tests {
             assert_uses(store, listing::newest_first(status, cursor), index).await;
         }
 
-        let watch = intake::adoptable_watch(&"api".into(), now);
+        let watch = adoption::Wanted { service: "api".into(), since: now }.newest_first();
         assert_uses(store, watch, "investigations_by_watched_service (watched_service=? AND created_at>?)").await;
         assert_uses(store, inbox::unsettled(id), "inbox_unsettled (investigation_id=?)").await;
         assert_uses(store, events::every_stream(id), "events_by_context (investigation_id=?)").await;

@@ -42,7 +42,17 @@ tables! {
         pub inbox_since: Option<i64>,
         /// The earliest timer. The events say which timers there are; the sweep needs only the first.
         pub timer_due: Option<i64>,
+        /// Since when it has had work in flight or waiting, less any head start.
         pub active_since: Option<i64>,
+        /// The node that claimed it last.
+        pub owner: Option<String>,
+    }
+
+    nodes = "nodes" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub id: String,
+        pub joined_at: i64,
+        pub lease_until: i64,
     }
 
     external_keys = "external_keys" {
@@ -201,5 +211,6 @@ tables! {
         #[sea_orm(primary_key, auto_increment = false)]
         pub key: String,
         pub value: String,
+        pub written_at: Option<i64>,
     }
 }

@@ -15,6 +15,7 @@ use crate::{
     codec::{FORMAT, decode, encode, time},
     error::Result,
     inbox, links, ownership,
+    postgres::{Topic, take_turn},
     tables::{workload_locks as locks, workload_waiters as waiters},
 };
 
@@ -54,6 +55,7 @@ async fn lock(
 ) -> Result<Lock> {
     use locks::Column;
 
+    take_turn(transaction, Topic::Workloads).await?;
     let investigation = ownership::owned_row(transaction, &id, epoch).await?;
     let workload = (wanted.cluster.clone(), wanted.namespace.clone(), wanted.name.clone());
     let current = locks::Entity::find_by_id(workload).lock_exclusive();

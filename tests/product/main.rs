@@ -19,6 +19,7 @@ mod incident;
 mod links;
 mod modes;
 mod oauth;
+mod operations;
 mod preflight;
 mod profiles;
 mod prometheus;

@@ -23,6 +23,13 @@ pub struct Reply {
     pub text: String,
     /// Null if the body is not JSON.
     pub body: Value,
+    headers: http::HeaderMap,
+}
+
+impl Reply {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
 }
 
 pub struct Server {
@@ -71,9 +78,41 @@ impl Server {
         }
     }
 
+    /// By its name for `kill`.
+    pub fn signal(&self, signal: &str) {
+        let kill = format!("kill -{signal} {}", self.process_id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
+    pub fn process_id(&self) -> u32 {
+        self.process.as_ref().unwrap().id()
+    }
+
+    /// Waits for it to end. `None` if a signal ended it.
+    pub fn exit_code(&mut self) -> Option<i32> {
+        let process = self.process.as_mut().unwrap();
+        let exit = eventually("the server to end", || process.try_wait().unwrap());
+        self.process = None;
+        exit.code()
+    }
+
     pub fn restart(&mut self) {
+        self.restart_as(self.command());
+    }
+
+    /// A write beyond that fails, as it would on a full disk.
+    pub fn restart_with_files_of_at_most(&mut self, bytes: u64) {
+        let (plain, mut limited) = (self.command(), Command::new("/bin/sh"));
+        limited.env_clear().envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        limited
+            .arg("-c")
+            .arg(format!("trap '' XFSZ; ulimit -f {}; exec \"$0\" \"$@\"", bytes / 512))
+            .arg(plain.get_program());
+        self.restart_as(limited);
+    }
+
+    fn restart_as(&mut self, mut command: Command) {
         self.kill();
-        let mut command = self.command();
         command
             .args(["serve", "--listen", "127.0.0.1:0"])
             .args(&self.arguments)
@@ -81,16 +120,21 @@ impl Server {
         let mut process = command.spawn().unwrap();
         self.url = eventually("the server to listen", || {
             assert!(process.try_wait().unwrap().is_none(), "the server exited: {}", self.log());
-            Some(self.log().split_once("listening on ")?.1.split_once('\n')?.0.to_owned())
+            Some(self.log().split_once("listening on ")?.1.split_once(['\n', '"'])?.0.to_owned())
         });
         self.process = Some(process);
     }
 
     fn command(&self) -> Command {
         let mut command = sentinel();
-        command.env("DATABASE_URL", format!("sqlite://{}", self.folder().join("sentinel.db").display()));
+        command.env("DATABASE_URL", self.database_url());
         command.envs(self.environment.iter().cloned());
         command
+    }
+
+    /// Unless the environment names another.
+    pub fn database_url(&self) -> String {
+        format!("sqlite://{}", self.folder().join("sentinel.db").display())
     }
 
     /// Runs another command against the same store.
@@ -126,7 +170,12 @@ impl Server {
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         let mut response = self.agent.run(request.body(body).unwrap()).unwrap();
         let text = response.body_mut().read_to_string().unwrap();
-        Reply { status: response.status().as_u16(), body: serde_json::from_str(&text).unwrap_or_default(), text }
+        Reply {
+            headers: response.headers().clone(),
+            status: response.status().as_u16(),
+            body: serde_json::from_str(&text).unwrap_or_default(),
+            text,
+        }
     }
 
     pub fn get(&self, path: &str) -> Reply {

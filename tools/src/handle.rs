@@ -64,10 +64,10 @@ impl Handle {
         let failure = if let Outcome::Failed { failure } = &outcome { Some(failure.to_string()) } else { None };
         let is_message = registry::find(tool).is_some_and(|entry| entry.permission == Permission::Communication);
         if let Some(failure) = failure.as_ref().filter(|_| is_message) {
-            tracing::warn!(investigation = %self.investigation_id, %tool, %failure, "a message did not get through");
+            tracing::warn!(%tool, %failure, "a message did not get through");
         }
         tracing::debug!(
-            investigation = %self.investigation_id, context = %self.context_id, call = %call.call_id,
+            call = %call.call_id,
             %tool, duration_ms, failure, "tool call ended"
         );
         let (call_id, tool, input_hash) = (call.call_id.clone(), tool.clone(), Digest::of(input));

@@ -10,8 +10,15 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{AdapterLimits, breaker::Breaker, limiter::Limiter};
-use crate::child::{AbortOnDrop, panic_message};
+use super::{
+    AdapterLimits,
+    breaker::Breaker,
+    limiter::{Limiter, Waits},
+};
+use crate::{
+    Cluster,
+    child::{AbortOnDrop, panic_message},
+};
 
 const RESERVED_CONCURRENCY: usize = 8;
 
@@ -24,18 +31,20 @@ pub(super) struct Lane {
 }
 
 impl Lane {
-    pub fn ordinary(limits: &AdapterLimits) -> Self {
-        Self::new(limits, limits.rate.get() - reserved_rate(limits), limits.concurrency)
+    pub fn ordinary(endpoint: &str, limits: &AdapterLimits, cluster: Option<&Cluster>) -> Self {
+        let limiter = Limiter::per_second(endpoint.to_owned(), limits.rate.get() - reserved_rate(limits), cluster);
+        Self::new(limits, limiter, limits.concurrency)
     }
 
-    pub fn reserved(limits: &AdapterLimits) -> Self {
-        Self::new(limits, reserved_rate(limits), RESERVED_CONCURRENCY)
+    pub fn reserved(endpoint: &str, limits: &AdapterLimits, cluster: Option<&Cluster>) -> Self {
+        let limiter = Limiter::per_second(format!("{endpoint}#reserved"), reserved_rate(limits), cluster);
+        Self::new(limits, limiter, RESERVED_CONCURRENCY)
     }
 
-    fn new(limits: &AdapterLimits, rate: u32, concurrency: usize) -> Self {
+    fn new(limits: &AdapterLimits, limiter: Limiter, concurrency: usize) -> Self {
         Self {
             breaker: RefCell::new(Breaker::new(limits.failures_to_open, limits.cool_down)),
-            limiter: Limiter::per_second(rate),
+            limiter,
             under_way: Semaphore::new(concurrency),
             attempts: Cell::new(0),
             limits: limits.clone(),
@@ -44,6 +53,10 @@ impl Lane {
 
     pub fn breaker_state(&self) -> &'static str {
         self.breaker.borrow().state()
+    }
+
+    pub fn waits(&self) -> Waits {
+        self.limiter.waits()
     }
 
     pub fn attempts(&self) -> u64 {

@@ -6,6 +6,8 @@ use std::{num::NonZeroU32, time::Duration};
 pub struct AdapterLimits {
     /// Attempts a second, which is also the burst. A tenth, and at least one, is kept for fresh reads and writes.
     pub rate: NonZeroU32,
+    /// Whether the rate is for a whole cluster, and not for each node.
+    pub is_shared: bool,
     /// Ordinary reads under way at once.
     pub concurrency: usize,
     /// For one attempt, and again for the wait before it.
@@ -27,6 +29,7 @@ impl Default for AdapterLimits {
     fn default() -> Self {
         Self {
             rate: const { NonZeroU32::new(20).unwrap() },
+            is_shared: true,
             concurrency: 16,
             deadline: Duration::from_secs(15),
             retries: 2,
@@ -44,6 +47,7 @@ impl AdapterLimits {
     pub fn replay() -> Self {
         Self {
             rate: const { NonZeroU32::new(10_000).unwrap() },
+            is_shared: false,
             backoff: Duration::from_millis(2),
             cool_down: Duration::ZERO,
             ..Self::default()

@@ -1,6 +1,7 @@
 //! The Adapter: one actor for each endpoint, through which every request to it passes.
 
 mod breaker;
+mod budgets;
 mod lane;
 mod limiter;
 mod limits;
@@ -9,6 +10,7 @@ use std::{
     collections::HashMap,
     rc::Rc,
     sync::{Arc, Mutex, PoisonError},
+    time::Duration,
 };
 
 use actix::{Actor, ActorFutureExt, AsyncContext, Context, Handler, WrapFuture};
@@ -16,11 +18,12 @@ use async_trait::async_trait;
 use futures_util::future::join_all;
 pub use limits::AdapterLimits;
 use sentinel_domain::{Failure, FailureKind};
-use sentinel_providers::gate::{Access, Gate, Reply, Request};
+use sentinel_providers::gate::{Access, Budget, Gate, Reply, Request};
 use tokio::sync::oneshot;
 
-use self::lane::Lane;
+use self::{budgets::Budgets, lane::Lane};
 use crate::{
+    Cluster,
     child::Child,
     mailbox::{Letter, Mailbox},
     tree::AdapterView,
@@ -32,25 +35,39 @@ const RESERVED_MAILBOX: usize = 128;
 
 /// The Adapters of one node.
 #[derive(Clone, Default)]
-pub struct Adapters(Arc<Mutex<Vec<Arc<Endpoint>>>>);
+pub struct Adapters {
+    endpoints: Arc<Mutex<Vec<Arc<Endpoint>>>>,
+    cluster: Option<Cluster>,
+}
 
 impl Adapters {
+    /// For a node of this cluster, whose limits they share.
+    pub fn of(cluster: Option<Cluster>) -> Self {
+        Self { endpoints: Arc::default(), cluster }
+    }
+
+    pub(crate) fn cluster(&self) -> Option<&Cluster> {
+        self.cluster.as_ref()
+    }
+
     /// Starts an endpoint's Adapter on this thread, which must run an actix `System`.
     pub fn start(&self, endpoint: impl Into<String>, limits: &AdapterLimits) -> Arc<dyn Gate> {
-        let (ordinary, reserved) = (Rc::new(Lane::ordinary(limits)), Rc::new(Lane::reserved(limits)));
-        let adapter =
-            Adapter { endpoint: endpoint.into(), ordinary, reserved, reading: HashMap::new(), shared_reads: 0 };
+        let (endpoint, cluster) = (endpoint.into(), self.cluster().filter(|_| limits.is_shared));
+        let [ordinary, reserved] =
+            [Lane::ordinary, Lane::reserved].map(|lane| Rc::new(lane(&endpoint, limits, cluster)));
+        let budgets = cluster.map(|cluster| Budgets::new(&endpoint, cluster));
+        let adapter = Adapter { endpoint, ordinary, reserved, reading: HashMap::new(), shared_reads: 0 };
         let (adapter, _) = Child::start::<(), _>(MAILBOX, |_, _| adapter);
-        let endpoint = Arc::new(Endpoint { reserved: adapter.mailbox.sibling(RESERVED_MAILBOX), adapter });
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::clone(&endpoint));
+        let endpoint = Arc::new(Endpoint { reserved: adapter.mailbox.sibling(RESERVED_MAILBOX), adapter, budgets });
+        self.endpoints.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::clone(&endpoint));
         endpoint
     }
 
     pub(crate) async fn describe(&self) -> Vec<AdapterView> {
-        let endpoints = self.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let endpoints = self.endpoints.lock().unwrap_or_else(PoisonError::into_inner).clone();
         let describe = async |endpoint: &Arc<Endpoint>| {
             let requests = endpoint.adapter.mailbox.depth() + endpoint.reserved.depth();
-            endpoint.reserved.ask(Describe).await.map(|view| AdapterView { requests, ..view })
+            endpoint.adapter.mailbox.sibling(1).ask(Describe).await.map(|view| AdapterView { requests, ..view })
         };
         join_all(endpoints.iter().map(describe)).await.into_iter().flatten().collect()
     }
@@ -60,6 +77,7 @@ struct Endpoint {
     adapter: Child<Adapter>,
     /// Places that ordinary reads cannot take.
     reserved: Mailbox<Adapter>,
+    budgets: Option<Budgets>,
 }
 
 #[async_trait]
@@ -69,6 +87,13 @@ impl Gate for Endpoint {
             if matches!(request.access, Access::Read { .. }) { &self.adapter.mailbox } else { &self.reserved };
         let answer = mailbox.ask(|caller| Run(request, caller)).await;
         answer.unwrap_or_else(|_| Err(Failure::new(FailureKind::Retryable, "its adapter has stopped")))
+    }
+
+    async fn draw(&self, budget: Budget) -> Result<(), Duration> {
+        match &self.budgets {
+            Some(budgets) => budgets.draw(budget).await,
+            None => Ok(()),
+        }
     }
 }
 
@@ -122,10 +147,14 @@ impl Handler<Letter<Describe>> for Adapter {
     type Result = ();
 
     fn handle(&mut self, Letter { message: Describe(asker), .. }: Letter<Describe>, _: &mut Context<Self>) {
+        let waits = [&self.ordinary, &self.reserved].map(|lane| lane.waits());
         let _ = asker.send(AdapterView {
             endpoint: self.endpoint.clone(),
             requests: 0,
             breaker: self.ordinary.breaker_state(),
+            reserved_breaker: self.reserved.breaker_state(),
+            limiter_waits: waits.iter().map(|it| it.count).sum(),
+            limiter_wait_seconds: waits.iter().map(|it| it.time.as_secs_f64()).sum(),
             attempts: self.ordinary.attempts() + self.reserved.attempts(),
             shared_reads: self.shared_reads,
         });

@@ -168,7 +168,7 @@ impl Api {
         let attempt = move || {
             let (api, call, keys, url) = (api.clone(), call.clone(), keys.clone(), url.clone());
             async move {
-                api.quota().take(reserved).map_err(|held| not_sent(&held))?;
+                api.draw(reserved).await.map_err(|held| not_sent(&held))?;
                 let response = api.exchange(&call, &keys, url).await?;
                 let judged = tokio::task::spawn_blocking(move || api.judge(response, absent)).await;
                 judged.map_err(|_| Failure::new(FailureKind::MalformedOutput, "the reply could not be read"))?
@@ -191,6 +191,12 @@ impl Api {
                 outcome => return outcome,
             }
         }
+    }
+
+    /// Our share of the quota is for all nodes together.
+    async fn draw(&self, reserved: bool) -> Result<(), Held> {
+        let Some(budget) = self.quota().take(reserved)? else { return Ok(()) };
+        self.gate.draw(budget).await.map_err(|pause| self.quota().spent_elsewhere(reserved, pause))
     }
 
     fn judge<T: DeserializeOwned>(&self, response: Response, absent: &[u16]) -> Answer<Found<T>> {

@@ -5,6 +5,9 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::response::LONGEST_PAUSE;
+use crate::gate::Budget;
+
+const SPENT: &str = "our share of its quota is spent";
 
 /// What one reply says of the quota that its request came out of.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,6 +57,8 @@ pub(super) struct Quota {
     window: Option<Window>,
     used: u64,
     barred_until: Option<Instant>,
+    /// By the cluster's count: for ordinary requests, and for reserved ones.
+    spent_until: [Option<Instant>; 2],
 }
 
 struct Window {
@@ -65,13 +70,16 @@ struct Window {
 
 impl Quota {
     pub fn new(share: Share, documented: Option<(u64, Duration)>) -> Self {
-        Self { share, expected: documented, window: None, used: 0, barred_until: None }
+        Self { share, expected: documented, window: None, used: 0, barred_until: None, spent_until: [None; 2] }
     }
 
     pub fn check(&mut self, reserved: bool) -> Result<(), Held> {
         let now = Instant::now();
         if let Some(until) = self.barred_until.filter(|until| *until > now) {
             return Err(Held { why: "its rate limit is reached", pause: until - now });
+        }
+        if let Some(until) = self.spent_until[usize::from(reserved)].filter(|until| *until > now) {
+            return Err(Held { why: SPENT, pause: until - now });
         }
         if self.window.as_ref().is_none_or(|window| window.ends <= now) {
             let was_counting = self.window.is_some();
@@ -80,7 +88,7 @@ impl Quota {
         }
         match self.window {
             Some(Window { limit, ends, .. }) if self.used >= self.ours(limit, reserved) => {
-                Err(Held { why: "our share of its quota is spent", pause: ends - now })
+                Err(Held { why: SPENT, pause: ends - now })
             }
             _ => Ok(()),
         }
@@ -103,8 +111,22 @@ impl Quota {
         }
     }
 
-    pub fn take(&mut self, reserved: bool) -> Result<(), Held> {
-        self.check(reserved).map(|()| self.used += 1)
+    /// Gives the budget that other nodes draw on too, once the quota is known.
+    pub fn take(&mut self, reserved: bool) -> Result<Option<Budget>, Held> {
+        self.check(reserved)?;
+        self.used += 1;
+        Ok(self.window.as_ref().map(|window| Budget {
+            name: "quota".into(),
+            most: self.ours(window.limit, reserved),
+            period: window.ends.saturating_duration_since(Instant::now()),
+        }))
+    }
+
+    /// The nodes together have used up the share, so the request that was taken is not sent.
+    pub fn spent_elsewhere(&mut self, reserved: bool, pause: Duration) -> Held {
+        self.used = self.used.saturating_sub(1);
+        self.spent_until[usize::from(reserved)] = Some(Instant::now() + pause);
+        Held { why: SPENT, pause }
     }
 
     pub fn learn(&mut self, Allowance { limit, remaining, resets_in }: Allowance) {

@@ -67,7 +67,8 @@ impl Settings {
         }
     }
 
-    pub(super) fn options(&self, url: &SecretString) -> Result<PgConnectOptions, SettingsError> {
+    /// How to connect to the server that `url` names.
+    pub fn options(&self, url: &SecretString) -> Result<PgConnectOptions, SettingsError> {
         let url = reqwest::Url::from_str(url.expose_secret().trim()).ok().filter(|url| {
             // A `/`, `?` or `#` in a password moves the rest of it to where a server's error would repeat it.
             let is_split = url.path().contains('@')

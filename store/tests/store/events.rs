@@ -6,7 +6,7 @@ use sentinel_domain::{
     event::{Event, Record},
     lifecycle::Status,
 };
-use sentinel_store::{Commit, Store, StoreError};
+use sentinel_store::{Commit, StoreError, Urgency};
 
 use crate::support::{Fixture, Owned, at, event};
 
@@ -46,7 +46,7 @@ async fn one_commit_may_hold_more_events_than_one_statement_can() {
 async fn an_unknown_investigation_is_not_found() {
     let store = Fixture::new().await;
     let nobody = Owned { id: "nobody".into(), ..store.own("a").await };
-    assert_eq!(store.claim(&nobody.id).await, Err(StoreError::NotFound));
+    assert_eq!(store.claim(&nobody.id).await, None);
     assert_eq!(store.history(&nobody.id).await, Err(StoreError::NotFound));
     assert_eq!(store.commit(nobody.commit(0)).await, Err(StoreError::NotFound));
     assert_eq!(store.summary(&nobody.id).await, Ok(None));
@@ -68,8 +68,11 @@ async fn any_version_but_the_current_one_conflicts_even_with_no_events() {
 async fn a_claim_from_another_handle_fences_out_the_earlier_owner() {
     let store = Fixture::new().await;
     let old = store.own("a").await;
-    let rival = Store::open(&store.url()).await.unwrap();
-    let new = Owned { id: old.id.clone(), epoch: rival.claim(&old.id).await.unwrap() };
+    let rival = store.open_again().await.unwrap();
+    let new = Owned {
+        id: old.id.clone(),
+        epoch: rival.claim(&old.id, &"rival".into(), at(0), Urgency::Bulk).await.unwrap().unwrap(),
+    };
 
     assert_eq!(store.commit(old.commit(1)).await, Err(StoreError::Conflict));
     assert_eq!(store.commit(Commit { context: "child".into(), ..old.commit(0) }).await, Err(StoreError::Conflict));
@@ -94,7 +97,13 @@ async fn a_commit_that_fails_at_its_last_statement_leaves_no_trace() {
     let store = Fixture::new().await;
     let owned = store.own("a").await;
     let entry = store.send(&owned.id, 0).await;
-    store.sql("CREATE TRIGGER t BEFORE UPDATE OF status ON investigations BEGIN SELECT RAISE(ABORT, 'no'); END").await;
+    let trigger = "CREATE TRIGGER t BEFORE UPDATE OF status ON investigations";
+    let refuse = "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'no'; END $$";
+    let [in_postgres, in_sqlite] = [
+        format!("{refuse}; {trigger} EXECUTE FUNCTION refuse()"),
+        format!("{trigger} BEGIN SELECT RAISE(ABORT, 'no'); END"),
+    ];
+    store.sql(if store.is_postgres() { &in_postgres } else { &in_sqlite }).await;
     let commit = Commit {
         events: vec![event(1)],
         settled: vec![(entry, Verdict::Accepted)],

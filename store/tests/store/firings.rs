@@ -1,7 +1,5 @@
 //! Which Watch an alert joins, and when alerts give way.
 
-use futures_util::{FutureExt, future::join_all};
-use sea_orm::ConnectionTrait;
 use sentinel_domain::{
     Digest,
     trigger::{Episode, Firing, Kind},
@@ -10,7 +8,7 @@ use sentinel_store::{Admission, StoreError};
 
 use crate::support::{Fixture, at, incident, watch};
 
-fn episode(name: &str) -> (Episode, Admission) {
+pub fn episode(name: &str) -> (Episode, Admission) {
     let (digest, admission) = (Digest::of(&name), watch(name, 0));
     let firing = Firing { key: digest.clone(), member: digest.clone(), since: at(0), until: None, is_numbered: false };
     (Episode { topic: digest, alert: admission.alert.clone(), firings: vec![firing] }, admission)
@@ -26,22 +24,6 @@ async fn a_backlog_refuses_a_whole_delivery_but_neither_a_repeat_nor_an_incident
     assert!(store.follow_episodes(vec![episode("b")], 2).await.unwrap().watches[0].created);
     assert_eq!(store.follow_episodes(vec![episode("a")], 2).await.unwrap().watches[0].id, first.id);
     assert!(store.admit(incident("P1", 1)).await.unwrap().created);
-}
-
-#[tokio::test]
-async fn alerts_leave_the_second_half_of_the_writers_queue_to_others() {
-    let store = Fixture::new().await;
-    let outsider = store.connect().await;
-    outsider.execute_unprepared("BEGIN IMMEDIATE").await.unwrap();
-    // The writer takes at most 256 out of the queue before it waits for the lock.
-    let mut waiting: Vec<_> =
-        (0..800).map(|_| Box::pin(tokio::task::unconstrained(store.write_note_once("key", "value")))).collect();
-    waiting.iter_mut().for_each(|write| assert!(write.as_mut().now_or_never().is_none()));
-    assert_eq!(store.follow_episodes(vec![episode("a")], 10).await, Err(StoreError::Overloaded));
-
-    outsider.close().await.unwrap();
-    join_all(waiting).await;
-    assert!(store.follow_episodes(vec![episode("a")], 10).await.unwrap().watches[0].created);
 }
 
 #[tokio::test]

@@ -7,9 +7,9 @@ use sentinel_domain::{
     event::{Event, Record},
     trigger::{Incident, Kind},
 };
-use sentinel_store::{Admission, Admitted, Store};
+use sentinel_store::{Admission, Admitted, StoreError};
 
-use crate::support::{Fixture, at, incident, watch};
+use crate::support::{Fixture, ROOMY, at, incident, watch};
 
 fn adopting(name: &str, since: i64) -> Admission {
     Admission { adopt_watch_since: Some(at(since)), ..incident(name, 100) }
@@ -33,10 +33,12 @@ async fn a_new_investigation_is_opened_active_and_findable() {
 #[tokio::test(flavor = "multi_thread", worker_threads = 4)]
 async fn racing_admissions_through_two_writers_create_one_investigation() {
     let fixture = Fixture::new().await;
-    let stores = [fixture.store.clone(), Store::open(&fixture.url()).await.unwrap()];
+    let stores = [fixture.store.clone(), fixture.open_again().await.unwrap()];
     let racing = (0..100).map(|n| {
         let store = stores[n % 2].clone();
-        tokio::spawn(async move { store.admit(Admission { id: format!("try-{n}").into(), ..incident("P1", 0) }).await })
+        tokio::spawn(async move {
+            store.admit(Admission { id: format!("try-{n}").into(), ..incident("P1", 0) }, ROOMY).await
+        })
     });
     let answers: Vec<_> = join_all(racing).await.into_iter().map(|answer| answer.unwrap().unwrap()).collect();
 
@@ -44,6 +46,32 @@ async fn racing_admissions_through_two_writers_create_one_investigation() {
     assert_eq!(answers.iter().map(|answer| &answer.id).collect::<HashSet<_>>().len(), 1);
     assert_eq!(fixture.list(None, None, 10).await.unwrap().investigations.len(), 1);
     assert_eq!(fixture.history(&answers[0].id).await.unwrap().len(), 1);
+}
+
+#[tokio::test]
+async fn past_the_limit_a_new_incident_is_refused_and_a_repeat_is_not() {
+    let store = Fixture::new().await;
+    let admit = async |name: String| store.store.admit(incident(&name, 0), 10).await;
+    let answers = join_all((0..25).map(|number| admit(number.to_string()))).await;
+    assert!(answers[..10].iter().all(|answer| answer.as_ref().unwrap().created));
+    assert_eq!(answers[10..], vec![Err(StoreError::Overloaded); 15]);
+    assert_eq!(admit("3".into()).await, Ok(Admitted { id: "3".into(), created: false }));
+    assert_eq!(store.active().await, Ok(10));
+}
+
+#[tokio::test]
+async fn batches_that_overlap_in_opposite_orders_give_each_incident_one_investigation() {
+    let fixture = Fixture::new().await;
+    let other = fixture.open_again().await.unwrap();
+    let admission =
+        |number: i32, side| Admission { id: format!("{side}-{number}").into(), ..incident(&number.to_string(), 0) };
+    let up = join_all((0..600).map(|number| fixture.admit(admission(number, "up"))));
+    let down = join_all((0..600).rev().map(|number| other.admit(admission(number, "down"), ROOMY)));
+    let (up, down) = tokio::join!(up, down);
+    for (up, down) in up.into_iter().zip(down.into_iter().rev()).map(|(up, down)| (up.unwrap(), down.unwrap())) {
+        assert!(up.id == down.id && up.created != down.created, "{up:?} {down:?}");
+    }
+    assert_eq!(fixture.active().await, Ok(600));
 }
 
 #[tokio::test]

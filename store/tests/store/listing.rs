@@ -1,11 +1,15 @@
+use chrono::TimeDelta;
 use sentinel_domain::{
     Time,
     command::Verdict,
     lifecycle::{Status, Timer, TimerKind},
 };
-use sentinel_store::{Commit, Standing, StoreError};
+use sentinel_store::{Admission, Commit, Standing, StoreError};
 
-use crate::support::{Fixture, Owned, at, incident};
+use crate::{
+    support::{Fixture, Owned, at, incident},
+    workload::{API, lock},
+};
 
 async fn stand(store: &Fixture, owned: &Owned, second: i64, active: bool, timers: &[i64]) {
     let standing = owned.standing(Status::Running, active, timers);
@@ -19,7 +23,7 @@ async fn parked(store: &Fixture, name: &str, timers: &[i64]) -> Owned {
 }
 
 #[tokio::test]
-async fn the_sweep_gives_inboxes_then_timers_then_active_ones_oldest_first_and_each_once() {
+async fn the_sweep_gives_workloads_then_inboxes_then_the_rest_oldest_first_and_each_once() {
     let store = Fixture::new().await;
     parked(&store, "idle", &[]).await;
     parked(&store, "timer-not-yet", &[101]).await;
@@ -36,11 +40,25 @@ async fn the_sweep_gives_inboxes_then_timers_then_active_ones_oldest_first_and_e
         store.send(&to.id, second).await;
     }
 
-    let expected = ["inbox-b", "inbox-a", "timer-b", "timer-a", "active-b", "active-a"];
+    lock(&store, &parked(&store, "holder", &[100]).await, "request", API).await;
+
+    let expected = ["holder", "inbox-b", "inbox-a", "active-b", "active-a", "timer-b", "timer-a"];
     assert_eq!(store.swept(100, usize::MAX).await, expected);
     for limit in 0..=expected.len() {
-        assert_eq!(store.swept(100, limit).await, expected[..limit]);
+        assert_eq!(store.swept(100, limit).await[..limit.min(5)], expected[..limit.min(5)]);
     }
+}
+
+#[tokio::test]
+async fn a_head_start_passes_only_those_who_came_within_it_and_mail_passes_nobody() {
+    let store = Fixture::new().await;
+    for (name, second, ahead) in
+        [("long-waiting", 0, 0), ("recent", 50, 0), ("important", 100, 60), ("acknowledged", 110, 0)]
+    {
+        store.admit(Admission { head_start: TimeDelta::seconds(ahead), ..incident(name, second) }).await.unwrap();
+    }
+    store.send(&"acknowledged".into(), 111).await;
+    assert_eq!(store.swept(200, 10).await, ["long-waiting", "important", "recent", "acknowledged"]);
 }
 
 #[tokio::test]

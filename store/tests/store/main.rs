@@ -1,4 +1,4 @@
-//! The store's behaviour, on real SQLite files.
+//! The store's behaviour, on real SQLite files. The extended suite runs it again on PostgreSQL.
 #![cfg(test)]
 
 mod changes;
@@ -10,7 +10,12 @@ mod intake;
 mod links;
 mod listing;
 mod modes;
+mod nodes;
 mod opening;
+mod postgres;
+mod redis;
+mod retention;
+mod sqlite;
 mod support;
 mod tokens;
 mod workload;

@@ -4,7 +4,7 @@ use sentinel_domain::{
     command::Command,
     mode::{Mode, Modes, Switch},
 };
-use sentinel_store::{MAX_SWITCHES, Store};
+use sentinel_store::MAX_SWITCHES;
 
 use crate::{
     support::{Fixture, at},
@@ -32,7 +32,7 @@ async fn the_latest_switch_of_each_scope_holds_and_all_are_audited() {
         store.switch_mode(switch.clone()).await.unwrap();
     }
     store.close().await.unwrap();
-    store.store = Store::open(&store.url()).await.unwrap();
+    store.store = store.open_again().await.unwrap();
 
     let services = [("api".into(), Mode::DryRun), ("installation".into(), Mode::Live)].into();
     assert_eq!(store.modes().await, Ok(Modes { installation: Some(Mode::Advise), services }));

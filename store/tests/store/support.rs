@@ -1,6 +1,6 @@
-//! A store in a temporary folder, and short ways to make what goes into it.
+//! A store in a temporary folder or a database of its own, and short ways to make what goes into it.
 
-use std::{ops::Deref, path::PathBuf};
+use std::{env, ops::Deref, path::PathBuf};
 
 use sea_orm::{ConnectOptions, ConnectionTrait, Database, DatabaseConnection};
 use sentinel_domain::{
@@ -11,10 +11,16 @@ use sentinel_domain::{
     lifecycle::{Phase, Status, Summary, Timer, TimerKind},
     trigger::{Alert, Incident, Trigger},
 };
-use sentinel_store::{Admission, Commit, EntryId, Epoch, Standing, Store};
+use sentinel_store::{Admission, Admitted, Commit, EntryId, Epoch, Standing, Store, StoreError, Urgency};
 use tempfile::TempDir;
 
+/// The variable that has the address of a PostgreSQL server, when the tests are to run on one.
+pub const SERVER: &str = "SENTINEL_TEST_POSTGRES";
+pub const NODE: &str = "node";
+pub const ROOMY: u64 = u64::MAX;
+
 pub struct Fixture {
+    url: String,
     pub store: Store,
     folder: TempDir,
 }
@@ -30,20 +36,45 @@ impl Deref for Fixture {
 impl Fixture {
     pub async fn new() -> Self {
         let folder = TempDir::new().unwrap();
-        Self { store: Store::open_scratch(&folder.path().join("store.db")).await.unwrap(), folder }
+        let Ok(address) = env::var(SERVER) else {
+            let path = folder.path().join("store.db");
+            return Self {
+                store: Store::open_scratch(&path).await.unwrap(),
+                url: format!("sqlite://{}", path.display()),
+                folder,
+            };
+        };
+        let (server, name) = (format!("postgres://postgres@{address}"), folder.path().file_name().unwrap().display());
+        let connection = Database::connect(format!("{server}/postgres")).await.unwrap();
+        connection.execute_unprepared(&format!("CREATE DATABASE \"{name}\"")).await.unwrap();
+        let url = format!("{server}/{name}");
+        Self { store: Store::open_postgres(url.parse().unwrap()).await.unwrap(), url, folder }
     }
 
     pub fn path(&self) -> PathBuf {
         self.folder.path().join("store.db")
     }
 
-    pub fn url(&self) -> String {
-        format!("sqlite://{}", self.path().display())
+    /// As another process would.
+    pub async fn open_again(&self) -> Result<Store, StoreError> {
+        if self.is_postgres() {
+            Store::open_postgres(self.url.parse().unwrap()).await
+        } else {
+            Store::open(&self.url).await
+        }
+    }
+
+    pub async fn admit(&self, admission: Admission) -> Result<Admitted, StoreError> {
+        self.store.admit(admission, ROOMY).await
+    }
+
+    pub async fn claim(&self, id: &InvestigationId) -> Option<Epoch> {
+        self.store.claim(id, &NODE.into(), at(0), Urgency::Bulk).await.unwrap()
     }
 
     /// A connection that goes round the store.
     pub async fn connect(&self) -> DatabaseConnection {
-        Database::connect(ConnectOptions::new(self.url())).await.unwrap()
+        Database::connect(ConnectOptions::new(&self.url)).await.unwrap()
     }
 
     pub async fn sql(&self, statement: &str) {
@@ -71,7 +102,7 @@ impl Fixture {
     }
 
     pub async fn swept(&self, second: i64, limit: usize) -> Vec<String> {
-        self.due(at(second), limit).await.unwrap().iter().map(ToString::to_string).collect()
+        self.due(&NODE.into(), at(second), limit).await.unwrap().iter().map(|due| due.id.to_string()).collect()
     }
 }
 
@@ -95,6 +126,7 @@ impl Owned {
             require_empty_inbox: false,
             open_request: None,
             leave_workload: None,
+            urgency: Urgency::Bulk,
         }
     }
 
@@ -106,6 +138,11 @@ impl Owned {
             timers: kinds.into_iter().zip(timers).map(|(kind, second)| Timer { kind, due: at(*second) }).collect(),
         })
     }
+}
+
+/// Runs on a runtime that ends when the future does.
+pub fn briefly<T>(future: impl Future<Output = T>) -> T {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(future)
 }
 
 /// Has nanoseconds, as a real clock's times do.
@@ -133,7 +170,16 @@ fn admission(name: &str, trigger: Trigger, second: i64) -> Admission {
         confidence: None,
     };
     let service = Some("api".into());
-    Admission { id: name.into(), trigger, alert, summary, at: at(second), service, adopt_watch_since: None }
+    Admission {
+        id: name.into(),
+        trigger,
+        alert,
+        summary,
+        at: at(second),
+        head_start: chrono::TimeDelta::zero(),
+        service,
+        adopt_watch_since: None,
+    }
 }
 
 /// An event that can be told from the others.

@@ -30,7 +30,8 @@ fn each_provider_is_read_at_the_same_time_and_nothing_is_written() {
             usual(request)
         });
     }
-    let ready = report(&site.doctor("", JSON, &[("SENTINEL_ENV", "production")]), 0);
+    let cluster = [("DATABASE_URL", "postgres://app@127.0.0.1:1/app"), ("REDIS_URL", "redis://127.0.0.1:1")];
+    let ready = report(&site.doctor("", JSON, &[cluster[0], cluster[1], ("SENTINEL_ENV", "production")]), 0);
     let states: Vec<_> = in_use(&ready).map(|it| [text(&it["name"]), text(&it["status"])]).collect();
     assert_eq!(states, ["pagerduty", "datadog", "github", "slack", "kubernetes/prod"].map(|name| [name, "ready"]));
     assert_eq!((site.slack.messages().len(), site.pagerduty.notes().len()), (0, 0));
@@ -58,7 +59,7 @@ fn tokens_alone_configure_a_provider_and_only_production_needs_the_rest() {
     let local = report(&doctor(&[("GITHUB_TOKEN", &format!("{}\r\n", github::TOKEN))]), 0);
     assert_eq!(named(&local["providers"], "slack")["status"], "not_used");
     let production = report(&doctor(&[("GITHUB_TOKEN", github::TOKEN), ("SENTINEL_ENV", "production")]), 1);
-    assert_eq!((items(&production["problems"]).len(), &production["problems"]), (5, &local["warnings"]));
+    assert_eq!((items(&production["problems"]).len(), &production["problems"]), (7, &local["warnings"]));
 
     report(&doctor(&[("GITHUB_APP_ID", &id), ("GITHUB_APP_PRIVATE_KEY", &key), ("GITHUB_TOKEN", "stale")]), 0);
     report(&site.doctor("", JSON, &[("PAGERDUTY_API_KEY", ""), ("PAGERDUTY_TOKEN", pagerduty::API_KEY)]), 0);

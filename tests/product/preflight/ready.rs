@@ -8,19 +8,31 @@ use crate::support::*;
 
 const PRODUCTION: (&str, &str) = ("SENTINEL_ENV", "production");
 
+/// Production is not ready on SQLite, which these tests use. `tests/cluster` has the case that is.
+const NO_CLUSTER: [&str; 2] = ["the store is not PostgreSQL; set DATABASE_URL", "there is no Redis; set REDIS_URL"];
+
 fn ready(server: &Server) -> Reply {
     server.send("GET", "/ready", &[], "")
+}
+
+/// What a production node lacks besides a cluster.
+fn other_problems(reply: &Reply) -> Vec<String> {
+    let problems = items(&reply.body["problems"]).iter().map(|it| text(it).to_owned());
+    let (cluster, others): (Vec<_>, _) = problems.partition(|it| NO_CLUSTER.contains(&it.as_str()));
+    assert_eq!((reply.status, cluster), (503, NO_CLUSTER.map(String::from).to_vec()));
+    others
 }
 
 #[test]
 fn ready_asks_no_vendor_and_seldom_a_cluster_while_connectivity_reads_them_all_afresh() {
     let site = Site::start();
     let server = site.serve("", &[], &[PRODUCTION]);
-    assert_eq!(at_once(40, |_| ready(&server).status), [200; 40]);
+    assert_eq!(at_once(40, |_| other_problems(&ready(&server)).len()), [0; 40]);
     assert_eq!(site.requests_to_vendors(), 0);
     assert!((1..20).contains(&site.cluster.requests().len()));
 
-    assert_eq!(server.get("/live/connectivity").status, 200);
+    let connectivity = server.get("/live/connectivity");
+    assert_eq!((other_problems(&connectivity).len(), failed(&connectivity.body).len()), (0, 0));
     let adapters = server.get("/supervision").body["adapters"].clone();
     for vendor in ["pagerduty/", "datadog/", "github/", "slack/", "kubernetes/"] {
         assert!(items(&adapters).iter().any(|it| text(&it["endpoint"]).starts_with(vendor) && it["attempts"] != 0));
@@ -29,7 +41,7 @@ fn ready_asks_no_vendor_and_seldom_a_cluster_while_connectivity_reads_them_all_a
     let refused = server.get("/live/connectivity");
     assert_eq!((refused.status, failed(&refused.body)), (503, vec!["github"]));
     assert!(!refused.text.contains(github::TOKEN));
-    assert_eq!(ready(&server).status, 200);
+    assert_eq!(other_problems(&ready(&server)), [""; 0]);
 }
 
 #[test]
@@ -47,7 +59,7 @@ fn production_is_not_ready_without_any_one_thing_that_it_needs() {
     ];
     for variable in needed {
         let reply = ready(&site.serve("", &[], &[PRODUCTION, (variable, "")]));
-        assert_eq!((reply.status, items(&reply.body["problems"]).len()), (503, 1), "{}", reply.text);
+        assert_eq!(other_problems(&reply).len(), 1, "{}", reply.text);
         assert!(reply.text.contains(variable), "{}", reply.text);
     }
     let bare = ready(&Server::start(&[], &[PRODUCTION])).text;
@@ -71,7 +83,7 @@ fn an_oauth_app_stands_in_for_a_token_and_is_not_ready_until_it_is_installed() {
         ("SLACK_REDIRECT_URI", "http://127.0.0.1/oauth/slack/callback"),
         ("SENTINEL_ENCRYPTION_KEY", &key),
     ];
-    assert_eq!(ready(&site.serve("", &[], &app)).status, 200);
+    assert_eq!(other_problems(&ready(&site.serve("", &[], &app))), [""; 0]);
     let uninstalled = site.serve("", &[], &[&app[..], &[("SLACK_BOT_TOKEN", "")]].concat());
     assert!(ready(&uninstalled).text.contains("/oauth/slack/install"));
     assert!(uninstalled.get("/live/connectivity").text.contains("it is not installed"));
@@ -82,15 +94,14 @@ fn an_oauth_app_stands_in_for_a_token_and_is_not_ready_until_it_is_installed() {
 #[test]
 fn a_cluster_that_refuses_us_is_not_ready_and_an_outage_only_if_no_cluster_answers() {
     let site = Site::start();
-    for (status, beside_another, expected) in [(403, false, 503), (500, false, 503), (403, true, 503), (500, true, 200)]
-    {
+    for (status, beside_another, expected) in [(403, false, 1), (500, false, 1), (403, true, 1), (500, true, 0)] {
         let broken = StandIn::start(move |_| Response::json(status, &json!({"kind": "Status", "message": "private"})));
         let kubeconfig = kubeconfig(&broken);
         let another = if beside_another { "[[clusters]]\nname = 'prod'" } else { "" };
         let clusters = format!("{another}\n[[clusters]]\nname = 'other'\nkubeconfig = '{}'", kubeconfig.path());
         let server = site.serve(&clusters, &[], &[PRODUCTION]);
         let reply = ready(&server);
-        assert_eq!(reply.status, expected, "{status}: {}", reply.text);
+        assert_eq!(other_problems(&reply).len(), expected, "{status}: {}", reply.text);
         assert!(!reply.text.contains("private") && !reply.text.contains("other"));
         assert_eq!(failed(&server.get("/live/connectivity").body), ["kubernetes/other"]);
     }
@@ -100,7 +111,7 @@ fn a_cluster_that_refuses_us_is_not_ready_and_an_outage_only_if_no_cluster_answe
 fn a_scenario_ignores_the_vendors_and_the_ambient_cluster() {
     let site = Site::start();
     let server = site.serve("", &["--scenario", "golden_path"], &[PRODUCTION, ("DD_APP_KEY", ""), ("DD_SITE", "x")]);
-    assert_eq!([ready(&server).status, server.get("/live/connectivity").status], [200, 200]);
+    assert_eq!([ready(&server), server.get("/live/connectivity")].map(|it| other_problems(&it).len()), [0, 0]);
     server.status_when(&server.incident("triggered", "Q1"), "waiting_for_approval");
     assert_eq!((site.requests_to_vendors(), site.cluster.requests().len()), (0, 0));
 }

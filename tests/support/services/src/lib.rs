@@ -9,8 +9,10 @@ pub mod kubernetes;
 mod postgres;
 pub mod process;
 mod prometheus;
+mod redis;
 
 pub use alertmanager::Alertmanager;
 pub use jaeger::Jaeger;
 pub use postgres::Postgres;
 pub use prometheus::{Prometheus, VictoriaMetrics};
+pub use redis::Redis;

@@ -18,7 +18,7 @@ const NOBODY: u32 = 65534;
 pub struct Postgres {
     /// `127.0.0.1:PORT`
     pub address: String,
-    _process: Process,
+    process: Process,
 }
 
 impl Postgres {
@@ -66,12 +66,18 @@ impl Postgres {
             }
             (command, address)
         };
-        let is_ready = |address: &String| {
-            let mut command = Command::new(program("pg_isready"));
-            command.args(["-q", "-d", &format!("postgres://postgres@{address}")]).status().is_ok_and(|it| it.success())
-        };
-        let (process, address) = Process::start(folder, "QUIT", prepare, is_ready);
-        Self { address, _process: process }
+        let (process, address) = Process::start(folder, "QUIT", prepare, |address| is_ready(address));
+        Self { address, process }
+    }
+
+    /// As a crash would: the next start has to recover from the log.
+    pub fn stop(&mut self) {
+        self.process.stop();
+    }
+
+    /// At the same address.
+    pub fn start_again(&mut self) {
+        self.process.start_again(|| is_ready(&self.address));
     }
 
     /// The superuser is `postgres`, and so is the first database.
@@ -84,6 +90,11 @@ impl Postgres {
         let options = ["-X", "-q", "-A", "-t", "-d", &self.url("postgres", database), "-c", sql];
         run(Command::new(program("psql")).args(options)).trim_end().to_owned()
     }
+}
+
+fn is_ready(address: &str) -> bool {
+    let mut command = Command::new(program("pg_isready"));
+    command.args(["-q", "-d", &format!("postgres://postgres@{address}")]).status().is_ok_and(|it| it.success())
 }
 
 /// Debian keeps the server's programs off `PATH`. Another version's that are on it come first.

@@ -18,6 +18,7 @@ const MOST_STARTS: u32 = 3;
 
 pub struct Process {
     child: Child,
+    command: Command,
     /// What `kill` takes to end it together with its own children.
     signal: &'static str,
     folder: TempDir,
@@ -43,7 +44,7 @@ impl Process {
                     break;
                 }
                 if is_ready(&address) {
-                    return (Self { child, signal, folder }, address);
+                    return (Self { child, command, signal, folder }, address);
                 }
             }
             let _ = child.kill();
@@ -56,15 +57,32 @@ impl Process {
     pub fn folder(&self) -> &Path {
         self.folder.path()
     }
-}
 
-impl Drop for Process {
-    fn drop(&mut self) {
+    /// With the same arguments and folder. Its address may be taken for a moment, so it is tried until it runs.
+    pub fn start_again(&mut self, is_ready: impl Fn() -> bool) {
+        eventually("a service to start again", || {
+            if self.child.try_wait().unwrap().is_some() {
+                self.child = self.command.spawn().unwrap();
+            }
+            is_ready().then_some(())
+        });
+    }
+
+    pub fn stop(&mut self) {
+        if self.child.try_wait().is_ok_and(|exit| exit.is_some()) {
+            return;
+        }
         let signalled = Command::new("sh").arg("-c").arg(format!("kill -{} {}", self.signal, self.child.id())).status();
         if !signalled.is_ok_and(|status| status.success()) {
             let _ = self.child.kill();
         }
         let _ = self.child.wait();
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.stop();
     }
 }
 

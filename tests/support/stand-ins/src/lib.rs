@@ -16,7 +16,7 @@ pub mod slack;
 pub mod spans;
 mod story;
 pub mod tempo;
-mod tls;
+pub mod tls;
 
 pub use server::{Arrival, Request, Response, StandIn};
 pub use story::Story;

@@ -1,0 +1,49 @@
+//! The steps of an Investigation that an operator follows. Each is counted and logged once it is committed.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Mutex, PoisonError},
+};
+
+use sentinel_domain::{event::Event, lifecycle::Status, remediation::RemediationOutcome};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Milestone(&'static str);
+
+impl Milestone {
+    pub fn among(events: &[Event]) -> Vec<Self> {
+        events.iter().filter_map(name).map(Self).collect()
+    }
+}
+
+fn name(event: &Event) -> Option<&'static str> {
+    Some(match event {
+        Event::Concluded(_) => "concluded",
+        Event::ApprovalRequested { .. } => "approval_requested",
+        Event::RollbackApplied { .. } => "rollback_applied",
+        Event::RemediationEnded { result } if result.outcome == RemediationOutcome::Mitigated => "mitigated",
+        Event::RemediationEnded { .. } => "not_shown_mitigated",
+        Event::Finished { status: Status::InsufficientConfidence } => "insufficient_confidence",
+        Event::Finished { .. } => "completed",
+        Event::Failed { .. } => Tally::FAILED.0,
+        _ => return None,
+    })
+}
+
+#[derive(Default)]
+pub(crate) struct Tally(Mutex<BTreeMap<&'static str, u64>>);
+
+impl Tally {
+    pub const FAILED: Milestone = Milestone("failed");
+
+    pub fn record(&self, milestones: impl IntoIterator<Item = Milestone>) {
+        for Milestone(milestone) in milestones {
+            tracing::info!(milestone, "the Investigation has moved on");
+            *self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(milestone).or_default() += 1;
+        }
+    }
+
+    pub fn counts(&self) -> BTreeMap<&'static str, u64> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}

@@ -1,0 +1,65 @@
+//! What a node does by the clock, apart from sweeping: it keeps its lease, and forgets what is old.
+
+use std::{sync::Arc, time::Duration};
+
+use chrono::{TimeDelta, Utc};
+use sentinel_store::redis::Redis;
+use tokio::time::sleep;
+
+use crate::{child::AbortOnDrop, runtime::Shared};
+
+const FORGET_EVERY: Duration = Duration::from_secs(3600);
+const FORGET_AGAIN_AFTER_FAILURE: Duration = Duration::from_secs(60);
+const TIDY_REDIS_EVERY: Duration = Duration::from_secs(600);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Standing {
+    /// It is alone, or its last renewal worked.
+    In,
+    Out,
+}
+
+pub(crate) fn start(shared: &Arc<Shared>) -> Vec<AbortOnDrop> {
+    let lease = shared.cluster.is_some().then(|| actix::spawn(keep_lease(Arc::clone(shared))));
+    let tidy = shared.redis().map(|redis| actix::spawn(keep_tidy(Arc::clone(shared), redis.clone())));
+    let forget = shared.limits.retention.map(|age| actix::spawn(keep_forgetting(Arc::clone(shared), age)));
+    [lease, tidy, forget].into_iter().flatten().map(|task| AbortOnDrop(task.abort_handle())).collect()
+}
+
+async fn keep_lease(shared: Arc<Shared>) {
+    let Some(cluster) = &shared.cluster else { return };
+    let mut is_first = true;
+    loop {
+        let renewed = shared.store.renew_lease(&shared.id, cluster.lease).await;
+        let standing = if renewed.is_ok() { Standing::In } else { Standing::Out };
+        if shared.standing.send_replace(standing) != standing || is_first {
+            match renewed {
+                Ok(()) => tracing::info!(node = %shared.id, "this node holds a lease"),
+                Err(error) => tracing::warn!(%error, "the lease was not renewed; nothing starts here until it is"),
+            }
+        }
+        is_first = false;
+        sleep(cluster.renew_every()).await;
+    }
+}
+
+async fn keep_tidy(shared: Arc<Shared>, redis: Redis) {
+    loop {
+        sleep(TIDY_REDIS_EVERY).await;
+        if let Ok(members) = shared.store.members().await {
+            redis.keep_consumers(&Vec::from_iter(members.into_iter().map(|member| member.id))).await;
+        }
+    }
+}
+
+async fn keep_forgetting(shared: Arc<Shared>, age: TimeDelta) {
+    loop {
+        let forgotten = shared.store.forget(Utc::now() - age).await;
+        match &forgotten {
+            Ok(0) => {}
+            Ok(investigations) => tracing::info!(investigations, "what is past its retention was deleted"),
+            Err(error) => tracing::warn!(%error, "what is past its retention was not deleted"),
+        }
+        sleep(if forgotten.is_ok() { FORGET_EVERY } else { FORGET_AGAIN_AFTER_FAILURE }).await;
+    }
+}

@@ -1,0 +1,104 @@
+//! An Incident takes over a recent Watch on its service, in place of starting afresh.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sea_orm::{
+    ActiveValue::Set, ColumnTrait, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select,
+};
+use sentinel_domain::{
+    ExternalId, InvestigationId, ServiceName, Time,
+    command::Command,
+    lifecycle::Status,
+    trigger::{Kind, Trigger},
+};
+
+use crate::{
+    Admission, Admitted,
+    codec::{nanos, word},
+    error::Result,
+    firings, inbox,
+    intake::Opening,
+    keys::{Key, take_keys},
+    ownership,
+    postgres::{Topic, take_turn},
+    tables::investigations::{ActiveModel, Column, Entity},
+};
+
+/// The Watch that an Incident would join.
+pub(crate) struct Wanted {
+    pub service: ServiceName,
+    pub since: Time,
+}
+
+impl Wanted {
+    pub fn by(admission: &Admission) -> Option<Self> {
+        let since = admission.adopt_watch_since.filter(|_| matches!(admission.trigger, Trigger::Incident(_)))?;
+        Some(Self { service: admission.service.clone()?, since })
+    }
+
+    pub fn newest_first(&self) -> Select<Entity> {
+        let watches = adoptable(self.since).filter(Column::WatchedService.eq(self.service.as_str()));
+        watches.order_by_desc(Column::CreatedAt).order_by_desc(Column::Id)
+    }
+}
+
+fn adoptable(since: Time) -> Select<Entity> {
+    Entity::find().filter(Column::CreatedAt.gte(nanos(since))).filter(Column::Status.ne(word(Status::Failed)))
+}
+
+/// The services that have a Watch to adopt.
+pub(crate) struct Watched(BTreeSet<String>);
+
+impl Watched {
+    /// One query for many Incidents, since few of them find any.
+    pub async fn among(transaction: &DatabaseTransaction, wanted: impl Iterator<Item = &Wanted>) -> Result<Self> {
+        let (services, times): (BTreeSet<_>, Vec<_>) = wanted.map(|it| (it.service.as_str(), it.since)).unzip();
+        let Some(since) = times.into_iter().min() else { return Ok(Self(BTreeSet::new())) };
+        let watches = adoptable(since).filter(Column::WatchedService.is_in(services));
+        let services = watches.select_only().column(Column::WatchedService).distinct();
+        Ok(Self(services.into_tuple().all(transaction).await?.into_iter().collect()))
+    }
+
+    pub fn has(&self, wanted: &Wanted) -> bool {
+        self.0.contains(wanted.service.as_str())
+    }
+}
+
+pub(crate) async fn adopt_or_open(transaction: &DatabaseTransaction, admission: Admission) -> Result<Admitted> {
+    take_turn(transaction, Topic::Watches).await?;
+    if let (Trigger::Incident(incident), Some(wanted)) = (&admission.trigger, Wanted::by(&admission))
+        && let Some(watch) = watch_to_adopt(transaction, &wanted).await?
+    {
+        if let Some(holder) = bind_incident(transaction, &incident.id, &watch).await? {
+            return Ok(Admitted { id: holder, created: false });
+        }
+        let raised = Command::IncidentRaised { incident: incident.clone(), alert: admission.alert };
+        inbox::push(transaction, &watch, &raised, None, admission.at).await?;
+        return Ok(Admitted { id: watch, created: false });
+    }
+    Opening::of(&admission).store(transaction).await
+}
+
+async fn watch_to_adopt(transaction: &DatabaseTransaction, wanted: &Wanted) -> Result<Option<InvestigationId>> {
+    let watches = wanted.newest_first().lock_exclusive();
+    let watch = match watches.clone().filter(firings::still_fires()).one(transaction).await? {
+        Some(watch) => Some(watch),
+        None => watches.one(transaction).await?,
+    };
+    Ok(watch.map(|watch| watch.id.into()))
+}
+
+/// Gives an existing Investigation an Incident's key, or returns the Investigation that has it already.
+pub(crate) async fn bind_incident(
+    transaction: &DatabaseTransaction,
+    incident: &ExternalId,
+    id: &InvestigationId,
+) -> Result<Option<InvestigationId>> {
+    let claim = BTreeMap::from([(Key::of(Kind::Incident, incident), id.clone())]);
+    let holder = take_keys(transaction, &claim).await?.into_values().next();
+    if holder.is_none() {
+        let bound = ActiveModel { has_incident: Set(true), watched_service: Set(None), ..Default::default() };
+        ownership::update(transaction, id, bound).await?;
+    }
+    Ok(holder)
+}

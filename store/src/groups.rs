@@ -1,0 +1,184 @@
+//! Group commit, for SQLite's one writer. Whatever queued up during one commit goes into the next, so many writes share
+//! one wait for the disk.
+
+use sea_orm::{ConnectionTrait, DatabaseConnection};
+
+use crate::{
+    StoreError,
+    error::Result,
+    sqlite,
+    writer::{Job, Outage, Queue},
+};
+
+/// Bounds how long one transaction keeps another process from writing.
+const MOST_URGENT: usize = 224;
+/// Bounds how long an urgent write waits for the group that is under way. Every group has room for these.
+const MOST_BULK: usize = 32;
+
+pub async fn commit_until_stopped(queue: &mut Queue, connection: &DatabaseConnection) {
+    let outage = Outage::default();
+    while let Some(group) = next_group(queue).await {
+        let mut left = Vec::with_capacity(group.len());
+        for job in group {
+            match outage.since(job.asked_at) {
+                Some(error) => job.write.answer(Err(error)),
+                None => left.push(job),
+            }
+        }
+        if left.is_empty() {
+            continue;
+        }
+        let committed = commit(connection, &mut left).await;
+        if let Err(error) = &committed {
+            tracing::error!(%error, writes = left.len(), "a group of writes was not committed");
+            if *error == StoreError::Busy {
+                outage.note(error);
+            }
+        }
+        for job in left {
+            job.write.answer(committed.clone());
+        }
+    }
+}
+
+async fn next_group(Queue { lease, urgent, bulk }: &mut Queue) -> Option<Vec<Job>> {
+    let first = tokio::select! {
+        biased;
+        Some(job) = lease.next() => job,
+        Some(job) = urgent.next() => job,
+        Some(job) = bulk.next() => job,
+        else => return None,
+    };
+    let pressing = [first].into_iter().chain(lease.waiting()).chain(urgent.waiting()).take(MOST_URGENT);
+    Some(pressing.chain(bulk.waiting().take(MOST_BULK)).collect())
+}
+
+/// Each write has a savepoint, so its refusal or failure undoes only itself.
+///
+/// The savepoints are plain statements, not nested transactions. On a full disk SQLite may abandon the whole
+/// transaction; a nested one would then quietly begin afresh, and writes that were lost would be acknowledged. Here the
+/// savepoint is found to be gone, and the group fails.
+async fn commit(connection: &DatabaseConnection, group: &mut [Job]) -> Result<()> {
+    let transaction = sqlite::begin_writing(connection).await?;
+    transaction.execute_unprepared("SAVEPOINT write").await?;
+    for job in group {
+        match job.write.run(&transaction).await {
+            Ok(()) => {
+                transaction.execute_unprepared("RELEASE SAVEPOINT write; SAVEPOINT write").await?;
+            }
+            Err(error) => {
+                if let Err(lost) = transaction.execute_unprepared("ROLLBACK TO SAVEPOINT write").await {
+                    return Err(if error.is_unavailable() { error } else { lost.into() });
+                }
+            }
+        }
+    }
+    Ok(transaction.commit().await?)
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+    use sea_orm::{DatabaseTransaction, DbBackend, Statement};
+    use tempfile::TempDir;
+
+    use super::*;
+    use crate::{
+        sqlite::Durability,
+        writer::{self, Lane, Urgency},
+    };
+
+    const URGENT: Lane = Lane::Of(Urgency::Urgent);
+
+    /// Queues each script as one write before the writer starts, so that all are in one group. `refuse` and `panic`
+    /// are steps like any SQL statement. Returns the answers, and the numbers left in the table.
+    async fn one_group(scripts: &[&'static str]) -> (Vec<Result<()>>, Vec<i64>) {
+        let folder = TempDir::new().unwrap();
+        let pools = sqlite::connect(&folder.path().join("db"), Durability::Synced).await.unwrap();
+        let schema = "CREATE TABLE t (n INTEGER PRIMARY KEY, padding BLOB); PRAGMA max_page_count = 20";
+        pools.writer.execute_unprepared(schema).await.unwrap();
+
+        let run = async |scripts: &[&'static str]| {
+            let (writer, mut queue) = writer::queue();
+            let submit = |script: &&'static str| {
+                let script = *script;
+                let mut answer =
+                    Box::pin(writer.submit(URGENT, move |transaction| Box::pin(perform(transaction, script))));
+                assert!(answer.as_mut().now_or_never().is_none());
+                answer
+            };
+            let waiting: Vec<_> = scripts.iter().map(submit).collect();
+            assert!(writer.stop().now_or_never().is_none());
+            commit_until_stopped(&mut queue, &pools.writer).await;
+            futures_util::future::join_all(waiting).await
+        };
+        let answers = run(scripts).await;
+        // Whatever befell that group, the next must work.
+        run(&["INSERT INTO t (n) VALUES (99)"]).await;
+
+        let rows = pools.readers.query_all_raw(Statement::from_string(DbBackend::Sqlite, "SELECT n FROM t")).await;
+        let numbers = rows.unwrap().iter().map(|row| row.try_get_by_index(0).unwrap()).collect();
+        (answers, numbers)
+    }
+
+    async fn perform(transaction: &DatabaseTransaction, script: &str) -> Result<()> {
+        for step in script.split("; ") {
+            match step {
+                "refuse" => return Err(StoreError::Conflict),
+                "panic" => panic!("asked to"),
+                sql => transaction.execute_unprepared(sql).await?,
+            };
+        }
+        Ok(())
+    }
+
+    #[tokio::test]
+    async fn an_urgent_write_is_in_the_next_group_however_many_bulk_writes_came_first() {
+        let (writer, mut queue) = writer::queue();
+        let submit = |lane| assert!(writer.submit(lane, |_| Box::pin(async { Ok(()) })).now_or_never().is_none());
+        (0..100).for_each(|_| submit(Lane::Of(Urgency::Bulk)));
+        submit(URGENT);
+
+        assert_eq!(next_group(&mut queue).await.unwrap().len(), 1 + MOST_BULK);
+        assert_eq!((queue.urgent.waiting().count(), queue.bulk.waiting().count()), (0, 100 - MOST_BULK));
+    }
+
+    #[tokio::test]
+    async fn a_write_that_is_refused_fails_or_panics_undoes_only_itself() {
+        let (answers, numbers) = one_group(&[
+            "INSERT INTO t (n) VALUES (1)",
+            "INSERT INTO t (n) VALUES (2); refuse",
+            "INSERT INTO t (n) VALUES (3); INSERT INTO t (n) VALUES (1)",
+            "INSERT INTO t (n) VALUES (4)",
+            "INSERT INTO t (n) VALUES (5); panic",
+            "INSERT INTO t (n) VALUES (6)",
+        ])
+        .await;
+        assert_eq!(answers.iter().map(Result::is_ok).collect::<Vec<_>>(), [true, false, false, true, false, true]);
+        assert_eq!(answers[1], Err(StoreError::Conflict));
+        assert_eq!(numbers, [1, 4, 6, 99]);
+    }
+
+    #[tokio::test]
+    async fn when_a_full_disk_takes_the_transaction_nothing_in_it_is_acknowledged() {
+        let (answers, numbers) = one_group(&[
+            "INSERT INTO t (n) VALUES (1)",
+            "INSERT INTO t VALUES (2, zeroblob(1000000))",
+            "INSERT INTO t (n) VALUES (3)",
+        ])
+        .await;
+        assert_eq!(answers, vec![Err(StoreError::Database("database or disk is full".into())); 3]);
+        assert_eq!(numbers, [99]);
+    }
+
+    #[tokio::test]
+    async fn when_the_commit_itself_fails_nothing_in_it_is_acknowledged() {
+        let (answers, numbers) = one_group(&[
+            "INSERT INTO t (n) VALUES (1)",
+            "CREATE TABLE u (n REFERENCES t DEFERRABLE INITIALLY DEFERRED); INSERT INTO u VALUES (7)",
+        ])
+        .await;
+        assert_eq!(answers, vec![Err(StoreError::Database("FOREIGN KEY constraint failed".into())); 2]);
+        assert_eq!(numbers, [99]);
+    }
+}
