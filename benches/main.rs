@@ -12,6 +12,7 @@ mod fleet;
 mod support;
 
 mod control_plane;
+mod golden;
 mod report;
 mod shared_reads;
 
@@ -23,6 +24,7 @@ type Benchmark = fn() -> Vec<Row>;
 
 #[rustfmt::skip]
 const BENCHMARKS: &[(&str, Benchmark)] = &[
+    ("golden", golden::run),
     ("shared-reads", shared_reads::run),
 ];
 

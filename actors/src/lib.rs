@@ -21,6 +21,7 @@ mod node;
 mod parent;
 mod runtime;
 mod seat;
+mod sharing;
 mod supervisor;
 mod tally;
 mod tree;

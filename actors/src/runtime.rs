@@ -33,6 +33,7 @@ use crate::{
     child::{AbortOnDrop, Child},
     dispatch::Dispatch,
     node::{Drain, ListRunning, Node},
+    sharing::Waves,
     supervisor::Describe,
     tally::Tally,
     tree::NodeView,
@@ -68,6 +69,7 @@ pub(crate) struct Shared {
     pub limits: Limits,
     pub committed: broadcast::Sender<Arc<Committed>>,
     pub restarts: AtomicU64,
+    pub waves: Waves,
 }
 
 impl Shared {
@@ -127,6 +129,7 @@ impl Runtime {
             limits,
             committed,
             restarts,
+            waves: Waves::default(),
         });
         let (node, _) = Child::start::<(), _>(NODE_MAILBOX, |_, _| Node::new(Arc::clone(&shared)));
         let (dispatch, upkeep) =

@@ -45,7 +45,10 @@ impl Seat {
     pub async fn decide<M: Machine>(&self, machine: M, inputs: Vec<Input>) -> Result<(M, Decided, Time), StoreError> {
         // More threads than cores would finish no sooner, and would crowd out those that answer requests.
         let _core = if self.urgency == Urgency::Bulk { self.shared.cores.acquire().await.ok() } else { None };
-        let (policy, now) = (Arc::clone(&self.policy), Utc::now());
+        let (mut policy, now) = (Arc::clone(&self.policy), Utc::now());
+        if policy.is_one_of_many && machine.is_about_to_collect(now) {
+            Arc::make_mut(&mut policy).wave = Some(self.shared.waves.join(now));
+        }
         match tokio::task::spawn_blocking(move || machine.decide(inputs, now, &policy)).await {
             Ok((machine, decided)) => Ok((machine, decided, now)),
             Err(error) => {

@@ -6,10 +6,11 @@ use actix::{Actor, ActorFutureExt, AsyncContext, Context, WrapFuture};
 use chrono::Utc;
 use sentinel_domain::CallId;
 use sentinel_engine::{Effect, Input, Machine};
+use sentinel_providers::errand::Errand;
 use sentinel_store::StoreError;
 use sentinel_tools::{Handle, Reach, Spawner};
 
-use crate::seat::Seat;
+use crate::{seat::Seat, sharing};
 
 /// A worker's state between turns.
 pub(crate) struct Desk<M> {
@@ -72,10 +73,11 @@ pub(crate) trait Worker: Actor<Context = Context<Self>> {
             if !self.desk().started.insert(call.call_id.clone()) {
                 continue;
             }
+            let errand = sharing::errand(&call, &scope, machine.window_end()).filter(|_| seat.policy.is_one_of_many);
             let reach = Reach { sources: Arc::clone(&seat.shared.sources), spawner: self.desk().spawner.clone() };
             let handle =
                 Handle { investigation_id: seat.id.clone(), context_id: seat.context_id.clone(), scope, reach };
-            let call = async move { handle.call(&call, at).await };
+            let call = Errand::run(errand, async move { handle.call(&call, at).await });
             context.spawn(call.into_actor(self).map(|result, worker, context| {
                 worker.desk().inputs.push(Input::ToolFinished(Box::new(result)));
                 worker.take_turn(context);

@@ -56,6 +56,9 @@ pub enum Event {
     CollectionStarted {
         window: Window,
         reason: Redacted,
+        /// The background sources that it does not ask, because of a storm.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        spared: Vec<crate::evidence::Source>,
     },
     /// The window did not hold the onset. What the superseded call found no longer counts.
     WindowWidened {

@@ -118,6 +118,10 @@ impl Machine for Context {
         };
         self.ledger.effects(&scope, self.brief.window.end)
     }
+
+    fn window_end(&self) -> Time {
+        self.brief.window.end
+    }
 }
 
 fn investigate(turn: &mut Turn<'_, Context>, brief: &Brief, service: &ServiceName) -> Option<Assessment> {

@@ -14,4 +14,4 @@ mod turn;
 pub use context::Context;
 pub use investigation::{Audit, Investigation, RequestState, RequestView, StatusView};
 pub use machine::{Decided, Effect, Input, Machine};
-pub use policy::{Pace, Policy};
+pub use policy::{Pace, Policy, Wave};

@@ -18,6 +18,14 @@ pub trait Machine: Sized + Send + 'static {
     /// Every effect that was asked for and has no recorded result. They follow from the events, so they survive a
     /// restart, and each is safe to repeat.
     fn effects(&self, now: Time, policy: &Policy) -> Vec<Effect>;
+
+    /// Where the window of its Evidence ends.
+    fn window_end(&self) -> Time;
+
+    /// Whether its next decision starts the first collection, or one on schedule.
+    fn is_about_to_collect(&self, _now: Time) -> bool {
+        false
+    }
 }
 
 #[derive(Debug, Clone)]

@@ -21,6 +21,8 @@ pub struct Policy {
     pub pace: Pace,
     /// Whether other alerts are investigated beside this one, from the same sources.
     pub is_one_of_many: bool,
+    /// Set for a decision that [starts a collection](crate::Machine::is_about_to_collect) which nobody asked for.
+    pub wave: Option<Wave>,
     /// The pauses between collections, while the Incident is open and confidence is below `high`.
     pub collect_again_after: Vec<TimeDelta>,
     /// How far before the alert the window reaches. Without it, the window widens until it holds the onset.
@@ -48,6 +50,13 @@ pub enum Pace {
     },
 }
 
+/// Collections that start close together. Their windows all end when it began, so their reads are the same.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Wave {
+    pub began_at: Time,
+    pub is_storm: bool,
+}
+
 impl Policy {
     /// No switch lifts `read_only`.
     pub fn mode_of(&self, service: Option<&ServiceName>) -> Mode {
@@ -62,6 +71,7 @@ impl Policy {
             background: BTreeSet::new(),
             pace,
             is_one_of_many: false,
+            wave: None,
             collect_again_after: [2, 5, 15].map(TimeDelta::minutes).to_vec(),
             lookback: None,
             change_lookback: TimeDelta::hours(24),

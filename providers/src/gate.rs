@@ -3,13 +3,20 @@
 use std::{any::Any, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use futures_util::{FutureExt, future::BoxFuture};
+use futures_util::{FutureExt, TryFutureExt, future::BoxFuture};
 use sentinel_domain::{Failure, FailureKind};
+
+use crate::errand::Errand;
 
 /// Runs requests to one endpoint. The Adapter actor implements it.
 #[async_trait]
 pub trait Gate: Send + Sync {
     async fn run(&self, request: Request) -> Result<Reply, Failure>;
+
+    /// A kept reply to the read with this key, if the caller's [`Errand`] allows it.
+    fn recall(&self, _key: &str) -> Option<Reply> {
+        None
+    }
 
     /// Counts one request against a budget that the nodes of a cluster share, or says how long until it has room.
     /// The provider keeps its own count too, which is all that a lone node needs.
@@ -34,16 +41,32 @@ pub struct Request {
     pub access: Access,
     /// Makes one attempt. The gate may call it again for a read, and drops the future at its deadline.
     pub attempt: Arc<dyn Fn() -> BoxFuture<'static, Result<Reply, Failure>> + Send + Sync>,
+    /// The size of a reply that may be kept for later reads.
+    pub bytes: fn(&Reply) -> Option<usize>,
+}
+
+#[derive(Clone)]
+pub struct Measured<T> {
+    pub value: T,
+    /// As it came over the wire. `None` for a reply that is worth asking for again, such as a partial one.
+    pub bytes: Option<usize>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Access {
-    /// May be retried, and shared with other reads that have the same key while one is in flight.
+    /// May be retried, and shared with other reads that have the same key.
     Read { key: String },
-    /// May be retried, but is never shared: its answer must be newer than the question. It uses reserved capacity.
+    /// May be retried, but is never shared: its answer must be newer than the question.
     FreshRead,
-    /// Attempted once and never shared. It uses reserved capacity.
+    /// Attempted once and never shared.
     Write,
+}
+
+impl Access {
+    /// Whether it may use the capacity that is kept for approvals and rollbacks.
+    pub fn is_reserved(&self, errand: Option<Errand>) -> bool {
+        !matches!(self, Self::Read { .. }) && !matches!(errand, Some(Errand::Proposing(_) | Errand::Routine))
+    }
 }
 
 /// Makes one attempt at once, with no limit. It is for tests of what lies on either side of a gate.
@@ -67,10 +90,32 @@ impl dyn Gate {
         T: Clone + Send + Sync + 'static,
         F: Future<Output = Result<T, Failure>> + Send + 'static,
     {
-        let attempt = Arc::new(move || attempt().map(|reply| reply.map(|value| Arc::new(value) as Reply)).boxed());
-        let reply = self.run(Request { access, attempt }).await?;
-        let reply =
-            reply.downcast().map_err(|_| Failure::new(FailureKind::Permanent, "two kinds of read share a key"))?;
-        Ok(Arc::unwrap_or_clone(reply))
+        self.call_measured(access, move || attempt().map_ok(|value| Measured { value, bytes: None })).await
     }
+
+    /// As [`Self::call`], for a reply that may be kept.
+    pub async fn call_measured<T, F>(
+        &self,
+        access: Access,
+        attempt: impl Fn() -> F + Send + Sync + 'static,
+    ) -> Result<T, Failure>
+    where
+        T: Clone + Send + Sync + 'static,
+        F: Future<Output = Result<Measured<T>, Failure>> + Send + 'static,
+    {
+        let attempt = Arc::new(move || attempt().map_ok(|value| Arc::new(value) as Reply).boxed());
+        let bytes = |reply: &Reply| reply.downcast_ref::<Measured<T>>()?.bytes;
+        let reply = self.run(Request { access, attempt, bytes }).await?;
+        value_of(reply).ok_or_else(|| Failure::new(FailureKind::Permanent, "two kinds of read share a key"))
+    }
+
+    /// For a caller that would otherwise wait for a quota, which a kept reply does not need.
+    pub fn recalled<T: Clone + Send + Sync + 'static>(&self, access: &Access) -> Option<T> {
+        let Access::Read { key } = access else { return None };
+        value_of(self.recall(key)?)
+    }
+}
+
+fn value_of<T: Clone + Send + Sync + 'static>(reply: Reply) -> Option<T> {
+    Some(Arc::unwrap_or_clone(reply.downcast::<Measured<T>>().ok()?).value)
 }

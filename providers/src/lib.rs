@@ -5,6 +5,7 @@ pub mod bundle;
 pub mod capture;
 pub mod changes;
 pub mod datadog;
+pub mod errand;
 pub mod gate;
 pub mod github;
 pub mod http;

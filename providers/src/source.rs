@@ -113,7 +113,7 @@ pub enum Metrics {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Freshness {
-    /// An identical read that is already in flight will do.
+    /// An identical read that is already in flight will do, and so will a reply that the errand allows.
     Shared,
     Fresh,
 }

@@ -1,5 +1,8 @@
 //! Many services that fail at once, each for a cause of its own.
 
+use std::collections::BTreeSet;
+
+use sentinel_domain::tool::{ToolInput, inputs::GetOnCall};
 use serde_json::Value;
 
 use crate::{fleet::*, support::*};
@@ -28,4 +31,33 @@ fn each_incident_rolls_back_its_own_service_and_no_other() {
         assert_eq!(ended["remediation_result"]["outcome"], "mitigated", "{}", ended["remediation_result"]);
     }
     assert_eq!(fleet.effective_patches(), paged.map(|at| (fleet.services[at].clone(), 1)).into());
+}
+
+#[test]
+#[ignore = "needs a real API server"]
+fn incidents_share_telemetry_but_neither_their_audit_nor_an_on_call_check() {
+    const SERVICES: usize = 3;
+    let fleet = Fleet::start(SERVICES);
+    let node = fleet.serve("", &[]);
+    go_live(&node);
+    let rosters = || fleet.pagerduty.server.requests().iter().filter(|it| it.path.ends_with("/oncalls")).count();
+    let at_start = rosters();
+    let waiting = at_once(3 * SERVICES, |at| ask(&fleet, &node, at, at % SERVICES));
+
+    let asked = fleet.datadog.server.requests();
+    let of_telemetry: Vec<_> = asked.iter().filter(|it| it.method == "POST").map(|it| (&it.path, &it.body)).collect();
+    let different: BTreeSet<_> = of_telemetry.iter().collect();
+    assert!(!different.is_empty() && different.len() == of_telemetry.len(), "{of_telemetry:#?}");
+
+    let calls = |status: &Value, tool: &str| {
+        let audit = node.audit(text(&status["id"]));
+        items(&audit["events"])
+            .iter()
+            .filter(|it| it["event"] == "tool_called" && it.to_string().contains(tool))
+            .count()
+    };
+    assert!(waiting.iter().all(|it| calls(it, "observe.query_metrics_range") > 0));
+    let checks: usize = waiting.iter().map(|it| calls(it, GetOnCall::NAME)).sum();
+    let rosters = rosters() - at_start;
+    assert!(checks >= SERVICES && rosters >= checks, "{rosters} reads for {checks} checks");
 }

@@ -46,9 +46,15 @@ impl Breaker {
                 self.state = State::Probing { last: last.clone() };
                 Ok(Pass { is_probe: true })
             }
-            State::Open { last, .. } | State::Probing { last } => {
-                Err(Failure::new(FailureKind::Retryable, format!("not asked, because it keeps failing ({last})")))
-            }
+            State::Open { last, .. } | State::Probing { last } => Err(refusal(last)),
+        }
+    }
+
+    /// Whether a pass that has waited still holds. One that does not needs no giving back.
+    pub fn uphold(&self, pass: Pass) -> Result<(), Failure> {
+        match &self.state {
+            State::Open { last, .. } | State::Probing { last } if !pass.is_probe => Err(refusal(last)),
+            _ => Ok(()),
         }
     }
 
@@ -78,4 +84,8 @@ impl Breaker {
             (_, Some(last)) => State::Open { until: Instant::now() + self.cool_down, last: last.clone() },
         };
     }
+}
+
+fn refusal(last: &Failure) -> Failure {
+    Failure::new(FailureKind::Retryable, format!("not asked, because it keeps failing ({last})"))
 }

@@ -1,6 +1,9 @@
 //! The path of one request: breaker, rate limit, deadline, bounded retry.
 
-use std::cell::{Cell, RefCell};
+use std::{
+    cell::{Cell, RefCell},
+    time::Duration,
+};
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use sentinel_domain::{Failure, FailureKind};
@@ -21,6 +24,8 @@ use crate::{
 };
 
 const RESERVED_CONCURRENCY: usize = 8;
+/// In a storm a late Diagnosis is better than one with a gap of our own making.
+const PATIENCE: Duration = Duration::from_secs(300);
 
 pub(super) struct Lane {
     limits: AdapterLimits,
@@ -66,7 +71,7 @@ impl Lane {
     /// Retry is outermost, so that the breaker and the limit count every attempt. The breaker comes before the limit,
     /// so that a dead endpoint fails at once and uses no quota. The deadline is innermost, so that time spent in our
     /// own queue is never blamed on the endpoint.
-    pub async fn run(&self, request: Request) -> Result<Reply, Failure> {
+    pub async fn run(&self, request: Request, is_patient: bool) -> Result<Reply, Failure> {
         let limits = &self.limits;
         let retries = if request.access == Access::Write { 0 } else { limits.retries };
         let backoff = ExponentialBuilder::new().with_min_delay(limits.backoff).with_max_delay(limits.longest_backoff);
@@ -77,13 +82,16 @@ impl Lane {
             let pass = self.breaker.borrow_mut().admit().map_err(|refusal| last.take().unwrap_or(refusal))?;
             let queue = async {
                 let place = self.under_way.acquire().await;
+                // Those who queued behind an endpoint that has since died must not each find that out for themselves.
+                self.breaker.borrow().uphold(pass)?;
                 self.limiter.ready().await;
-                place
+                Ok(place)
             };
-            let Ok(place) = timeout(limits.deadline, queue).await else {
+            let Ok(place) = timeout(if is_patient { PATIENCE } else { limits.deadline }, queue).await else {
                 self.breaker.borrow_mut().give_back(pass);
                 return Err(Failure::new(FailureKind::RateLimit, "too many of our own requests are waiting for it"));
             };
+            let place = place.map_err(|refusal: Failure| last.take().unwrap_or(refusal))?;
             let outcome = self.attempt(&request).await;
             drop(place);
             self.breaker.borrow_mut().record(pass, outcome.as_ref().err());

@@ -4,7 +4,7 @@ use std::{num::NonZeroU32, time::Duration};
 
 #[derive(Debug, Clone)]
 pub struct AdapterLimits {
-    /// Attempts a second, which is also the burst. A tenth, and at least one, is kept for fresh reads and writes.
+    /// Attempts a second, which is also the burst. A tenth, and at least one, is kept for approvals and rollbacks.
     pub rate: NonZeroU32,
     /// Whether the rate is for a whole cluster, and not for each node.
     pub is_shared: bool,

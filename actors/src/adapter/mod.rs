@@ -5,9 +5,10 @@ mod budgets;
 mod lane;
 mod limiter;
 mod limits;
+mod memory;
+mod sharing;
 
 use std::{
-    collections::HashMap,
     rc::Rc,
     sync::{Arc, Mutex, PoisonError},
     time::Duration,
@@ -18,10 +19,13 @@ use async_trait::async_trait;
 use futures_util::future::join_all;
 pub use limits::AdapterLimits;
 use sentinel_domain::{Failure, FailureKind};
-use sentinel_providers::gate::{Access, Budget, Gate, Reply, Request};
+use sentinel_providers::{
+    errand::Errand,
+    gate::{Budget, Gate, Reply, Request},
+};
 use tokio::sync::oneshot;
 
-use self::{budgets::Budgets, lane::Lane};
+use self::{budgets::Budgets, lane::Lane, memory::Memory, sharing::Sharing};
 use crate::{
     Cluster,
     child::Child,
@@ -37,13 +41,14 @@ const RESERVED_MAILBOX: usize = 128;
 #[derive(Clone, Default)]
 pub struct Adapters {
     endpoints: Arc<Mutex<Vec<Arc<Endpoint>>>>,
+    memory: Memory,
     cluster: Option<Cluster>,
 }
 
 impl Adapters {
     /// For a node of this cluster, whose limits they share.
     pub fn of(cluster: Option<Cluster>) -> Self {
-        Self { endpoints: Arc::default(), cluster }
+        Self { cluster, ..Self::default() }
     }
 
     pub(crate) fn cluster(&self) -> Option<&Cluster> {
@@ -56,9 +61,11 @@ impl Adapters {
         let [ordinary, reserved] =
             [Lane::ordinary, Lane::reserved].map(|lane| Rc::new(lane(&endpoint, limits, cluster)));
         let budgets = cluster.map(|cluster| Budgets::new(&endpoint, cluster));
-        let adapter = Adapter { endpoint, ordinary, reserved, reading: HashMap::new(), shared_reads: 0 };
+        let sharing = Sharing::new(&endpoint, self.memory.clone());
+        let adapter = Adapter { endpoint, ordinary, reserved, sharing: sharing.clone() };
         let (adapter, _) = Child::start::<(), _>(MAILBOX, |_, _| adapter);
-        let endpoint = Arc::new(Endpoint { reserved: adapter.mailbox.sibling(RESERVED_MAILBOX), adapter, budgets });
+        let reserved = adapter.mailbox.sibling(RESERVED_MAILBOX);
+        let endpoint = Arc::new(Endpoint { adapter, reserved, budgets, sharing });
         self.endpoints.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::clone(&endpoint));
         endpoint
     }
@@ -78,14 +85,15 @@ struct Endpoint {
     /// Places that ordinary reads cannot take.
     reserved: Mailbox<Adapter>,
     budgets: Option<Budgets>,
+    sharing: Sharing,
 }
 
 #[async_trait]
 impl Gate for Endpoint {
     async fn run(&self, request: Request) -> Result<Reply, Failure> {
-        let mailbox =
-            if matches!(request.access, Access::Read { .. }) { &self.adapter.mailbox } else { &self.reserved };
-        let answer = mailbox.ask(|caller| Run(request, caller)).await;
+        let errand = Errand::current();
+        let mailbox = if request.access.is_reserved(errand) { &self.reserved } else { &self.adapter.mailbox };
+        let answer = mailbox.ask(|caller| Run(request, errand, caller)).await;
         answer.unwrap_or_else(|_| Err(Failure::new(FailureKind::Retryable, "its adapter has stopped")))
     }
 
@@ -95,6 +103,10 @@ impl Gate for Endpoint {
             None => Ok(()),
         }
     }
+
+    fn recall(&self, key: &str) -> Option<Reply> {
+        self.sharing.recall(key, Errand::current())
+    }
 }
 
 type Caller = oneshot::Sender<Result<Reply, Failure>>;
@@ -102,14 +114,12 @@ type Caller = oneshot::Sender<Result<Reply, Failure>>;
 struct Adapter {
     endpoint: String,
     ordinary: Rc<Lane>,
-    /// For fresh reads and writes, so that an approval never queues behind Evidence or trips over its failures.
+    /// So that an approval never queues behind Evidence or trips over its failures.
     reserved: Rc<Lane>,
-    /// The reads in flight, and who has joined each.
-    reading: HashMap<String, Vec<Caller>>,
-    shared_reads: u64,
+    sharing: Sharing,
 }
 
-struct Run(Request, Caller);
+struct Run(Request, Option<Errand>, Caller);
 
 struct Describe(oneshot::Sender<AdapterView>);
 
@@ -121,23 +131,16 @@ impl Handler<Letter<Run>> for Adapter {
     type Result = ();
 
     /// Sharing comes first, so that a read which joins another costs the endpoint nothing.
-    fn handle(&mut self, Letter { message: Run(request, caller), place }: Letter<Run>, context: &mut Context<Self>) {
-        let key = if let Access::Read { key } = &request.access { Some(key.clone()) } else { None };
-        if let Some(key) = &key {
-            if let Some(joined) = self.reading.get_mut(key) {
-                self.shared_reads += 1;
-                return joined.push(caller);
-            }
-            self.reading.insert(key.clone(), Vec::new());
-        }
-        let lane = Rc::clone(if key.is_some() { &self.ordinary } else { &self.reserved });
-        let run = async move { lane.run(request).await };
-        context.spawn(run.into_actor(self).map(move |outcome, adapter, _| {
+    fn handle(&mut self, letter: Letter<Run>, context: &mut Context<Self>) {
+        let Letter { message: Run(request, errand, caller), place } = letter;
+        let Some(flight) = self.sharing.join(&request, errand, caller) else { return };
+        let is_ordinary = !request.access.is_reserved(errand);
+        let lane = Rc::clone(if is_ordinary { &self.ordinary } else { &self.reserved });
+        let run = async move { lane.run(request, is_ordinary && errand.is_some()).await };
+        context.spawn(run.into_actor(self).map(move |outcome, adapter, context| {
             drop(place);
-            let joined = key.and_then(|key| adapter.reading.remove(&key)).unwrap_or_default();
-            for caller in joined.into_iter().chain([caller]) {
-                // A caller may have crashed meanwhile.
-                let _ = caller.send(outcome.clone());
+            if let Some(kept_for) = adapter.sharing.land(flight, &outcome) {
+                context.run_later(kept_for, |adapter, _| adapter.sharing.expire());
             }
         }));
     }
@@ -156,7 +159,7 @@ impl Handler<Letter<Describe>> for Adapter {
             limiter_waits: waits.iter().map(|it| it.count).sum(),
             limiter_wait_seconds: waits.iter().map(|it| it.time.as_secs_f64()).sum(),
             attempts: self.ordinary.attempts() + self.reserved.attempts(),
-            shared_reads: self.shared_reads,
+            shared_reads: self.sharing.count(),
         });
     }
 }

@@ -4,10 +4,18 @@ use std::{
     time::Duration,
 };
 
-use sentinel_domain::FailureKind::*;
+use chrono::Utc;
+use sentinel_domain::{FailureKind::*, Time};
+use sentinel_providers::{
+    errand::Reuse,
+    gate::{Access, Measured},
+};
 use tokio::time::{Instant, sleep};
 
 use super::*;
+
+const KEPT_FOR: Duration = Duration::from_secs(30);
+const LONG_AGO: Time = Time::UNIX_EPOCH;
 
 /// An endpoint that takes a while, fails as scripted, and then answers with the number of the attempt.
 #[derive(Clone)]
@@ -16,13 +24,14 @@ struct Scripted {
     attempts: Arc<AtomicUsize>,
     script: Arc<Vec<Failure>>,
     takes: Duration,
+    bytes: Option<usize>,
 }
 
 impl Scripted {
     fn new(limits: AdapterLimits, script: &[FailureKind]) -> Self {
         let script = Arc::new(script.iter().map(|kind| Failure::new(*kind, "scripted")).collect());
         let gate = Adapters::default().start("endpoint", &limits);
-        Self { gate, attempts: Arc::default(), script, takes: Duration::from_millis(10) }
+        Self { gate, attempts: Arc::default(), script, takes: Duration::from_millis(10), bytes: Some(100) }
     }
 
     async fn call(&self, access: Access) -> Result<usize, FailureKind> {
@@ -31,10 +40,15 @@ impl Scripted {
             let (number, this) = (this.attempts.fetch_add(1, SeqCst), this.clone());
             async move {
                 sleep(this.takes).await;
-                this.script.get(number).cloned().map_or(Ok(number), Err)
+                this.script.get(number).cloned().map_or(Ok(Measured { value: number, bytes: this.bytes }), Err)
             }
         };
-        self.gate.call(access, attempt).await.map_err(|failure| failure.kind)
+        self.gate.call_measured(access, attempt).await.map_err(|failure| failure.kind)
+    }
+
+    /// For a collection whose window ends then.
+    async fn collect(&self, access: Access, asked_since: Time) -> Result<usize, FailureKind> {
+        Errand::run(Some(Errand::Collecting(Reuse { asked_since, kept_for: KEPT_FOR })), self.call(access)).await
     }
 
     fn attempts(&self) -> usize {
@@ -202,5 +216,124 @@ fn a_provider_that_panics_costs_one_request() {
         let crashed = endpoint.gate.call::<(), _>(read("a"), || async { panic!("asked to") }).await.unwrap_err();
         assert_eq!((crashed.kind, crashed.message.as_str()), (MalformedOutput, "its provider crashed: asked to"));
         assert_eq!(endpoint.call(read("a")).await, Ok(0));
+    });
+}
+
+#[test]
+fn a_kept_reply_serves_only_an_ordinary_read_whose_window_ended_before_it_was_asked_for() {
+    on_paused_clock(async {
+        let endpoint = Scripted::new(no_retry(), &[]);
+        assert_eq!(endpoint.collect(read("a"), LONG_AGO).await, Ok(0));
+        assert_eq!(endpoint.collect(read("a"), LONG_AGO).await, Ok(0));
+        assert_eq!(endpoint.call(read("a")).await, Ok(1));
+        assert_eq!(endpoint.collect(Access::FreshRead, LONG_AGO).await, Ok(2));
+        assert_eq!(endpoint.collect(Access::FreshRead, LONG_AGO).await, Ok(3));
+        assert_eq!(endpoint.collect(read("a"), Utc::now() + Duration::from_secs(1)).await, Ok(4));
+    });
+}
+
+#[test]
+fn neither_a_failure_nor_a_partial_reply_is_kept() {
+    on_paused_clock(async {
+        let endpoint = Scripted { bytes: None, ..Scripted::new(no_retry(), &[Permanent]) };
+        for expected in [Err(Permanent), Ok(1), Ok(2)] {
+            assert_eq!(endpoint.collect(read("a"), LONG_AGO).await, expected);
+        }
+    });
+}
+
+#[test]
+fn the_oldest_kept_reply_makes_room_and_a_huge_one_is_not_kept() {
+    on_paused_clock(async {
+        let endpoint = Scripted { bytes: Some(6 << 20), ..Scripted::new(no_retry(), &[]) };
+        for (key, expected) in [("a", 0), ("b", 1), ("a", 0), ("c", 2), ("b", 1), ("a", 3)] {
+            assert_eq!(endpoint.collect(read(key), LONG_AGO).await, Ok(expected));
+        }
+        let endpoint = Scripted { bytes: Some(9 << 20), ..endpoint };
+        for (key, expected) in [("d", 4), ("d", 5), ("c", 2)] {
+            assert_eq!(endpoint.collect(read(key), LONG_AGO).await, Ok(expected));
+        }
+    });
+}
+
+#[test]
+fn a_kept_reply_is_released_when_it_expires_though_nothing_more_is_asked() {
+    on_paused_clock(async {
+        let gate = Adapters::default().start("endpoint", &no_retry());
+        let attempt = || async { Ok(Measured { value: Arc::new(()), bytes: Some(1) }) };
+        let errand = Errand::Collecting(Reuse { asked_since: LONG_AGO, kept_for: KEPT_FOR });
+        let reply = Errand::run(Some(errand), gate.call_measured(read("a"), attempt)).await.unwrap();
+        sleep(KEPT_FOR - Duration::from_secs(1)).await;
+        assert_eq!(Arc::strong_count(&reply), 2);
+        sleep(Duration::from_secs(2)).await;
+        assert_eq!(Arc::strong_count(&reply), 1);
+    });
+}
+
+#[test]
+fn a_collection_waits_out_our_own_queue_but_not_an_endpoint_that_died_meanwhile() {
+    on_paused_clock(async {
+        let limits = AdapterLimits { rate: NonZeroU32::new(10).unwrap(), ..no_retry() };
+        let endpoint = Scripted::new(limits, &[]);
+        assert!(join_all((0..900).map(|key| endpoint.collect(read(key), LONG_AGO))).await.iter().all(Result::is_ok));
+
+        let (endpoint, start) =
+            (Scripted { takes: Duration::from_secs(3600), ..Scripted::new(no_retry(), &[]) }, Instant::now());
+        assert!(join_all((0..900).map(|key| endpoint.collect(read(key), LONG_AGO))).await.iter().all(Result::is_err));
+        assert!(start.elapsed() < 3 * no_retry().deadline && endpoint.attempts() <= 2 * no_retry().concurrency);
+    });
+}
+
+#[test]
+fn what_every_incident_asks_leaves_the_reserved_lane_to_an_approval() {
+    on_paused_clock(async {
+        let reuse = Reuse { asked_since: LONG_AGO, kept_for: KEPT_FOR };
+        let crowds = [(Errand::Proposing(reuse), Access::FreshRead), (Errand::Routine, Access::Write)];
+        for (errand, access) in crowds {
+            let (endpoint, start) = (Scripted::new(no_retry(), &[]), Instant::now());
+            let crowd = join_all((0..500).map(|_| Errand::run(Some(errand), endpoint.call(access.clone()))));
+            let approval = async {
+                sleep(Duration::from_secs(1)).await;
+                endpoint.call(Access::FreshRead).await.unwrap();
+                endpoint.call(Access::Write).await.unwrap();
+                start.elapsed()
+            };
+            let (crowd, done_after) = tokio::join!(crowd, approval);
+            assert!(crowd.iter().all(Result::is_ok) && done_after < Duration::from_millis(1100));
+            assert_eq!(endpoint.attempts(), 502);
+        }
+    });
+}
+
+#[test]
+fn a_fresh_read_does_not_join_one_in_flight_whatever_its_errand() {
+    on_paused_clock(async {
+        let reuse = Reuse { asked_since: LONG_AGO, kept_for: KEPT_FOR };
+        for errand in [None, Some(Errand::Collecting(reuse)), Some(Errand::Proposing(reuse)), Some(Errand::Routine)] {
+            let endpoint = Scripted::new(no_retry(), &[]);
+            let reads = [read("a"), Access::FreshRead, Access::FreshRead, read("a")];
+            let replies = join_all(reads.map(|access| Errand::run(errand, endpoint.call(access)))).await;
+            assert_eq!((endpoint.attempts(), replies[0]), (3, replies[3]));
+            assert!(replies[0] != replies[1] && replies[1] != replies[2] && replies[2] != replies[0]);
+        }
+    });
+}
+
+#[test]
+fn a_dead_endpoint_with_a_full_mailbox_delays_neither_another_nor_its_own_rollback() {
+    on_paused_clock(async {
+        let adapters = Adapters::default();
+        let [dead, well] = ["dead", "well"]
+            .map(|name| Scripted { gate: adapters.start(name, &no_retry()), ..Scripted::new(no_retry(), &[]) });
+        let stalling = Scripted { takes: Duration::from_secs(3600), ..dead.clone() };
+        let crowd = join_all((0..2 * MAILBOX).map(|key| stalling.collect(read(key), LONG_AGO)));
+        let others = async {
+            sleep(Duration::from_secs(1)).await;
+            let start = Instant::now();
+            assert_eq!(well.collect(read(0), LONG_AGO).await, Ok(0));
+            dead.call(Access::Write).await.unwrap();
+            assert_eq!(start.elapsed(), well.takes + dead.takes);
+        };
+        assert!(tokio::join!(crowd, others).0.iter().all(Result::is_err));
     });
 }

@@ -15,7 +15,7 @@ use sentinel_domain::{
 };
 
 use super::{Collection, Investigation, Response, Stage, timeline};
-use crate::{ledger::Ledger, turn::State};
+use crate::{ledger::Ledger, plan::storm, turn::State};
 
 impl State for Investigation {
     fn apply(&mut self, at: Time, event: &Event) {
@@ -105,9 +105,10 @@ impl Investigation {
 
     fn apply_to_collection(&mut self, at: Time, event: &Event) {
         match event {
-            Event::CollectionStarted { window, .. } => {
+            Event::CollectionStarted { window, spared, .. } => {
                 let next = Collection::new(self.collection.number + 1, at, *window);
                 let last = (mem::replace(&mut self.collection, next), self.ledger.start_collection());
+                self.ledger.findings.gaps.extend(spared.iter().copied().map(storm::spared));
                 self.earlier_responses.extend(self.response.take().filter(|response| response.result().is_some()));
                 let results =
                     self.earlier_responses.iter().filter_map(Response::result).map(|result| &result.citations);

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use sentinel_analysis as analysis;
 use sentinel_domain::{
-    Redacted, Window,
+    Redacted, Time, Window,
     conclusion::{AffectedService, Triage},
     context::{Assessment, Mission},
     event::Event,
@@ -24,18 +24,48 @@ const LOOKBACKS: [TimeDelta; 3] = [TimeDelta::hours(1), TimeDelta::hours(6), Tim
 /// An alert older than this is looked at as if it had fired this long ago, so that a window stays bounded.
 const OLDEST_ALERT: TimeDelta = TimeDelta::hours(24);
 
+/// An alert's age is rounded up to this, so that the windows of one Wave start together too.
+const ALIKE_MINUTES: i64 = 5;
+
+const TOO_EARLY: &str = "what was read with other alerts ended before this one, and did not show its fault";
+
 /// Triage asks each of its questions once, however the window or the onset moves meanwhile.
 const TRIAGE: &str = "triage";
 
 impl Turn<'_> {
     pub(super) fn start_collection(&mut self, reason: impl AsRef<str>) {
-        let window = self.window_back(self.policy.lookback.unwrap_or(LOOKBACKS[0]), self.source_time());
-        self.emit(Event::CollectionStarted { window, reason: Redacted::new(reason) });
+        self.collect_until(self.source_time(), Vec::new(), reason);
+    }
+
+    /// As [`Self::start_collection`], in the Wave if there is one that holds anything new.
+    pub(super) fn collect_with_others(&mut self, reason: &str) {
+        let last = &self.state.collection;
+        let Some(wave) = self.policy.wave.filter(|wave| last.number == 0 || wave.began_at > last.window.end) else {
+            return self.start_collection(reason);
+        };
+        // They take ten requests for each service, which no other service shares and no Diagnosis rests on.
+        let spared = self.policy.background.get(&Source::Monitors).filter(|_| wave.is_storm);
+        self.collect_until(wave.began_at, Vec::from_iter(spared.copied()), reason);
+    }
+
+    fn collect_until(&mut self, end: Time, spared: Vec<Source>, reason: impl AsRef<str>) {
+        let window = self.window_back(self.policy.lookback.unwrap_or(LOOKBACKS[0]), end);
+        self.emit(Event::CollectionStarted { window, reason: Redacted::new(reason), spared });
         self.enter(Phase::Triage);
     }
 
-    fn window_back(&self, lookback: TimeDelta, end: sentinel_domain::Time) -> Window {
-        Window::new(self.state.alert.at.clamp(end - OLDEST_ALERT, end) - lookback, end)
+    fn window_back(&self, lookback: TimeDelta, end: Time) -> Window {
+        let mut age = end - self.state.alert.at.clamp(end - OLDEST_ALERT, end);
+        if self.policy.is_one_of_many {
+            age = TimeDelta::minutes((age.num_minutes() / ALIKE_MINUTES + 1) * ALIKE_MINUTES);
+        }
+        Window::new(end - age - lookback, end)
+    }
+
+    /// Whether it joined a Wave that began before its alert. Such a window can show the fault, but not its absence.
+    fn ends_before_alert(&self) -> bool {
+        let collection = &self.state.collection;
+        self.policy.is_one_of_many && collection.window.end < self.state.alert.at.min(collection.started_at)
     }
 
     pub(super) fn triage(&mut self) -> Option<()> {
@@ -86,6 +116,12 @@ impl Turn<'_> {
         }
 
         let mut affected = analysis::triage::affected(self.state.case());
+        let shows_fault =
+            |it: &AffectedService| !it.citations.is_empty() && alerting.is_none_or(|own| it.service == *own);
+        if self.ends_before_alert() && !affected.iter().any(shows_fault) {
+            self.collect_afresh();
+            return Some(());
+        }
         if let Some(service) = alerting.filter(|_| affected.len() > self.policy.investigators_at_once.get()) {
             storm::keep_related(&mut affected, self.findings(), service);
         }
@@ -103,13 +139,21 @@ impl Turn<'_> {
         Some(())
     }
 
+    fn collect_afresh(&mut self) {
+        let spared = Some(Source::Monitors).filter(|source| storm::is_spared(self.findings(), *source));
+        self.collect_until(self.source_time(), Vec::from_iter(spared), TOO_EARLY);
+    }
+
     /// Follows the leads that Triage turned up. With no investigators to come, the Parent takes the close look too.
     pub(super) fn collect_evidence(&mut self) -> Option<()> {
         let triage = self.state.collection.triage.clone()?;
         let alert = self.state.alert.clone();
         let fans_out = triage.needs_investigators() && !triage.affected.is_empty();
+        // An investigator follows its service's leads beside its scans, so where each starts at once none need wait.
+        let most = self.policy.investigators_at_once.get().min(self.policy.investigators_in_all);
+        let leaves_leads = fans_out && self.policy.is_one_of_many && triage.affected.len() <= most;
         let mut done = true;
-        for AffectedService { service, .. } in &triage.affected {
+        for AffectedService { service, .. } in triage.affected.iter().filter(|_| !leaves_leads) {
             let inquiry =
                 Inquiry { service, alert: &alert, window: triage.window, onset: triage.onset, made_elsewhere: &[] };
             done &= if fans_out { follow_leads(self, &inquiry) } else { look_closely(self, &inquiry) };
@@ -138,6 +182,9 @@ impl Turn<'_> {
 
     pub(super) fn correlate(&mut self) {
         let conclusion = analysis::correlate(self.state.case());
+        if conclusion.all_clear.is_some() && self.ends_before_alert() {
+            return self.collect_afresh();
+        }
         self.emit(Event::Concluded(Box::new(conclusion)));
         self.enter(Phase::ResponseProposal);
     }

@@ -66,6 +66,15 @@ impl Machine for Investigation {
         effects.extend(drafted.map(|response| Effect::LockWorkload(Box::new(response.request.clone()))));
         effects
     }
+
+    fn window_end(&self) -> Time {
+        self.collection.window.end
+    }
+
+    fn is_about_to_collect(&self, now: Time) -> bool {
+        self.phase == Phase::Received
+            || self.timer.is_some_and(|it| it.kind == TimerKind::CollectAgain && it.due <= now)
+    }
 }
 
 impl Turn<'_> {
@@ -112,7 +121,7 @@ impl Turn<'_> {
         if let Pace::Replay { start } = self.policy.pace {
             self.emit(Event::ClockSet { to: start });
         }
-        self.start_collection("the alert arrived");
+        self.collect_with_others("the alert arrived");
     }
 
     fn respond(&mut self) -> Option<()> {
@@ -153,7 +162,7 @@ impl Turn<'_> {
     fn fire(&mut self, kind: TimerKind) {
         self.emit(Event::TimerFired { kind });
         if kind == TimerKind::CollectAgain {
-            self.start_collection("the last collection left the case open");
+            self.collect_with_others("the last collection left the case open");
         }
     }
 }

@@ -9,7 +9,9 @@ use sentinel_domain::{
     Name, Window,
     conclusion::ImplicatedDeploy,
     evidence::Source,
-    finding::{DiffSummary, DirectCommit, LineBlamed, LogPattern, MetricAnomaly, Novelty, StackFrame},
+    finding::{
+        DiffSummary, DirectCommit, LineBlamed, LogPattern, MetricAnomaly, Novelty, StackFrame, VersionComparison,
+    },
     metric::Meaning,
     observation::Resource,
     tool::inputs::{
@@ -19,7 +21,7 @@ use sentinel_domain::{
     },
 };
 
-use super::Inquiry;
+use super::{Inquiry, storm::is_spared};
 use crate::turn::{State, Turn};
 
 const MOST_FRAMES: usize = 2;
@@ -29,7 +31,8 @@ const PROFILE_BASELINE: TimeDelta = TimeDelta::minutes(30);
 
 /// Whether all that the monitoring system was asked has been answered.
 pub(super) fn read_monitors<S: State>(turn: &mut Turn<'_, S>, inquiry: &Inquiry<'_>) -> bool {
-    if !turn.policy.background.contains(&Source::Monitors) || inquiry.alert.service.as_ref() != Some(inquiry.service) {
+    let is_read = turn.policy.background.contains(&Source::Monitors) && !is_spared(turn.findings(), Source::Monitors);
+    if !is_read || inquiry.alert.service.as_ref() != Some(inquiry.service) {
         return true;
     }
     let (service, window, onset) =
@@ -67,12 +70,15 @@ pub(super) fn read_profiles<S: State>(turn: &mut Turn<'_, S>, inquiry: &Inquiry<
     done
 }
 
-/// Whether all that was asked about the service's blamed release, if it has one, has been answered.
-pub(super) fn read_release<S: State>(turn: &mut Turn<'_, S>, inquiry: &Inquiry<'_>) -> bool {
-    if !turn.policy.background.contains(&Source::Repository) {
+/// Whether all that was asked about the service's blamed release, if it has one, has been answered. Until the rest
+/// `is_seen` the blame may move, but someone who was paged is not kept waiting for that once a release fares worse.
+pub(super) fn read_release<S: State>(turn: &mut Turn<'_, S>, inquiry: &Inquiry<'_>, is_seen: bool) -> bool {
+    let findings = turn.findings();
+    let fares_worse = |it: &VersionComparison| it.service == *inquiry.service && it.regression.is_some();
+    let is_ripe = is_seen || (turn.policy.is_one_of_many && findings.all().any(fares_worse));
+    if !turn.policy.background.contains(&Source::Repository) || !is_ripe {
         return true;
     }
-    let findings = turn.findings();
     let case = Case { alert: inquiry.alert, evidence: &findings.evidence, gaps: &findings.gaps, reports: &[] };
     let Some(ImplicatedDeploy { version, previous_version, .. }) = analysis::blamed_deploy(case, inquiry.service)
     else {
@@ -91,7 +97,7 @@ pub(super) fn read_release<S: State>(turn: &mut Turn<'_, S>, inquiry: &Inquiry<'
         let input = CheckDependencyChanges { service: service(), version: release(), previous_version };
         done &= inquiry.ask(turn, input, why("did it change a dependency?"));
     }
-    done & follow_frames(turn, inquiry, &version)
+    done & (is_seen && follow_frames(turn, inquiry, &version))
 }
 
 /// A new error names a line, and the line a commit. Its authors are the ones to ask, as are those of a commit that

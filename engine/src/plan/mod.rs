@@ -67,9 +67,10 @@ impl Inquiry<'_> {
 /// The close look at one service. Gives whether everything has been answered.
 pub(crate) fn look_closely<S: State>(turn: &mut Turn<'_, S>, inquiry: &Inquiry<'_>) -> bool {
     let is_seen = scans::scan_service(turn, inquiry) & follow_leads(turn, inquiry);
-    // Which release is blamed, and when each resource moved, is settled only once the rest is in.
+    // When each resource moved is settled only once the rest is in.
     background::read_monitors(turn, inquiry)
-        & (is_seen && background::read_release(turn, inquiry) & background::read_profiles(turn, inquiry))
+        & background::read_release(turn, inquiry, is_seen)
+        & (is_seen && background::read_profiles(turn, inquiry))
 }
 
 /// A look across all services.

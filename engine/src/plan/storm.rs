@@ -1,10 +1,11 @@
-//! Tells an alert's own fault from those that merely burn at the same time.
+//! What changes when many services fail at once: whose fault is looked into, and which sources are spared.
 
 use std::collections::BTreeSet;
 
 use sentinel_domain::{
-    ServiceName,
+    FailureKind, ServiceName,
     conclusion::AffectedService,
+    evidence::{EvidenceGap, GapReason, Source},
     finding::{CallGraph, MetricAnomaly, WaitsOnCallee},
 };
 
@@ -12,6 +13,20 @@ use crate::ledger::Findings;
 
 /// A scan of all services keeps only so many anomalies. With this many, one of the alerting service may have been cut.
 const CROWD_OF_ANOMALIES: usize = 20;
+/// In the place of a tool's name.
+const SPARED_BY: &str = "storm";
+
+/// The gap for a background source that a collection in a storm does not ask.
+pub(crate) fn spared(source: Source) -> EvidenceGap {
+    let detail =
+        "not asked, because many alerts came at once and its quota is left to telemetry; collect again to read it";
+    let reason = GapReason::Failed(FailureKind::RateLimit);
+    EvidenceGap { source, service: None, reason, detail: detail.into(), tool: SPARED_BY.into() }
+}
+
+pub(crate) fn is_spared(findings: &Findings, source: Source) -> bool {
+    findings.gaps.iter().any(|gap| gap.source == source && gap.tool.as_str() == SPARED_BY)
+}
 
 /// Whether the alerting service shows nothing in a scan that is crowded with others.
 pub(crate) fn may_be_crowded_out(findings: &Findings, alerting: &ServiceName) -> bool {

@@ -16,3 +16,4 @@ mod recovery;
 mod remediation;
 mod simulation;
 mod watch;
+mod waves;

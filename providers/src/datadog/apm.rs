@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sentinel_domain::{
-    ServiceName,
-    evidence::Shortfall,
+    FailureKind, ServiceName,
+    evidence::{GapReason, Shortfall},
     metric::Meaning::{self, ClientLatency, Errors, Latency, Traffic},
     observation::{Reading, Sample, Series},
 };
@@ -19,7 +19,10 @@ use super::{
     tags::Word,
     timeseries::Line,
 };
-use crate::source::{Answer, Metrics};
+use crate::{
+    errand::Errand,
+    source::{Answer, Metrics},
+};
 
 const SERVED: [&str; 16] = [
     "http.server.request",
@@ -52,11 +55,29 @@ type Hits<'a> = Vec<(&'a Word, &'a Line)>;
 
 impl Datadog {
     pub(super) async fn requests(&self, wanted: &Wanted<'_>) -> Answer<Reading<Series>> {
-        let mut reading = Reading::from_iter([]);
         if !wanted.any(&[Latency, ClientLatency, Traffic, Errors]) {
-            return Ok(reading);
+            return Ok(Reading::from_iter([]));
         }
-        let Wanted { scope, window, freshness, .. } = wanted;
+        // Triage has asked about all services, so that reply is at hand. An account may be too large for it, though.
+        if Errand::is_collecting() && wanted.scope.tag().is_some() && !matches!(wanted.metrics, Metrics::Named(_)) {
+            let all = Wanted { scope: self.scope(None)?, metrics: &Metrics::All, ..*wanted };
+            let may_pass = |gap: &Shortfall| !matches!(gap.reason, GapReason::Failed(kind) if !kind.is_transient());
+            match self.requests_among(&all, wanted).await {
+                Ok(reading) if !reading.items.is_empty() && reading.gaps.iter().all(may_pass) => return Ok(reading),
+                Err(failure) if failure.kind.is_transient() && failure.kind != FailureKind::Timeout => {
+                    return Err(failure);
+                }
+                _ => {}
+            }
+        }
+        self.requests_among(wanted, wanted).await
+    }
+
+    /// Sends the queries for `asked`, and takes what is `wanted` out of their replies.
+    async fn requests_among(&self, asked: &Wanted<'_>, wanted: &Wanted<'_>) -> Answer<Reading<Series>> {
+        let mut reading = Reading::<Series>::from_iter([]);
+        let Wanted { scope, window, freshness, .. } = asked;
+        let is_wanted = |tag: &str| scope.tag().is_some() || wanted.scope.tag().is_none_or(|own| own.is(tag));
         let (served, called) = (self.served()?, CALLED.into_iter().filter_map(Word::new).collect::<Vec<_>>());
         let mut stated = BTreeMap::new();
         for entry in self.catalogue.entries() {
@@ -69,7 +90,7 @@ impl Datadog {
         let by_service = format!("{{{}}} by {{service}}", scope.filter());
         let rate = |operation: &Word, of: &str| format!("sum:trace.{operation}.{of}{by_service}.as_rate()");
         let queries: Vec<String> = operations.iter().map(|operation| rate(operation, "hits")).collect();
-        let lines = self.lines_of(&queries, *window, *freshness).await?;
+        let lines = self.lines_within(&queries, *window, *freshness).await?;
         let mut hits: BTreeMap<&str, Hits<'_>> = BTreeMap::new();
         for line in &lines {
             if let Some(tag) = line.tags.value("service") {
@@ -80,7 +101,7 @@ impl Datadog {
         let mut found = Vec::new();
         let mut follow_ups = Vec::new();
         for (tag, hits) in &hits {
-            let service = scope.named(tag);
+            let service = wanted.scope.named(tag);
             let own =
                 busiest(hits, |operation| stated.get(*tag).map_or(served.contains(operation), |it| it == operation));
             let client = busiest(hits, |it| called.contains(it) && own.is_none_or(|(own, _)| own != it));
@@ -88,29 +109,30 @@ impl Datadog {
                 follow_ups.push(FollowUp { tag, service: service.clone(), metric, query, hits });
             };
             if let Some((operation, line)) = own {
-                found.push(series(&service, None, "request_rate", line.samples()));
-                if wanted.any(&[Errors]) {
+                found.extend(is_wanted(tag).then(|| series(&service, None, "request_rate", line.samples())));
+                if asked.any(&[Errors]) {
                     follow("error_ratio".to_owned(), rate(operation, "errors"), Some(line));
                 }
             }
             for (meaning, name, chosen) in [(Latency, "latency", own), (ClientLatency, "client_latency", client)] {
-                if let Some((operation, _)) = chosen.filter(|_| wanted.any(&[meaning])) {
-                    let of = statistic(wanted.metrics, meaning);
+                if let Some((operation, _)) = chosen.filter(|_| asked.any(&[meaning])) {
+                    let of = statistic(asked.metrics, meaning);
                     follow(format!("{name}_{of}"), format!("{of}:trace.{operation}{by_service}"), None);
                 }
             }
         }
         if found.is_empty() && wanted.any(&[Latency, Traffic, Errors]) {
-            reading.gaps.push(scope.nothing("APM metrics", ", or name its span in `operation`"));
+            reading.gaps.push(wanted.scope.nothing("APM metrics", ", or name its span in `operation`"));
         }
 
         let queries = Vec::from_iter(follow_ups.iter().map(|it| it.query.clone()).collect::<BTreeSet<_>>());
-        match self.lines_of(&queries, *window, *freshness).await {
+        match self.lines_within(&queries, *window, *freshness).await {
             Ok(lines) => {
                 let keyed = lines.iter().filter_map(|it| Some(((&*queries[it.query], it.tags.value("service")?), it)));
                 let lines: BTreeMap<_, _> = keyed.collect();
-                found.extend(follow_ups.iter().map(|it| it.series(lines.get(&(&*it.query, it.tag)).copied())));
-                reading.gaps.extend(without_latency(&found));
+                let own = follow_ups.iter().filter(|it| is_wanted(it.tag));
+                found.extend(own.map(|it| it.series(lines.get(&(&*it.query, it.tag)).copied())));
+                reading.gaps.extend(without_latency(&found).into_iter().filter(|_| wanted.any(&[Latency])));
             }
             Err(failure) if !wanted.any(&[Traffic]) => return Err(failure),
             Err(failure) => reading.gaps.push(gap("latency and errors", &failure)),

@@ -9,6 +9,7 @@ use sentinel_domain::{
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use super::search::Meta;
 use crate::http::{Allowance, Dialect, Response};
 
 /// What a part of the API asks of the account and the credential. A refusal does not say, so we do.
@@ -56,6 +57,15 @@ impl Dialect for Needs {
             remaining: response.number("x-ratelimit-remaining")?,
             resets_in: reset(response)?,
         })
+    }
+
+    fn is_whole(&self, response: &Response) -> bool {
+        #[derive(Deserialize)]
+        struct Search {
+            meta: Option<Meta>,
+        }
+        let meta = response.json::<Search>().ok().and_then(|search| search.meta);
+        meta.is_none_or(|meta| matches!(meta.shortfall(false), Ok(None)))
     }
 
     fn failure(&self, response: &Response) -> Option<Failure> {

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use futures_util::future::OptionFuture;
 use sentinel_domain::{
     FailureKind, Name, Time, Window,
     evidence::Shortfall,
@@ -13,7 +14,7 @@ use sentinel_domain::{
 };
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::time::Instant;
+use tokio::{join, time::Instant};
 
 use super::{
     Datadog, PATIENCE,
@@ -26,10 +27,13 @@ use super::{
     tags::{Scope, Tags, Word},
 };
 use crate::{
+    errand::Errand,
     http::{Call, Reply},
     recent::Recent,
     source::{Answer, LogSource, Question},
 };
+
+const MOST_SEARCHES: u64 = 6;
 
 type Found = Arc<Reply<Page<Log>>>;
 pub(super) type Pages = Recent<(Kind, Order, Window), Found>;
@@ -64,10 +68,19 @@ impl LogSource for Datadog {
         let (scope, window) = (self.scope(question.service.as_ref())?, question.window);
         let mut plan = Plan { datadog: self, scope: &scope, window, by: Instant::now() + PATIENCE, gaps: Vec::new() };
 
-        let trouble = plan.search(Kind::Trouble, NewestFirst, true).await?;
+        // The rest is always read. It waits its turn only if the quota may not last for the searches that matter more.
+        let (is_roomy, mut beside) = (self.logs.room(plan.by) >= MOST_SEARCHES, Plan { gaps: Vec::new(), ..plan });
+        let rest = (is_roomy && Errand::is_collecting()).then(|| beside.search(Kind::Rest, NewestFirst, false));
+        let (trouble, rest) = join!(plan.search(Kind::Trouble, NewestFirst, true), OptionFuture::from(rest));
+        let trouble = trouble?;
+        beside.gaps.into_iter().for_each(|gap| note(&mut plan.gaps, gap));
         let is_crowded = trouble.is_cut();
         let first_errors = plan.search_if(is_crowded, Kind::Errors, OldestFirst).await;
-        let last_rest = match plan.search(Kind::Rest, NewestFirst, false).await {
+        let rest = match rest {
+            Some(rest) => rest,
+            None => plan.search(Kind::Rest, NewestFirst, false).await,
+        };
+        let last_rest = match rest {
             Err(failure) if trouble.logs().next().is_none() => return Err(failure),
             page => plan.keep(page),
         };

@@ -13,7 +13,7 @@ use super::{
     metrics::{Wanted, series},
     timeseries::Line,
 };
-use crate::source::Answer;
+use crate::{errand::Errand, source::Answer};
 
 const NANOCORE: f64 = 1e-9;
 
@@ -57,13 +57,16 @@ impl Datadog {
     /// A series for each pod of one service. Across all services, whose pods would not fit in a reply, their mean.
     pub(super) async fn pods(&self, wanted: &Wanted<'_>) -> Answer<Vec<Series>> {
         let recipes = || RECIPES.iter().filter(|recipe| wanted.any(&[recipe.meaning]));
-        let mut metrics: Vec<&str> = recipes().flat_map(|it| [Some(it.of), it.limit()]).flatten().collect();
+        // Each tool of a collection wants some of them, and one request for all does for each.
+        let asks_all = Errand::is_collecting() && recipes().next().is_some();
+        let asked = RECIPES.iter().filter(|recipe| asks_all || wanted.any(&[recipe.meaning]));
+        let mut metrics: Vec<&str> = asked.flat_map(|it| [Some(it.of), it.limit()]).flatten().collect();
         metrics.sort_unstable();
         metrics.dedup();
         let (filter, pod) = (wanted.scope.filter(), if wanted.scope.tag().is_some() { ",pod_name" } else { "" });
         let query = |metric| format!("avg:kubernetes.{metric}{{{filter}}} by {{service{pod},kube_container_name}}");
         let queries: Vec<String> = metrics.iter().map(query).collect();
-        let lines = self.lines_of(&queries, wanted.window, wanted.freshness).await?;
+        let lines = self.lines_within(&queries, wanted.window, wanted.freshness).await?;
 
         let mut pods: BTreeMap<(ServiceName, Option<Name>), Pod<'_>> = BTreeMap::new();
         for line in &lines {

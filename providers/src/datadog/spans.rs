@@ -27,6 +27,7 @@ use super::{
     tags::{Scope, Tags, Word, any_of},
 };
 use crate::{
+    errand::Errand,
     http::{Call, Reply},
     source::{Answer, Question, TraceSource},
 };
@@ -76,6 +77,11 @@ impl TraceSource for Datadog {
         let (scope, window) = (self.scope(question.service.as_ref())?, question.window);
         let by = Instant::now() + PATIENCE;
         let Some(tag) = scope.tag() else {
+            // Which searches are made depends on the quota that is left, so a second sample might share none of them.
+            let is_sound = |it: &Reading<Span>| !it.gaps.iter().any(|gap| matches!(gap.reason, GapReason::Failed(_)));
+            if let Some(same) = self.recent_spans.get(&window).filter(|it| Errand::is_collecting() && is_sound(it)) {
+                return Ok(same);
+            }
             let reading = self.sample_spans(&scope, window, by).await?;
             self.recent_spans.keep(window, reading.clone());
             return Ok(reading);

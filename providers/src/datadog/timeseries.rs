@@ -7,13 +7,16 @@ use sentinel_domain::{Failure, FailureKind, Time, Window, observation::Sample};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Datadog, dialect::nullable, tags::Tags};
+use super::{Datadog, dialect::nullable, search::moved, tags::Tags};
 use crate::{
+    errand::Errand,
     http::Call,
     source::{Answer, Freshness},
 };
 
 const MOST_POINTS: i64 = 360;
+/// Each has the shortest step, as every window within it has.
+const COMMON_LENGTHS: [TimeDelta; 2] = [TimeDelta::hours(2), TimeDelta::hours(6)];
 const STEPS_IN_MINUTES: [i64; 8] = [1, 2, 5, 10, 30, 60, 240, 1440];
 
 /// One group of one query. It has no point where Datadog has null.
@@ -103,6 +106,22 @@ impl Datadog {
         self.formulas(&named.collect::<Vec<_>>(), &[], window, freshness).await
     }
 
+    /// As [`Self::lines_of`], for queries whose points do not depend on the window. A collection asks about several
+    /// windows that end together, and one reply does for them all.
+    pub(super) async fn lines_within(
+        &self,
+        queries: &[String],
+        window: Window,
+        freshness: Freshness,
+    ) -> Answer<Vec<Line>> {
+        let common = COMMON_LENGTHS.into_iter().find(|length| window.length() <= *length && Errand::is_collecting());
+        let asked = common.map_or(window, |length| Window::new(moved(window.end, -length), window.end));
+        let mut lines = self.lines_of(queries, asked, freshness).await?;
+        lines.iter_mut().for_each(|line| line.points.retain(|point| window.contains(point.end)));
+        lines.retain(|line| !line.points.is_empty());
+        Ok(lines)
+    }
+
     /// Without formulas, each named query stands for itself.
     pub(super) async fn formulas(
         &self,
@@ -180,7 +199,8 @@ fn buckets(times: &[f64], asked: TimeDelta, window: Window) -> Answer<Vec<Option
     let starts = starts.ok_or_else(|| malformed("its times are not in order"))?;
     let gaps: Vec<TimeDelta> = starts.windows(2).map(|pair| pair[1] - pair[0]).collect();
     let widest = gaps.iter().min().filter(|_| starts.len() >= FEWEST_TO_TELL).map_or(asked, |least| asked.max(*least));
-    let now = Utc::now();
+    // A kept reply is no fuller for being read later.
+    let now = Errand::current().and_then(Errand::reuse).map_or_else(Utc::now, |reuse| reuse.asked_since);
     let bucket = |(at, start): (usize, &Time)| {
         let width = gaps.get(at).or(gaps.last()).map_or(widest, |gap| widest.min(*gap));
         let end = start.checked_add_signed(width)?;

@@ -45,6 +45,10 @@ impl GitHub {
         // Unpaged, it ends with the newest commit and holds up to 250. Pages would begin with the oldest.
         let reply = self.rest.json::<Comparison>(repository.get(&["compare", &format!("{base}...{head}")])).await?;
         let Comparison { total_commits, commits } = &reply.body;
+        // The search for each one's pull request needs its parents.
+        for commit in commits.iter().filter(|commit| !commit.parents.is_empty()) {
+            self.commits.keep((repository.name.clone(), commit.sha.to_string()), commit.clone());
+        }
         let mut found = commits.iter().rev().map(|it| it.observed(repository)).collect::<Answer<Reading<_>>>()?;
         found.truncated = *total_commits > commits.len();
 

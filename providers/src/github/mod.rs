@@ -147,11 +147,13 @@ impl Provider for GitHub {
 #[async_trait]
 impl CodeSource for GitHub {
     async fn commits(&self, service: &ServiceName, version: &Name, previous: Option<&Name>) -> Answer<Reading<Commit>> {
-        let (repository, head) = self.locate(service, version).await?;
         let Some(previous) = previous else {
+            let (repository, head) = self.locate(service, version).await?;
             return Ok(Reading::from_iter([self.known_commit(&repository, &head).await?.observed(&repository)?]));
         };
-        let base = self.release(&repository, previous).await?.sha;
+        let repository = self.home_of(service)?;
+        let (head, base) = tokio::join!(self.release(&repository, version), self.release(&repository, previous));
+        let (head, base) = (head?.sha, base?.sha);
         self.commits_between(&repository, &base, &head).await
     }
 

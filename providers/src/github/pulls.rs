@@ -1,5 +1,6 @@
 //! The pull request that brought a commit, and the commits that would have to be reverted to undo it.
 
+use futures_util::future::{OptionFuture, join};
 use sentinel_domain::{
     Name,
     observation::{FileDiff, PullRequest, Reading},
@@ -13,13 +14,17 @@ use super::{
     repository::Repository,
     wire,
 };
-use crate::source::Answer;
+use crate::{errand::Errand, source::Answer};
 
 const MOST_PULL_PAGES: usize = 3;
 
 impl GitHub {
     pub(super) async fn merged_by(&self, repository: &Repository, sha: &Name) -> Answer<Option<PullRequest>> {
-        let mut merged = self.merged_pulls(repository, checked_sha(sha)?).await?;
+        // Whether its parent came with the same pull request is asked next, and that reply is kept.
+        let known = self.commits.get(&(repository.name.clone(), sha.to_string())).filter(|_| Errand::is_collecting());
+        let parent = known.as_ref().filter(|it| it.parents.len() == 1).map(|it| &it.parents[0].sha);
+        let ahead = OptionFuture::from(parent.map(|parent| self.merged_pulls(repository, parent)));
+        let mut merged = join(self.merged_pulls(repository, checked_sha(sha)?), ahead).await.0?;
         // A fork lists the pull requests of its parent, whose numbers mean others here.
         let is_in =
             |pull: &wire::Pull, name: &str| pull.home().is_none_or(|it| it.full_name.eq_ignore_ascii_case(name));

@@ -24,7 +24,8 @@ use super::{
     response::LONGEST_PAUSE,
 };
 use crate::{
-    gate::{Access, Gate},
+    errand::Errand,
+    gate::{Access, Gate, Measured},
     source::{Answer, Freshness},
 };
 
@@ -42,6 +43,11 @@ pub trait Dialect: Send + Sync + 'static {
 
     fn allowance(&self, _response: &Response) -> Option<Allowance> {
         None
+    }
+
+    /// Whether a success holds all that was asked for. Only such a reply is kept for later reads.
+    fn is_whole(&self, _response: &Response) -> bool {
+        true
     }
 
     /// The failure that a reply stands for, be it in the status or inside a 200. If a rate limit has `retry_after`,
@@ -159,8 +165,11 @@ impl Api {
                 Access::Read { key: Digest::of(&(question, keys.digest())).to_string() }
             }
         };
-        let reserved = !matches!(access, Access::Read { .. });
-        let patience = self.patience.filter(|_| !reserved);
+        if let Some(kept) = self.gate.recalled(&access) {
+            return Ok(kept);
+        }
+        let reserved = access.is_reserved(Errand::current());
+        let patience = self.patience.filter(|_| matches!(access, Access::Read { .. }));
         let deadline = Instant::now() + patience.unwrap_or(LONGEST_WAIT);
         let is_in_time = |pause: Duration| pause <= deadline.saturating_duration_since(Instant::now());
 
@@ -170,8 +179,12 @@ impl Api {
             async move {
                 api.draw(reserved).await.map_err(|held| not_sent(&held))?;
                 let response = api.exchange(&call, &keys, url).await?;
-                let judged = tokio::task::spawn_blocking(move || api.judge(response, absent)).await;
-                judged.map_err(|_| Failure::new(FailureKind::MalformedOutput, "the reply could not be read"))?
+                let judged = tokio::task::spawn_blocking(move || {
+                    let bytes =
+                        (response.is_success() && api.dialect.is_whole(&response)).then_some(response.body.len());
+                    api.judge(response, absent).map(|value| Measured { value, bytes })
+                });
+                judged.await.map_err(|_| Failure::new(FailureKind::MalformedOutput, "the reply could not be read"))?
             }
         };
         let mut may_return = patience.is_some();
@@ -182,7 +195,7 @@ impl Api {
                 Err(held) => tokio::time::sleep(held.pause).await,
                 Ok(()) => {}
             }
-            match self.gate.call(access.clone(), attempt.clone()).await {
+            match self.gate.call_measured(access.clone(), attempt.clone()).await {
                 Err(Failure { kind: FailureKind::RateLimit, retry_after: Some(pause), .. })
                     if may_return && is_in_time(pause) =>
                 {

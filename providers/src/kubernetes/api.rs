@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::{Cluster, Connection};
 use crate::{
-    gate::Access,
+    gate::{Access, Measured},
     source::{Answer, Freshness},
 };
 
@@ -44,10 +44,13 @@ impl Cluster {
             async move {
                 let (connection, call, read) = &*shared;
                 let response = tokio::time::timeout(connection.deadline, exchange(connection, call)).await;
-                read(response.map_err(|_| timed_out())??)
+                let response = response.map_err(|_| timed_out())??;
+                // An expired list must be asked for again.
+                let bytes = (response.status != StatusCode::GONE).then_some(response.body.len());
+                read(response).map(|value| Measured { value, bytes })
             }
         };
-        self.gate.call(access, attempt).await
+        self.gate.call_measured(access, attempt).await
     }
 
     /// Every read of one path must use the same `read`, since they may share its result.

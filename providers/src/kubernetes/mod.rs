@@ -18,7 +18,7 @@ mod path;
 mod preflight;
 mod rollout;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use futures_util::future::join_all;
@@ -36,17 +36,26 @@ pub use self::{
     connection::{Connection, ConnectionError, Credentials},
     inventory::Resident,
 };
-use crate::source::{Answer, ChangeSource, ClusterSource, History, LogSource, Provider, Question};
+use crate::{
+    errand::Errand,
+    recent::Recent,
+    source::{Answer, ChangeSource, ClusterSource, Freshness, History, LogSource, Provider, Question},
+};
+
+/// How long the checks of a proposal go by the read that found its target.
+const PROPOSAL: Duration = Duration::from_secs(2);
 
 pub struct Kubernetes {
     clusters: Vec<Cluster>,
     directory: Directory,
+    /// By namespace and name. No snapshot and no stored patch is made from these.
+    proposed: Recent<(Name, Name), Rollout>,
 }
 
 impl Kubernetes {
     /// The clusters' names must differ.
     pub fn new(clusters: Vec<Cluster>) -> Self {
-        Self { clusters, directory: Directory::default() }
+        Self { clusters, directory: Directory::default(), proposed: Recent::lasting(PROPOSAL) }
     }
 
     /// Has the catalogue say where each service's workload is, and which environment is ours.
@@ -74,6 +83,12 @@ impl Kubernetes {
         }
         let lists = |cluster: &Cluster| cluster.services.contains(service);
         lists(cluster) || (cluster.services.is_empty() && !self.clusters.iter().any(lists))
+    }
+
+    fn just_read(&self, workload: &Workload) -> Option<Rollout> {
+        let rollout = self.proposed.get(&(workload.namespace.clone(), workload.name.clone()))?;
+        let is_it = rollout.cluster == workload.cluster && rollout.deployment.uid() == Some(&*workload.uid);
+        (is_it && Errand::is_proposing()).then_some(rollout)
     }
 
     fn home_of(&self, workload: &Workload) -> Answer<&Cluster> {
@@ -139,10 +154,21 @@ impl ClusterSource for Kubernetes {
 
     async fn rollout(&self, service: &ServiceName, namespace: Option<&Name>) -> Answer<Option<Rollout>> {
         let namespace = self.directory.namespace_of(Some(service)).or(namespace);
-        rollout::of_service(&self.candidates(Some(service), namespace)?, &self.directory, service, namespace).await
+        // Nothing is decided on what a collection reads, and it must not use up the capacity that rollbacks have.
+        let freshness = if Errand::is_collecting() { Freshness::Shared } else { Freshness::Fresh };
+        let clusters = self.candidates(Some(service), namespace)?;
+        let found = rollout::of_service(&clusters, &self.directory, service, namespace, freshness).await?;
+        if let Some(rollout) = found.as_ref().filter(|_| Errand::is_proposing()) {
+            let (namespace, name) = (rollout.deployment.namespace().unwrap_or_default(), rollout.deployment.name());
+            self.proposed.keep((namespace.into(), name.into()), rollout.clone());
+        }
+        Ok(found)
     }
 
     async fn workload(&self, workload: &Workload) -> Answer<Option<Rollout>> {
+        if let Some(rollout) = self.just_read(workload) {
+            return Ok(Some(rollout));
+        }
         rollout::of_workload(self.home_of(workload)?, &self.directory, workload).await
     }
 
@@ -155,11 +181,16 @@ impl ClusterSource for Kubernetes {
     }
 
     async fn dry_run(&self, patch: &GuardedPatch) -> Answer<PatchReply> {
-        patch::send(self.home_of(&patch.workload)?, patch, patch::Effect::DryRun).await
+        let known = self.just_read(&patch.workload).map(|rollout| rollout.deployment);
+        let reply = patch::send(self.home_of(&patch.workload)?, patch, patch::Effect::DryRun, known).await;
+        if !matches!(reply, Ok(PatchReply::Applied)) {
+            self.proposed.forget(&(patch.workload.namespace.clone(), patch.workload.name.clone()));
+        }
+        reply
     }
 
     async fn patch(&self, patch: &GuardedPatch) -> Answer<PatchReply> {
-        patch::send(self.home_of(&patch.workload)?, patch, patch::Effect::Stored).await
+        patch::send(self.home_of(&patch.workload)?, patch, patch::Effect::Stored, None).await
     }
 }
 

@@ -1,9 +1,11 @@
 //! The guarded patch, its dry run, and the question whether we may send it.
 
+use std::sync::Arc;
+
 use http::{Method, StatusCode};
 use sentinel_domain::{
     Failure, FailureKind,
-    observation::{GuardedPatch, IDEMPOTENCY_ANNOTATION, PatchReply},
+    observation::{GuardedPatch, IDEMPOTENCY_ANNOTATION, KubeObject, PatchReply},
     remediation::Workload,
 };
 use serde_json::{Value, json};
@@ -43,10 +45,16 @@ pub async fn is_allowed(cluster: &Cluster, workload: &Workload) -> Answer<bool> 
     cluster.call(Access::FreshRead, call, read).await
 }
 
-pub async fn send(cluster: &Cluster, patch: &GuardedPatch, effect: Effect) -> Answer<PatchReply> {
+/// `known` is the Deployment, if it was just read.
+pub async fn send(
+    cluster: &Cluster,
+    patch: &GuardedPatch,
+    effect: Effect,
+    known: Option<Arc<KubeObject>>,
+) -> Answer<PatchReply> {
     let workload = &patch.workload;
     // A JSON patch cannot add to a map that may be absent, so it has to be written for one case or the other.
-    let deployment = rollout::deployment(cluster, workload).await?;
+    let deployment = if known.is_some() { known } else { rollout::deployment(cluster, workload).await? };
     let deployment =
         deployment.ok_or_else(|| Failure::new(FailureKind::Permanent, format!("there is no Deployment {workload}")))?;
     let operations = operations(patch, deployment.at("/metadata/annotations").is_object());

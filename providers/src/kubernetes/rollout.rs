@@ -1,4 +1,4 @@
-//! A Deployment and its history, on fresh reads. A rollback is decided on these, so they are whole or they fail.
+//! A Deployment and its history, which a rollback is decided on. So they are whole or they fail.
 
 use std::sync::Arc;
 
@@ -16,7 +16,10 @@ use super::{
     list::{List, object},
     path::{DEPLOYMENT, REPLICA_SET},
 };
-use crate::source::{Answer, Freshness::Fresh};
+use crate::source::{
+    Answer,
+    Freshness::{self, Fresh},
+};
 
 const MAX_LABEL_CHARS: usize = 63;
 
@@ -26,18 +29,19 @@ pub async fn of_service(
     directory: &Directory,
     service: &ServiceName,
     namespace: Option<&Name>,
+    freshness: Freshness,
 ) -> Answer<Option<Rollout>> {
     let selectors: Vec<_> = directory.searches(service).into_iter().filter_map(selector).collect();
     if selectors.is_empty() {
         return Ok(None);
     }
-    let scopes = try_join_all(clusters.iter().map(|cluster| cluster.scope(namespace, Fresh))).await?;
+    let scopes = try_join_all(clusters.iter().map(|cluster| cluster.scope(namespace, freshness))).await?;
     for (parameter, selector) in &selectors {
         let mut searches = Vec::new();
         for (&cluster, scope) in clusters.iter().zip(&scopes) {
             for namespace in &scope.namespaces {
                 let selector = Some((*parameter, selector.as_str()));
-                let list = List { kind: DEPLOYMENT, namespace: namespace.as_deref(), selector, freshness: Fresh };
+                let list = List { kind: DEPLOYMENT, namespace: namespace.as_deref(), selector, freshness };
                 searches.push(async move { list.read_whole(cluster).await.map(|found| (cluster, found)) });
             }
         }
@@ -48,7 +52,7 @@ pub async fn of_service(
         }
         match found.as_slice() {
             [] => {}
-            [(cluster, deployment)] => return history(cluster, deployment.clone()).await.map(Some),
+            [(cluster, deployment)] => return history(cluster, deployment.clone(), freshness).await.map(Some),
             [first, second, ..] => return Err(ambiguous(service, [first, second])),
         }
     }
@@ -93,7 +97,7 @@ pub async fn of_workload(cluster: &Cluster, directory: &Directory, workload: &Wo
         let message = format!("Deployment {workload} is labelled as environment {other}, which is not ours");
         return Err(Failure::new(FailureKind::Permanent, message));
     }
-    history(cluster, deployment).await.map(Some)
+    history(cluster, deployment, Fresh).await.map(Some)
 }
 
 /// Only the API server's own 404 means that it is gone. A proxy's says nothing about it.
@@ -108,13 +112,13 @@ pub async fn deployment(cluster: &Cluster, workload: &Workload) -> Answer<Option
     read.await
 }
 
-async fn history(cluster: &Cluster, deployment: Arc<KubeObject>) -> Answer<Rollout> {
+async fn history(cluster: &Cluster, deployment: Arc<KubeObject>, freshness: Freshness) -> Answer<Rollout> {
     // The labels only shorten the list. Ownership decides.
     let labels = deployment.at("/spec/selector/matchLabels").as_object().into_iter().flatten();
     let labels: Vec<_> = labels.filter_map(|(label, value)| Some(format!("{label}={}", value.as_str()?))).collect();
     let labels = labels.join(",");
     let selector = (!labels.is_empty()).then_some(("labelSelector", labels.as_str()));
-    let list = List { kind: REPLICA_SET, namespace: deployment.namespace(), selector, freshness: Fresh };
+    let list = List { kind: REPLICA_SET, namespace: deployment.namespace(), selector, freshness };
     let mut replica_sets = list.read_whole(cluster).await?;
     replica_sets.retain(|replica_set| replica_set.is_owned_by(&deployment));
     Ok(Rollout { cluster: cluster.name.clone(), deployment, replica_sets })

@@ -93,18 +93,7 @@ impl Fleet {
 
     /// A node's variables, but for those of its store.
     pub fn environment(&self) -> Vec<(&'static str, &'static str)> {
-        vec![
-            ("SENTINEL_API_TOKEN", OPERATOR),
-            ("PAGERDUTY_WEBHOOK_SECRET", WEBHOOK_SECRET),
-            ("PAGERDUTY_API_KEY", pagerduty::API_KEY),
-            ("PAGERDUTY_FROM", pagerduty::FROM),
-            ("DD_API_KEY", Datadog::API_KEY),
-            ("DD_APP_KEY", Datadog::APP_KEY),
-            ("GITHUB_TOKEN", github::TOKEN),
-            ("SLACK_BOT_TOKEN", slack::BOT_TOKEN),
-            ("SLACK_SIGNING_SECRET", slack::SIGNING_SECRET),
-            ("SLACK_CHANNEL", "#incidents"),
-        ]
+        keys()
     }
 
     /// A node's configuration. It ends inside `[rollback]`, so further keys of that table may follow, and then tables.
@@ -176,6 +165,22 @@ impl Fleet {
     pub fn effective_patches(&self) -> BTreeMap<String, usize> {
         self.workloads.effective_patches()
     }
+}
+
+/// What a node needs to be let in by the stand-ins, and to let in our own requests.
+pub fn keys() -> Vec<(&'static str, &'static str)> {
+    vec![
+        ("SENTINEL_API_TOKEN", OPERATOR),
+        ("PAGERDUTY_WEBHOOK_SECRET", WEBHOOK_SECRET),
+        ("PAGERDUTY_API_KEY", pagerduty::API_KEY),
+        ("PAGERDUTY_FROM", pagerduty::FROM),
+        ("DD_API_KEY", Datadog::API_KEY),
+        ("DD_APP_KEY", Datadog::APP_KEY),
+        ("GITHUB_TOKEN", github::TOKEN),
+        ("SLACK_BOT_TOKEN", slack::BOT_TOKEN),
+        ("SLACK_SIGNING_SECRET", slack::SIGNING_SECRET),
+        ("SLACK_CHANNEL", "#incidents"),
+    ]
 }
 
 /// Switches the node's store to `live` mode, and gives a personal token of [`ON_CALL`].

@@ -1,0 +1,61 @@
+//! Collections that join a Wave, so as to ask what others ask.
+
+use chrono::TimeDelta;
+use sentinel_domain::{
+    Window, conclusion::Confidence, event::Event, evidence::Source, tool::inputs::QueryMetricsRange,
+};
+use sentinel_engine::{Pace, Wave};
+
+use crate::simulation::*;
+
+/// The golden incident, whose alert comes so long after the Wave began.
+fn joining(after: TimeDelta, is_storm: bool) -> Simulation {
+    let mut simulation = Simulation::new("golden_path");
+    simulation.policy.pace = Pace::Live;
+    simulation.policy.is_one_of_many = true;
+    simulation.policy.background = [Source::Monitors].into();
+    simulation.policy.wave = Some(Wave { began_at: simulation.now - after, is_storm });
+    simulation
+}
+
+fn windows(simulation: &Simulation) -> Vec<Window> {
+    let window = |event: &Event| if let Event::CollectionStarted { window, .. } = event { Some(*window) } else { None };
+    simulation.events().filter_map(window).collect()
+}
+
+#[test]
+fn alerts_of_one_wave_ask_about_one_window_and_get_the_diagnosis_of_a_lone_alert() {
+    let first = joining(TimeDelta::seconds(5), false).started();
+    let mut later = joining(TimeDelta::seconds(5), false);
+    later.now += TimeDelta::seconds(9);
+    let later = later.started();
+
+    assert_eq!(windows(&first), windows(&later));
+    assert_eq!(later.inputs::<QueryMetricsRange>()[0].focus.window.end, first.now - TimeDelta::seconds(5));
+    let (view, alone) = (later.view(), Simulation::waiting().view());
+    assert_eq!((view.confidence, &view.suspects[0].subject), (Some(Confidence::High), &alone.suspects[0].subject));
+}
+
+#[test]
+fn a_window_that_ends_before_the_fault_is_not_taken_for_health() {
+    let simulation = joining(TimeDelta::minutes(30), false).started();
+    let ends: Vec<_> = windows(&simulation).iter().map(|window| window.end).collect();
+    assert_eq!(ends, [simulation.now - TimeDelta::minutes(30), simulation.now]);
+    assert_eq!(simulation.view().confidence, Some(Confidence::High));
+}
+
+#[test]
+fn a_storm_leaves_the_monitors_unread_and_says_so_without_losing_confidence() {
+    // The replay has no monitors, so each question to them leaves a gap that names its tool.
+    let asked = |simulation: &Simulation| -> Vec<_> {
+        let gaps = simulation.view().evidence_gaps.into_iter();
+        gaps.filter(|gap| gap.source == Source::Monitors).map(|gap| gap.tool.to_string()).collect()
+    };
+    let calm = asked(&joining(TimeDelta::zero(), false).started());
+    assert!(!calm.is_empty() && calm.iter().all(|tool| tool.starts_with("observe.")), "{calm:?}");
+
+    let mut storm = joining(TimeDelta::zero(), true).started();
+    storm.crash();
+    assert_eq!(asked(&storm), ["storm"]);
+    assert_eq!(storm.view().confidence, Some(Confidence::High));
+}
