@@ -26,10 +26,11 @@ const LEEWAY: Duration = Duration::from_millis(300);
 const RUNS: usize = 5;
 
 /// The longest chain of requests in which each needs the reply to the one before: words that tell the request, and
-/// what it needs. `docs/benchmarks.md` sets the shorter chains beside it.
-const CHAIN: [(&[&str], &str); 10] = [
+/// what it needs.
+const CHAIN: [(&[&str], &str); 11] = [
     (&["/query/timeseries", ".hits"], "the alert"),
     (&["/query/timeseries", "p95:"], "the operations that have hits"),
+    (&["/spans/events/search"], "a window that holds the onset"),
     (&["payment-service/commits/tags/v2.15.0"], "which services are affected"),
     (&["payment-service/compare/", "6033c9ba"], "the release's sha"),
     (&["/commits/0ad93057", "/pulls"], "the commits that it shipped"),

@@ -74,11 +74,13 @@ impl Turn<'_> {
         let reason = format!("see whether Slack user {} is on call", press.user);
         let roster = self.ask_once(&key, &reason, |_| GetOnCall { incident: incident.clone() })?;
         let approvers = self.findings().of::<OnCall>(&roster).map(|(_, it)| it.users.clone()).unwrap_or_default();
-        let members = self.ask_once(&key, &reason, |_| FindApproversInSlack { incident, approvers })?;
+        let members =
+            self.ask_once(&key, &reason, |_| FindApproversInSlack { incident, approvers: approvers.clone() })?;
 
         let found = self.findings().of::<ApproversInChat>(&members).map_or(&[][..], |(_, it)| &it.approvers);
         let has_failed = roster.gaps.iter().chain(&members.gaps).any(|gap| matches!(gap.reason, GapReason::Failed(_)));
-        Some(found.iter().find(|it| it.chat_user == press.user).cloned().ok_or(match has_failed {
+        let is_presser = |it: &&ChatApprover| it.chat_user == press.user && approvers.contains(&it.user);
+        Some(found.iter().find(is_presser).cloned().ok_or(match has_failed {
             true => Refusal::WrongState {
                 detail: "who pressed could not be looked up; press again, or use `sentinel approve`".into(),
             },

@@ -87,6 +87,9 @@ impl Turn<'_> {
         let mission = Mission::RollbackReadiness { deploy: deploy.clone() };
         let onset = self.state.collection.triage.as_ref().and_then(|triage| triage.onset);
         self.spawn(mission, onset, reason, |brief| AssessRollbackReadiness { brief })?;
+        if approvers.is_none() && !is_rehearsal {
+            self.try_out_meanwhile();
+        }
         let approvers = approvers?;
 
         let unchecked =
@@ -134,6 +137,16 @@ impl Turn<'_> {
             }
             Err(obstacle) => Some(obstacle.may_pass),
         }
+    }
+
+    /// The trials wait for someone to be on call, but not for chat to say who that is.
+    fn try_out_meanwhile(&mut self) -> Option<()> {
+        self.on_call()?.ok()?;
+        let plan = self.state.collection.readiness.as_ref()?.readiness.plan()?.clone();
+        if self.settled_request(&plan.workload, &plan.current).is_none() {
+            self.try_out(&plan);
+        }
+        Some(())
     }
 
     /// Nobody is woken for a rollback that the cluster would refuse.
@@ -199,20 +212,31 @@ impl Turn<'_> {
         }
     }
 
-    fn approvers(&mut self) -> Option<Result<Approvers, Obstacle>> {
+    fn on_call(&mut self) -> Option<Result<Vec<UserId>, Obstacle>> {
         let nobody =
             |may_pass| Obstacle { why: "no one could be confirmed as on call for this Incident".into(), may_pass };
         let Some(Incident { id: incident, .. }) = self.state.incident.clone() else { return Some(Err(nobody(false))) };
-        let on_call = GetOnCall { incident: incident.clone() };
-        let answer = self.ask(on_call, "only someone on call for this Incident may approve")?;
+        let answer = self.ask(GetOnCall { incident }, "only someone on call for this Incident may approve")?;
         let users = self.findings().of::<OnCall>(&answer).map(|(_, on_call)| on_call.users.clone());
-        let Some(users) = users.filter(|users| !users.is_empty()) else {
-            return Some(Err(nobody(answer.failure.is_some())));
-        };
-        let lookup = FindApproversInSlack { incident, approvers: users.clone() };
-        let answer = self.ask(lookup, "only their presses of a button may count")?;
-        let in_chat = self.findings().of::<ApproversInChat>(&answer).map(|(_, found)| found.approvers.clone());
-        Some(Ok(Approvers { users, in_chat: in_chat.unwrap_or_default() }))
+        Some(users.filter(|users| !users.is_empty()).ok_or_else(|| nobody(answer.failure.is_some())))
+    }
+
+    /// The lookup in chat reads the roster for itself, so it does not wait for the on-call check. Only that check
+    /// makes anyone an approver.
+    fn approvers(&mut self) -> Option<Result<Approvers, Obstacle>> {
+        let users = self.on_call();
+        let mut in_chat = Vec::new();
+        if let Some(Incident { id: incident, .. }) = self.state.incident.clone() {
+            let lookup = FindApproversInSlack { incident, approvers: Vec::new() };
+            let answer = self.ask(lookup, "only the presses of those on call may count")?;
+            in_chat.extend(
+                self.findings().of::<ApproversInChat>(&answer).into_iter().flat_map(|it| it.1.approvers.clone()),
+            );
+        }
+        Some(users?.map(|users| {
+            in_chat.retain(|it| users.contains(&it.user));
+            Approvers { users, in_chat }
+        }))
     }
 
     fn draft(

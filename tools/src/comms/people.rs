@@ -47,8 +47,11 @@ impl Tool for FindApproversInSlack {
 
     async fn run(self, reach: &Reach) -> Result<ChatLookup, Halt> {
         let chat = configured(&reach.sources.chat)?;
-        let roster = configured(&reach.sources.paging)?.on_call(&self.incident).await?;
-        let users = self.approvers.iter().take(MOST_CHAT_APPROVERS);
+        // That there is no pager is for the on-call check to report. Here it would read as a lack of chat.
+        let Some(paging) = &reach.sources.paging else { return Ok(ChatLookup { found: None, shortfalls: Vec::new() }) };
+        let roster = paging.on_call(&self.incident).await?;
+        let users = if self.approvers.is_empty() { roster.confirmed_users() } else { self.approvers };
+        let users = users.iter().take(MOST_CHAT_APPROVERS);
         let answers = join_all(users.clone().map(|user| chat.user(user, roster.email_of(user)))).await;
 
         let (mut approvers, mut shortfalls) = (Vec::new(), Vec::new());
