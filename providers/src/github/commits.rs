@@ -29,10 +29,12 @@ const BLAME: &str = "query($owner:String!,$name:String!,$sha:String!,$path:Strin
     ranges{startingLine endingLine commit{oid committedDate message author{name user{login}}}}}}}}}";
 
 #[derive(Deserialize)]
-struct Comparison {
+pub(super) struct Comparison {
     total_commits: usize,
     /// Oldest first.
     commits: Vec<wire::Commit>,
+    #[serde(default)]
+    pub files: Vec<wire::File>,
 }
 
 impl GitHub {
@@ -44,7 +46,7 @@ impl GitHub {
     ) -> Answer<Reading<Commit>> {
         // Unpaged, it ends with the newest commit and holds up to 250. Pages would begin with the oldest.
         let reply = self.rest.json::<Comparison>(repository.get(&["compare", &format!("{base}...{head}")])).await?;
-        let Comparison { total_commits, commits } = &reply.body;
+        let Comparison { total_commits, commits, .. } = &reply.body;
         // The search for each one's pull request needs its parents.
         for commit in commits.iter().filter(|commit| !commit.parents.is_empty()) {
             self.commits.keep((repository.name.clone(), commit.sha.to_string()), commit.clone());

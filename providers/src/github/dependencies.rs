@@ -12,10 +12,10 @@ use serde::{Deserialize, de::IgnoredAny};
 
 use super::{
     GitHub,
+    commits::Comparison,
     manifests::{Format, Side},
     pages,
     repository::{Repository, is_within},
-    wire,
 };
 use crate::source::Answer;
 
@@ -30,12 +30,6 @@ struct Entry {
     name: String,
     version: Option<String>,
     vulnerabilities: Option<Vec<IgnoredAny>>,
-}
-
-#[derive(Deserialize)]
-struct Comparison {
-    #[serde(default)]
-    files: Vec<wire::File>,
 }
 
 impl GitHub {
@@ -64,9 +58,8 @@ impl GitHub {
     }
 
     async fn dependencies_in_diffs(&self, repository: &Repository, range: &str) -> Answer<Reading<DependencyChange>> {
-        // Files come with the first page, however few commits it has.
-        let call = repository.get(&["compare", range]).query("per_page", 1);
-        let reply = self.rest.json::<Comparison>(call).await?;
+        // The release's commits came from the same read, so its reply is usually at hand.
+        let reply = self.rest.json::<Comparison>(repository.get(&["compare", range])).await?;
         let (mut versions, mut unread) = (Versions::default(), Vec::new());
         for file in reply.body.files.iter().filter(|file| concerns(repository, &file.filename)) {
             match (Format::of(&file.filename), &file.patch) {

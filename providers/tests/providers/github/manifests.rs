@@ -6,7 +6,8 @@ use sentinel_providers::source::RepositorySource;
 use super::*;
 
 async fn changes(rig: &Rig, files: Value) -> Reading<DependencyChange> {
-    rig.reply([(&format!("web/compare/{}...{}", sha(2), sha(9)), ok(json!({"files": files})))]);
+    let comparison = json!({"total_commits": 0, "commits": [], "files": files});
+    rig.reply([(&format!("web/compare/{}...{}", sha(2), sha(9)), ok(comparison))]);
     rig.with(vec![api()]).dependency_changes(&"api".into(), &"2.0.0".into(), &"1.0.0".into()).await.unwrap()
 }
 
