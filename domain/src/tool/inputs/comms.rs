@@ -17,6 +17,7 @@ tools! {
     /// Finds the Slack user of each approver, so that their presses count and nobody else's.
     FindApproversInSlack = "comms.find_approvers_in_slack", Chat -> ChatLookup {
         incident: ExternalId,
+        /// With none, those who are on call now.
         approvers: Vec<UserId>,
     } about |_| None;
 
