@@ -29,6 +29,20 @@ pub struct Rehearsal {
     _folder: TempDir,
 }
 
+/// A temporary store.
+pub struct Scratch {
+    store: Store,
+    folder: TempDir,
+}
+
+impl Scratch {
+    pub async fn open() -> Result<Self, Fault> {
+        let folder = tempfile::Builder::new().prefix("sentinel-").tempdir();
+        let folder = folder.map_err(|error| Fault::failed(format!("cannot make a temporary store: {error}")))?;
+        Ok(Self { store: Store::open_scratch(&folder.path().join("sentinel.db")).await?, folder })
+    }
+}
+
 impl Rehearsal {
     /// The policy under which a scenario goes through the whole loop. A capture holds only one read-only look.
     pub fn whole_loop(bundle: &Bundle) -> Policy {
@@ -62,30 +76,39 @@ impl Rehearsal {
 
     /// `name` is the Incident's or Watch's id, unless the bundle gives one.
     pub async fn start(name: &str, bundle: Arc<Bundle>, policy: Policy, show_progress: bool) -> Result<Self, Fault> {
+        Self::start_in(Scratch::open().await?, name, bundle, policy, show_progress).await
+    }
+
+    pub async fn start_in(
+        scratch: Scratch,
+        name: &str,
+        bundle: Arc<Bundle>,
+        policy: Policy,
+        show_progress: bool,
+    ) -> Result<Self, Fault> {
         let (id, alert) = (bundle.id.clone().unwrap_or_else(|| name.into()), bundle.alert.clone());
         let trigger = match bundle.kind {
             Kind::Incident => Trigger::Incident(Incident { id, url: None }),
             Kind::Watch => Trigger::Watch { id },
         };
-        Self::open(trigger, alert, show_progress, |store| wiring::rehearse(store, bundle, policy)).await
+        Self::open(scratch, trigger, alert, show_progress, |store| wiring::rehearse(store, bundle, policy)).await
     }
 
     /// On any sources. `adapters` are those that their gates belong to.
     pub async fn on(sources: Sources, adapters: Adapters, alert: Alert, policy: Policy) -> Result<Self, Fault> {
         let trigger = Trigger::Incident(Incident { id: "by-hand".into(), url: None });
         let start = |store| Runtime::start(store, sources, adapters, policy, Limits::default());
-        Self::open(trigger, alert, true, start).await
+        Self::open(Scratch::open().await?, trigger, alert, true, start).await
     }
 
     async fn open(
+        Scratch { store, folder }: Scratch,
         trigger: Trigger,
         alert: Alert,
         show_progress: bool,
         start: impl FnOnce(Store) -> Runtime,
     ) -> Result<Self, Fault> {
-        let folder = tempfile::Builder::new().prefix("sentinel-").tempdir();
-        let folder = folder.map_err(|error| Fault::failed(format!("cannot make a temporary store: {error}")))?;
-        let runtime = start(Store::open_scratch(&folder.path().join("sentinel.db")).await?);
+        let runtime = start(store);
         let progress = Progress::new(show_progress.then(|| runtime.subscribe()));
         let id = runtime.admit(trigger, alert, None).await?.id;
         Ok(Self { runtime, id, progress, _folder: folder })

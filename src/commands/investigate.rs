@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::{
     fault::Fault,
     live::{self, Live},
-    rehearsal::Rehearsal,
+    rehearsal::{Rehearsal, Scratch},
     scenario::Scenario,
     terminal,
 };
@@ -37,9 +37,14 @@ async fn of_bundle(bundle: PathBuf, json: bool) -> Result<(), Fault> {
         let what = if bundle.exists() { "is a file" } else { "does not exist" };
         return Err(Fault::unusable(format!("{bundle:?} {what}; a bundle is a folder that holds incident.json")));
     }
+    sentinel_tools::prepare();
     let folder = Scenario::Folder(bundle);
-    let bundle = folder.load()?;
+    // The store is set up on its own thread in the meantime.
+    let (scratch, bundle) = tokio::join!(biased; Scratch::open(), async { folder.load() });
+    let bundle = bundle?;
+    // The process is about to end, which is quicker than freeing every row.
+    std::mem::forget(bundle.clone());
     let policy = Rehearsal::once(&bundle);
-    let status = Rehearsal::start(&folder.name(), bundle, policy, true).await?.settle().await?;
+    let status = Rehearsal::start_in(scratch?, &folder.name(), bundle, policy, true).await?.settle().await?;
     super::conclude(&status, json)
 }

@@ -18,7 +18,7 @@ use sentinel_domain::{
 use crate::{
     Permission, Reach,
     contract::namespace,
-    registry,
+    cores, registry,
     tool::{Halt, Tool},
 };
 
@@ -57,7 +57,7 @@ impl Handle {
         let (started_at, started) = (Utc::now(), Instant::now());
         let ToolRequest { tool, input } = &call.request;
         let Ended { outcome, output_hash, gaps } = match registry::find(tool) {
-            Some(entry) => (entry.run)(self, call, at).await,
+            Some(entry) => cores::PHASE.scope(call.phase, (entry.run)(self, call, at)).await,
             None => Ended::denied(format!("there is no tool {tool}")),
         };
         let duration_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
@@ -78,7 +78,7 @@ impl Handle {
         if let Err(reason) = self.permit::<T>(call) {
             return Ended::denied(reason);
         }
-        let input = match T::deserialize(&call.request.input) {
+        let input = match T::deserialize(&*call.request.input) {
             Ok(input) => input,
             Err(error) => {
                 let failure =

@@ -4,6 +4,7 @@
 
 mod comms;
 mod contract;
+mod cores;
 mod handle;
 mod infra;
 mod observe;
@@ -13,6 +14,7 @@ mod repo;
 mod tool;
 
 pub use contract::{Contract, Permission, Retry};
+pub use cores::{compute, prepare};
 pub use handle::Handle;
 pub use reach::{Reach, Spawner};
 pub use registry::contracts;

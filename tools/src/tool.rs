@@ -8,7 +8,7 @@ use sentinel_domain::{
     tool::ToolInput,
 };
 
-use crate::{Permission, Reach, Retry};
+use crate::{Permission, Reach, Retry, cores};
 
 /// Implemented for a tool's input type, which already names the tool, its source and its output.
 pub(crate) trait Tool: ToolInput + Sync {
@@ -96,13 +96,8 @@ where
     O: Shortfalls + Send + 'static,
 {
     let (truncated, gaps) = (reading.truncated, reading.gaps.clone());
-    let mut output =
-        match tokio::task::spawn_blocking(move || analysis(&reading)).await.map_err(|it| it.try_into_panic()) {
-            Ok(output) => output,
-            Err(Ok(panic)) => std::panic::resume_unwind(panic),
-            // Only a runtime that is shutting down cancels the task. That is no result to record.
-            Err(Err(_)) => std::future::pending().await,
-        };
+    let is_urgent = cores::PHASE.try_with(|phase| phase.is_responding()).unwrap_or(false);
+    let mut output = cores::compute(is_urgent, move || analysis(&reading)).await;
     output.shortfalls().extend(gaps);
     if truncated {
         output.shortfalls().push(Shortfall::new(GapReason::Truncated, "the answer was cut short at a limit"));

@@ -35,6 +35,13 @@ const MOST_PATTERNS: usize = 20;
 const MOST_PER_SERVICE: usize = 3;
 const MOST_QUIET: usize = 12;
 
+/// Compiles the patterns that nearly every scan needs, so that the first one need not.
+pub fn prepare() {
+    let line = "error: connection refused";
+    let _ = (part::of(line), wording::said(line), line::read(line), line::sign(line), frame::find(line));
+    let _ = (wording::is_success(line), wording::is_servers(line));
+}
+
 /// Gives at most 20 patterns, 3 of any one service and errors first, as many again that tell of a failing dependency,
 /// and 12 quiet services.
 pub fn scan(reading: &Reading<LogLine>, focus: &Focus) -> LogScan {

@@ -1,7 +1,5 @@
 //! Spans with their parents and children.
 
-use std::collections::HashMap;
-
 use sentinel_domain::observation::{Reading, Span};
 
 pub struct Tree<'a> {
@@ -26,11 +24,8 @@ impl<'a> Tree<'a> {
         spans.sort_unstable_by_key(|span| (span.start, id(span), &span.service, span.duration_us, span.error));
         spans.dedup_by_key(|span| (id(span), &span.service));
 
-        let index: HashMap<_, _> = spans.iter().enumerate().map(|(at, span)| (id(span), at)).collect();
-        let parent = |(at, span): (usize, &&'a Span)| {
-            index.get(&(&*span.trace_id, span.parent_id.as_deref()?)).copied().filter(|parent| *parent != at)
-        };
-        let parents: Vec<Option<usize>> = spans.iter().enumerate().map(parent).collect();
+        let mut parents = Span::parents(&spans);
+        parents.iter_mut().enumerate().for_each(|(at, parent)| _ = parent.take_if(|parent| *parent == at));
         let mut children = vec![Vec::new(); spans.len()];
         for (at, parent) in parents.iter().enumerate() {
             if let Some(parent) = parent {

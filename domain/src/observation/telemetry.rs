@@ -1,6 +1,6 @@
 //! Metrics, logs, spans, dependencies and changes.
 
-use std::{fmt, sync::Arc};
+use std::{collections::HashMap, fmt, ops::Deref, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -52,6 +52,25 @@ pub struct Span {
     pub duration_us: u64,
     /// `None` where the status is unknown.
     pub error: Option<bool>,
+}
+
+impl Span {
+    /// For each span, where its parent is among them. Of several spans with one id, the last counts.
+    pub fn parents(spans: &[impl Deref<Target = Self>]) -> Vec<Option<usize>> {
+        // One table of all the spans would miss the cache at every step.
+        let mut traces: HashMap<&str, Vec<usize>> = HashMap::new();
+        for (at, span) in spans.iter().enumerate() {
+            traces.entry(&span.trace_id).or_default().push(at);
+        }
+        let mut parents = vec![None; spans.len()];
+        for trace in traces.into_values() {
+            let places: HashMap<&str, usize> = trace.iter().map(|at| (&*spans[*at].span_id, *at)).collect();
+            for at in trace {
+                parents[at] = spans[at].parent_id.as_deref().and_then(|parent| places.get(parent)).copied();
+            }
+        }
+        parents
+    }
 }
 
 /// One service calls another. It is only two names, so it may be stored.

@@ -4,6 +4,8 @@ pub mod inputs;
 pub mod outputs;
 mod scope;
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 pub use scope::Scope;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -36,12 +38,13 @@ pub trait ToolInput: Serialize + DeserializeOwned + JsonSchema + Send + 'static 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolRequest {
     pub tool: Name,
-    pub input: Value,
+    /// Shared, since a brief is large and a call is held by its event, its Investigation and whoever runs it.
+    pub input: Arc<Value>,
 }
 
 impl ToolRequest {
     pub fn new<I: ToolInput>(input: &I) -> Self {
-        Self { tool: I::NAME.into(), input: to_json(input) }
+        Self { tool: I::NAME.into(), input: to_json(input).into() }
     }
 
     pub fn is<I: ToolInput>(&self) -> bool {

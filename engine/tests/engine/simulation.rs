@@ -340,7 +340,7 @@ impl Simulation {
     /// What each call of one tool was given, oldest first.
     pub fn inputs<I: ToolInput>(&self) -> Vec<I> {
         let calls = self.calls().filter(|call| call.request.is::<I>());
-        calls.map(|call| serde_json::from_value(call.request.input.clone()).unwrap()).collect()
+        calls.map(|call| serde_json::from_value((*call.request.input).clone()).unwrap()).collect()
     }
 
     /// How many messages and patches have reached the outside.

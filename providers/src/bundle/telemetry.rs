@@ -138,13 +138,10 @@ impl SpanIndex {
     pub fn new(mut spans: Vec<Arc<Span>>) -> Self {
         spans.sort_by(|a, b| (a.start, &a.trace_id, &a.span_id).cmp(&(b.start, &b.trace_id, &b.span_id)));
         let mut by_service: HashMap<_, Vec<_>> = HashMap::new();
-        let mut positions = HashMap::with_capacity(spans.len());
         for (position, span) in spans.iter().enumerate() {
             by_service.entry(span.service.clone()).or_default().push(position);
-            positions.insert((&span.trace_id, &span.span_id), position);
         }
-        let parent = |span: &Arc<Span>| positions.get(&(&span.trace_id, span.parent_id.as_ref()?)).copied();
-        let parents: Vec<_> = spans.iter().map(parent).collect();
+        let parents = Span::parents(&spans);
         let mut children: Vec<_> =
             parents.iter().enumerate().filter_map(|(child, parent)| Some(((*parent)?, child))).collect();
         children.sort_unstable();

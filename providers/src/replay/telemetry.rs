@@ -1,6 +1,6 @@
 //! Replayed metrics, logs, traces, dependencies and changes.
 
-use std::{collections::HashSet, sync::Arc};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use sentinel_domain::{
@@ -11,7 +11,7 @@ use sentinel_domain::{
 
 use super::{
     endpoint::Endpoint,
-    reading::{MAX_ITEMS, reading, within},
+    reading::{reading, within},
 };
 use crate::{
     bundle::telemetry::{LogIndex, MetricIndex, SpanIndex},
@@ -137,19 +137,8 @@ fn spans(index: &SpanIndex, service: Option<&ServiceName>, window: Window) -> Re
     positions.extend(relatives.into_iter().filter(|position| *position < until));
     positions.sort_unstable();
     positions.dedup();
-
-    let mut spans: Vec<_> = positions.into_iter().map(|position| all[position].clone()).collect();
-    let truncated = spans.len() > MAX_ITEMS;
-    if truncated {
-        spans = whole_traces(&spans);
-    }
-    Reading { items: spans, truncated, newest: index.timeline.newest_until(window.end), gaps: Vec::new() }
-}
-
-/// Thins by trace, because a span whose children were dropped would seem to have spent their time itself.
-fn whole_traces(spans: &[Arc<Span>]) -> Vec<Arc<Span>> {
-    let mut seen = HashSet::new();
-    let traces = spans.iter().map(|span| &span.trace_id).filter(|trace| seen.insert(*trace));
-    let kept: HashSet<_> = traces.step_by(spans.len().div_ceil(MAX_ITEMS)).collect();
-    spans.iter().filter(|span| kept.contains(&span.trace_id)).take(MAX_ITEMS).cloned().collect()
+    reading(
+        positions.into_iter().map(|position| all[position].clone()).collect(),
+        index.timeline.newest_until(window.end),
+    )
 }

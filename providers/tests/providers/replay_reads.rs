@@ -247,7 +247,7 @@ async fn on_call_and_fresh_metrics_are_never_shared_and_a_post_is_a_write() {
 
 #[tokio::test]
 #[ignore = "loads 500,000 rows, which is slow in a debug build"]
-async fn a_very_large_answer_is_thinned_over_its_whole_window_and_says_so() {
+async fn a_very_large_answer_is_whole() {
     let time = |n: i64| 1_773_496_800 + n;
     let logs: String =
         (0..250_002).map(|n| format!(r#"{{"service":"a","message":"","time":{}}}"#, time(n)) + "\n").collect();
@@ -255,11 +255,10 @@ async fn a_very_large_answer_is_thinned_over_its_whole_window_and_says_so() {
     let replay = one("logs.jsonl", logs).with("spans.csv", SPANS_HEADER.to_owned() + &spans).replay();
 
     let lines = replay.lines(&everything()).await;
-    assert_eq!((lines.truncated, lines.items.len()), (true, 125_001));
-    assert_eq!((lines.items[0].time, lines.items[125_000].time), (Some(at(0)), Some(at(250_000))));
-    assert!(!replay.lines(&all(0, 249_999)).await.truncated);
+    assert_eq!((lines.truncated, lines.items.len()), (false, 250_002));
+    assert_eq!((lines.items[0].time, lines.items[250_001].time), (Some(at(0)), Some(at(250_001))));
 
     let spans = replay.spans(&everything()).await;
     let traces: HashSet<_> = spans.iter().map(|span| &span.trace_id).collect();
-    assert_eq!((spans.truncated, traces.len(), spans.items.len()), (true, 62_501, 125_002));
+    assert_eq!((spans.truncated, traces.len(), spans.items.len()), (false, 125_001, 250_002));
 }

@@ -81,7 +81,7 @@ fn failure(result: &ToolResult) -> Option<FailureKind> {
 }
 
 fn named(tool: &str) -> ToolRequest {
-    ToolRequest { tool: tool.into(), input: json!({"service": OWN}) }
+    ToolRequest { tool: tool.into(), input: json!({"service": OWN}).into() }
 }
 
 fn intent(generation: u64) -> Intent {
