@@ -1,12 +1,13 @@
 //! Follows an Incident through deliveries that may come twice, at once or out of order.
 
+use chrono::Utc;
 use sentinel_domain::{
     Digest, ExternalId, InvestigationId, ServiceName, Time,
     approval::Principal,
     command::{Command, Verdict},
     trigger::{Alert, Incident, IncidentChange, Kind, Trigger},
 };
-use sentinel_store::StoreError;
+use sentinel_store::{Admitted, Store, StoreError};
 
 use crate::{Runtime, RuntimeError};
 
@@ -16,20 +17,18 @@ pub struct IncidentNews {
     pub alert: Alert,
     /// As the paging system names it. A recent Watch on it is promoted.
     pub service: Option<ServiceName>,
-    /// `None` when the Incident was triggered.
-    pub change: Option<IncidentChange>,
+    /// `None` when the Incident was triggered. The digest is the same for every copy of this delivery.
+    pub change: Option<(IncidentChange, Digest)>,
     pub at: Time,
-    /// The same for every copy of this delivery.
-    pub delivery: Digest,
 }
 
 impl Runtime {
     /// Stores the news, and gives the Incident's Investigation. The end of an Incident that has none starts none.
     pub async fn follow_incident(&self, news: IncidentNews) -> Result<Option<InvestigationId>, StoreError> {
-        let IncidentNews { incident, alert, service, change, at, delivery } = news;
+        let IncidentNews { incident, alert, service, change, at } = news;
         let (store, note) = (self.store(), early_resolution(&incident.id));
-        let id = if change == Some(IncidentChange::Resolved) {
-            // A trigger may still be on its way. It looks for this note after it is admitted, and we look for its
+        let id = if matches!(change, Some((IncidentChange::Resolved, _))) {
+            // A trigger may still be on its way. The note is looked for after it is admitted, and we look for its
             // Investigation after the note is written, so at least one of us sees the other.
             if store.find(Kind::Incident, &incident.id).await?.is_none() {
                 store.write_note_once(&note, &at.to_rfc3339()).await?;
@@ -37,11 +36,14 @@ impl Runtime {
             let Some(id) = store.find(Kind::Incident, &incident.id).await? else { return Ok(None) };
             id
         } else {
-            let id = self.admit(Trigger::Incident(incident), alert, service).await?.id;
-            self.pass_on_early_resolution(&id, &note).await?;
+            let Admitted { id, created } = self.admit(Trigger::Incident(incident), alert, service).await?;
+            // The Parent of a new one looks before its first turn, which spares a storm a read for each delivery.
+            if !created {
+                self.pass_on_early_resolution(&id, &note).await?;
+            }
             id
         };
-        if let Some(change) = change {
+        if let Some((change, delivery)) = change {
             // A sender that reuses an event id must not make a resolve look like a copy of an acknowledgement.
             self.tell(&id, Command::IncidentChanged { change, at }, Digest::of(&(delivery, change))).await?;
         }
@@ -80,9 +82,22 @@ impl Runtime {
     }
 
     async fn pass_on_early_resolution(&self, id: &InvestigationId, note: &str) -> Result<(), StoreError> {
-        let Some(at) = self.store().read_note(note).await?.and_then(|at| at.parse().ok()) else { return Ok(()) };
-        self.tell(id, Command::IncidentChanged { change: IncidentChange::Resolved, at }, Digest::of(&note)).await
+        let Some((command, dedupe)) = noted_resolution(self.store(), note).await? else { return Ok(()) };
+        self.tell(id, command, dedupe).await
     }
+}
+
+/// Puts in the inbox a resolve that came before the Incident's trigger, if there was one.
+pub(crate) async fn catch_up(store: &Store, id: &InvestigationId, incident: &Incident) -> Result<(), StoreError> {
+    if let Some((command, dedupe)) = noted_resolution(store, &early_resolution(&incident.id)).await? {
+        store.deliver(id, command, Some(dedupe), Utc::now()).await?;
+    }
+    Ok(())
+}
+
+async fn noted_resolution(store: &Store, note: &str) -> Result<Option<(Command, Digest)>, StoreError> {
+    let at = store.read_note(note).await?.and_then(|at| at.parse().ok());
+    Ok(at.map(|at| (Command::IncidentChanged { change: IncidentChange::Resolved, at }, Digest::of(&note))))
 }
 
 fn early_resolution(incident: &ExternalId) -> String {

@@ -62,7 +62,7 @@ impl Worker for Investigator {
 }
 
 async fn turn(mut seat: Seat, machine: engine::Context, inputs: Vec<Input>) -> Turned<engine::Context> {
-    let (machine, decided, at) = seat.decide(machine, inputs).await?;
+    let (machine, decided, at) = seat.decide(machine, inputs).await;
     seat.commit(decided, at, Vec::new(), None).await?;
     Ok((seat, machine))
 }

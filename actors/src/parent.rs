@@ -4,13 +4,17 @@ use std::{mem, sync::Arc, time::Duration};
 
 use actix::{Actor, AsyncContext, Context, Handler, SpawnHandle};
 use chrono::Utc;
-use sentinel_domain::lifecycle::Phase;
+use sentinel_domain::{
+    event::{Event, Record},
+    trigger::Trigger,
+};
 use sentinel_engine::{Effect, Input, Investigation, Machine};
 use sentinel_store::{Lock, Standing, StoreError, Urgency};
 use sentinel_tools::Spawner;
 
 use crate::{
     child::Ending,
+    incident,
     mailbox::Letter,
     seat::Seat,
     worker::{Desk, Turned, Worker},
@@ -43,6 +47,9 @@ impl Actor for Parent {
         let mut seat = self.seat.clone();
         let resume = async move {
             let records = seat.load().await?;
+            if let [Record { event: Event::Opened { trigger: Trigger::Incident(incident), .. }, .. }] = &records[..] {
+                incident::catch_up(&seat.shared.store, &seat.id, incident).await?;
+            }
             let investigation = Investigation::load(seat.id.clone(), &records).ok_or(StoreError::NotFound)?;
             turn(seat, investigation, vec![Input::Resumed], true).await
         };
@@ -114,7 +121,7 @@ async fn turn(
         seat.urgency = urgency(&investigation, !entries.is_empty());
         // After the inbox, so that a switch is seen here or is still unread there, where it holds back an intent.
         seat.read_modes().await?;
-        let (next, decided, at) = seat.decide(investigation, mem::take(&mut inputs)).await?;
+        let (next, decided, at) = seat.decide(investigation, mem::take(&mut inputs)).await;
         investigation = next;
         let effects = investigation.effects(Utc::now(), &seat.policy);
         let standing =
@@ -139,6 +146,5 @@ async fn turn(
 }
 
 fn urgency(investigation: &Investigation, has_commands: bool) -> Urgency {
-    let is_responding = matches!(investigation.summary().phase, Phase::ResponseProposal | Phase::Remediation);
-    if has_commands || is_responding { Urgency::Urgent } else { Urgency::Bulk }
+    if has_commands || investigation.summary().phase.is_responding() { Urgency::Urgent } else { Urgency::Bulk }
 }

@@ -24,7 +24,7 @@ use sentinel_store::{
     redis::{Contact, Redis},
 };
 use tokio::{
-    sync::{Semaphore, broadcast, watch},
+    sync::{broadcast, watch},
     time::timeout,
 };
 
@@ -61,7 +61,6 @@ pub(crate) struct Shared {
     pub standing: watch::Sender<Standing>,
     /// How many more Investigations the Node would start on a hint.
     pub room: watch::Sender<usize>,
-    pub cores: Semaphore,
     pub tally: Tally,
     pub store: Store,
     pub sources: Arc<Sources>,
@@ -120,7 +119,6 @@ impl Runtime {
             id: uuid::Uuid::new_v4().simple().to_string()[..12].into(),
             standing: watch::Sender::new(if cluster.is_some() { Standing::Out } else { Standing::In }),
             room: watch::Sender::new(usize::from(cluster.is_none())),
-            cores: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)),
             tally: Tally::default(),
             sources: Arc::new(sources),
             cluster,
@@ -185,7 +183,7 @@ impl Runtime {
             self.store().admit(self.admission(trigger, alert, service), self.shared.limits.most_active).await?;
         // A Watch that was taken over has mail, which the sweep finds.
         if admitted.created {
-            tracing::info!(investigation_id = %admitted.id, "an Investigation is opened");
+            self.shared.tally.opened(&admitted.id);
             self.dispatch.has_work(&admitted.id);
         }
         Ok(admitted)

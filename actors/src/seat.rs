@@ -42,19 +42,17 @@ impl Seat {
     }
 
     /// Decides away from the actors' thread, since Correlation takes real work. A panic reaches the calling actor.
-    pub async fn decide<M: Machine>(&self, machine: M, inputs: Vec<Input>) -> Result<(M, Decided, Time), StoreError> {
-        // More threads than cores would finish no sooner, and would crowd out those that answer requests.
-        let _core = if self.urgency == Urgency::Bulk { self.shared.cores.acquire().await.ok() } else { None };
-        let (mut policy, now) = (Arc::clone(&self.policy), Utc::now());
-        if policy.is_one_of_many && machine.is_about_to_collect(now) {
-            Arc::make_mut(&mut policy).wave = Some(self.shared.waves.join(now));
-        }
-        match tokio::task::spawn_blocking(move || machine.decide(inputs, now, &policy)).await {
-            Ok((machine, decided)) => Ok((machine, decided, now)),
-            Err(error) => {
-                error.try_into_panic().map_or(Err(StoreError::Closed), |panic| std::panic::resume_unwind(panic))
+    pub async fn decide<M: Machine>(&self, machine: M, inputs: Vec<Input>) -> (M, Decided, Time) {
+        let (shared, mut policy) = (Arc::clone(&self.shared), Arc::clone(&self.policy));
+        let decide = move || {
+            let now = Utc::now();
+            if policy.is_one_of_many && machine.is_about_to_collect(now) {
+                Arc::make_mut(&mut policy).wave = Some(shared.waves.join(now));
             }
-        }
+            let (machine, decided) = machine.decide(inputs, now, &policy);
+            (machine, decided, now)
+        };
+        sentinel_tools::compute(self.urgency == Urgency::Urgent, decide).await
     }
 
     /// `entries` are the commands that `decided` gives verdicts on.

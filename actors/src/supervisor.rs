@@ -175,6 +175,8 @@ impl Supervisor {
             return;
         };
         let brief = Arc::clone(&spawned.brief);
+        let is_for_a_request = matches!(brief.mission, Mission::RollbackReadiness { .. });
+        let seat = Seat { urgency: if is_for_a_request { Urgency::Urgent } else { Urgency::Bulk }, ..seat };
         let span = tracing::error_span!("context", %context_id);
         let (child, exit) = span.in_scope(|| Child::start(1, |_, ending| Investigator::new(seat, brief, ending)));
         spawned.slot.child = Some(child);
@@ -225,6 +227,7 @@ impl Actor for Supervisor {
     type Context = Context<Self>;
 
     fn started(&mut self, context: &mut Context<Self>) {
+        sentinel_tools::prepare();
         let (shared, id, urgency, tried) = (Arc::clone(&self.shared), self.id.clone(), self.urgency, self.tried.take());
         let claim = async move {
             let claimed = shared.store.claim(&id, &shared.id, Utc::now(), urgency).await;

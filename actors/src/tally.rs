@@ -2,10 +2,12 @@
 
 use std::{
     collections::BTreeMap,
+    num::NonZeroU32,
     sync::{Mutex, PoisonError},
 };
 
-use sentinel_domain::{event::Event, lifecycle::Status, remediation::RemediationOutcome};
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use sentinel_domain::{InvestigationId, event::Event, lifecycle::Status, remediation::RemediationOutcome};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Milestone(&'static str);
@@ -30,20 +32,39 @@ fn name(event: &Event) -> Option<&'static str> {
     })
 }
 
-#[derive(Default)]
-pub(crate) struct Tally(Mutex<BTreeMap<&'static str, u64>>);
+/// A storm would flood the log.
+const OPENINGS_LOGGED: Quota = Quota::per_second(NonZeroU32::new(100).unwrap());
+
+pub(crate) struct Tally {
+    counts: Mutex<BTreeMap<&'static str, u64>>,
+    openings: DefaultDirectRateLimiter,
+}
+
+impl Default for Tally {
+    fn default() -> Self {
+        Self { counts: Mutex::default(), openings: RateLimiter::direct(OPENINGS_LOGGED) }
+    }
+}
 
 impl Tally {
     pub const FAILED: Milestone = Milestone("failed");
 
+    pub fn opened(&self, id: &InvestigationId) {
+        if self.openings.check().is_ok() {
+            tracing::info!(investigation_id = %id, "an Investigation is opened");
+        } else {
+            tracing::debug!(investigation_id = %id, "an Investigation is opened");
+        }
+    }
+
     pub fn record(&self, milestones: impl IntoIterator<Item = Milestone>) {
         for Milestone(milestone) in milestones {
             tracing::info!(milestone, "the Investigation has moved on");
-            *self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(milestone).or_default() += 1;
+            *self.counts.lock().unwrap_or_else(PoisonError::into_inner).entry(milestone).or_default() += 1;
         }
     }
 
     pub fn counts(&self) -> BTreeMap<&'static str, u64> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.counts.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 }

@@ -21,6 +21,13 @@ pub enum Phase {
     PostMortem,
 }
 
+impl Phase {
+    /// Whether an approval or a rollback waits for what is done in it.
+    pub fn is_responding(self) -> bool {
+        matches!(self, Self::ResponseProposal | Self::Remediation)
+    }
+}
+
 impl fmt::Display for Phase {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
@@ -77,6 +84,13 @@ pub enum TimerKind {
     Interim,
     /// The next look at the Incidents with the same cause. It runs beside the others.
     Links,
+}
+
+impl TimerKind {
+    /// Whether an Approval Request may wait for it, though the Investigation holds no workload yet.
+    pub fn is_urgent(self) -> bool {
+        self == Self::Links
+    }
 }
 
 /// The indexed projection of an Investigation: enough to list it without reading its events.

@@ -70,7 +70,8 @@ pub async fn run(Arguments { action }: Arguments) -> Result<(), Fault> {
 
 async fn create(store: &Store, name: Name, approver: Option<UserId>) -> Result<(), Fault> {
     let secret = credential::mint()?;
-    let user = ["SUDO_USER", "USER", "LOGNAME"].into_iter().find_map(|name| crate::config::variable(name).ok().flatten());
+    let user =
+        ["SUDO_USER", "USER", "LOGNAME"].into_iter().find_map(|name| crate::config::variable(name).ok().flatten());
     let created_by = Name::new(user.as_deref().unwrap_or("unknown"));
     let token = Token { name, approver, created_at: Utc::now(), created_by, revoked_at: None };
     store.add_token(&credential::digest(&secret), token).await?;

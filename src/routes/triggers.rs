@@ -40,14 +40,13 @@ pub async fn pagerduty(request: HttpRequest, service: Shared, payload: Payload) 
         return Ok(HttpResponse::Accepted().json(json!({"ignored": true, "reason": reason})));
     }
 
-    let delivery = event.event_id.as_ref().map_or_else(|| Digest::of_bytes(&bytes), Digest::of);
+    let delivery = || event.event_id.as_ref().map_or_else(|| Digest::of_bytes(&bytes), Digest::of);
     let news = sentinel_actors::IncidentNews {
         incident: event.incident,
         service: about.clone(),
         alert: service.alert_for(Alert { service: about, ..event.alert }),
-        change: event.change,
+        change: event.change.map(|change| (change, delivery())),
         at: event.occurred_at.unwrap_or(now),
-        delivery,
     };
     Ok(accepted(service.runtime.follow_incident(news).await?))
 }

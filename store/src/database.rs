@@ -5,6 +5,7 @@
 
 use std::{
     path::{Path, PathBuf},
+    sync::Arc,
     thread,
     time::Duration,
 };
@@ -15,7 +16,7 @@ use sea_orm::{
 };
 use tokio::{
     runtime::{self, Handle},
-    sync::{oneshot, watch},
+    sync::{Semaphore, oneshot, watch},
     time::{sleep, timeout},
 };
 
@@ -25,16 +26,21 @@ use crate::{
     groups, postgres,
     schema::migrate,
     sqlite::{self, Durability},
-    writer::{self, Lane, Queue, Urgency, Writer},
+    writer::{self, Lane, Queue, Writer},
 };
 
 /// How often a server is tried until it has been reached for the first time.
 const TRY_EVERY: Duration = Duration::from_millis(500);
 
+/// Connections for reading.
+pub const READERS: u32 = 5;
+
 #[derive(Debug, Clone)]
 pub struct Database {
     writer: Writer,
     readers: DatabaseConnection,
+    /// One fewer than there are readers.
+    turns: Arc<Semaphore>,
     runtime: Handle,
     /// Why the database is not yet known to have this build's schema.
     migrated: watch::Receiver<Result<()>>,
@@ -74,12 +80,12 @@ impl Database {
         self.readers.get_database_backend()
     }
 
-    /// Runs `operation` ahead of bulk writes, and returns once it is committed. An error undoes all that it did.
+    /// Runs `operation` ahead of the actors' writes, and returns once it is committed. An error undoes all that it did.
     pub async fn write<T: Send + 'static>(
         &self,
         operation: impl for<'t> FnOnce(&'t DatabaseTransaction) -> BoxFuture<'t, Result<T>> + Send + 'static,
     ) -> Result<T> {
-        self.write_in(Lane::Of(Urgency::Urgent), operation).await
+        self.write_in(Lane::Asked, operation).await
     }
 
     pub async fn write_in<T: Send + 'static>(
@@ -101,6 +107,23 @@ impl Database {
 
     /// Runs a query on the read pool. Rows are parsed by the caller, so that parsing never holds up the writer.
     pub async fn read<T, F>(&self, query: impl FnOnce(DatabaseConnection) -> F) -> Result<T>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T, DbErr>> + Send + 'static,
+    {
+        let turns = Arc::clone(&self.turns);
+        let in_turn = |readers| {
+            let query = query(readers);
+            async move {
+                let _turn = turns.acquire().await;
+                query.await
+            }
+        };
+        self.read_at_once(in_turn).await
+    }
+
+    /// As [`Self::read`], ahead of the others. It is for the small reads that a delivery waits for.
+    pub async fn read_at_once<T, F>(&self, query: impl FnOnce(DatabaseConnection) -> F) -> Result<T>
     where
         T: Send + 'static,
         F: Future<Output = Result<T, DbErr>> + Send + 'static,
@@ -188,7 +211,8 @@ async fn serve_server(options: PgConnectOptions, opened: Opened) {
 
 fn announce(opened: Opened, readers: DatabaseConnection, migrated: Result<()>) -> (Queue, watch::Sender<Result<()>>) {
     let ((writer, queue), (told, migrated)) = (writer::queue(), watch::channel(migrated));
-    drop(opened.send(Ok(Database { writer, readers, runtime: Handle::current(), migrated })));
+    let turns = Arc::new(Semaphore::new(READERS as usize - 1));
+    drop(opened.send(Ok(Database { writer, readers, turns, runtime: Handle::current(), migrated })));
     (queue, told)
 }
 

@@ -130,6 +130,7 @@ async fn apply(transaction: &DatabaseTransaction, commit: Commit, events: Vec<St
         change.summary = Set(encode(&summary));
         change.active_since = Set(active.then(|| row.active_since.unwrap_or(nanos(at))));
         change.timer_due = Set(timers.iter().map(|timer| nanos(timer.due)).min());
+        change.urgent_timer_due = Set(timers.iter().filter(|it| it.kind.is_urgent()).map(|it| nanos(it.due)).min());
     }
     ownership::update(transaction, id, change).await
 }
@@ -154,6 +155,7 @@ async fn give_up(
         updated_at: Set(nanos(at)),
         active_since: Set(None),
         timer_due: Set(None),
+        urgent_timer_due: Set(None),
         ..Default::default()
     };
     ownership::update(transaction, &id, failed).await
@@ -177,7 +179,7 @@ async fn append(
     Ok(())
 }
 
-pub(crate) fn row(id: &InvestigationId, context: &ContextId, version: i64, at: Time, event: String) -> ActiveModel {
+fn row(id: &InvestigationId, context: &ContextId, version: i64, at: Time, event: String) -> ActiveModel {
     ActiveModel {
         investigation_id: Set(id.to_string()),
         context_id: Set(context.to_string()),

@@ -11,9 +11,10 @@ use crate::{
 };
 
 /// Bounds how long one transaction keeps another process from writing.
-const MOST_URGENT: usize = 224;
-/// Bounds how long an urgent write waits for the group that is under way. Every group has room for these.
-const MOST_BULK: usize = 32;
+const MOST_ASKED: usize = 240;
+/// Of the urgent writes, and again of the bulk ones. It bounds how long a request waits for the group that is under way,
+/// and every group has room for these.
+const MOST_OF_A_LANE: usize = 8;
 
 pub async fn commit_until_stopped(queue: &mut Queue, connection: &DatabaseConnection) {
     let outage = Outage::default();
@@ -41,16 +42,17 @@ pub async fn commit_until_stopped(queue: &mut Queue, connection: &DatabaseConnec
     }
 }
 
-async fn next_group(Queue { lease, urgent, bulk }: &mut Queue) -> Option<Vec<Job>> {
+async fn next_group(Queue { lease, asked, urgent, bulk }: &mut Queue) -> Option<Vec<Job>> {
     let first = tokio::select! {
         biased;
         Some(job) = lease.next() => job,
+        Some(job) = asked.next() => job,
         Some(job) = urgent.next() => job,
         Some(job) = bulk.next() => job,
         else => return None,
     };
-    let pressing = [first].into_iter().chain(lease.waiting()).chain(urgent.waiting()).take(MOST_URGENT);
-    Some(pressing.chain(bulk.waiting().take(MOST_BULK)).collect())
+    let pressing = [first].into_iter().chain(lease.waiting()).chain(asked.waiting()).take(MOST_ASKED);
+    Some(pressing.chain(urgent.waiting().take(MOST_OF_A_LANE)).chain(bulk.waiting().take(MOST_OF_A_LANE)).collect())
 }
 
 /// Each write has a savepoint, so its refusal or failure undoes only itself.
@@ -60,6 +62,14 @@ async fn next_group(Queue { lease, urgent, bulk }: &mut Queue) -> Option<Vec<Job
 /// savepoint is found to be gone, and the group fails.
 async fn commit(connection: &DatabaseConnection, group: &mut [Job]) -> Result<()> {
     let transaction = sqlite::begin_writing(connection).await?;
+    // A savepoint has every changed page copied, which a write that is alone can do without.
+    if let [job] = group {
+        return match job.write.run(&transaction).await {
+            Ok(()) => Ok(transaction.commit().await?),
+            // It fails if SQLite has abandoned the transaction already. The write's own error is its answer.
+            Err(_) => transaction.rollback().await.or(Ok(())),
+        };
+    }
     transaction.execute_unprepared("SAVEPOINT write").await?;
     for job in group {
         match job.write.run(&transaction).await {
@@ -88,8 +98,6 @@ mod tests {
         writer::{self, Lane, Urgency},
     };
 
-    const URGENT: Lane = Lane::Of(Urgency::Urgent);
-
     /// Queues each script as one write before the writer starts, so that all are in one group. `refuse` and `panic`
     /// are steps like any SQL statement. Returns the answers, and the numbers left in the table.
     async fn one_group(scripts: &[&'static str]) -> (Vec<Result<()>>, Vec<i64>) {
@@ -103,7 +111,7 @@ mod tests {
             let submit = |script: &&'static str| {
                 let script = *script;
                 let mut answer =
-                    Box::pin(writer.submit(URGENT, move |transaction| Box::pin(perform(transaction, script))));
+                    Box::pin(writer.submit(Lane::Asked, move |transaction| Box::pin(perform(transaction, script))));
                 assert!(answer.as_mut().now_or_never().is_none());
                 answer
             };
@@ -133,14 +141,28 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn an_urgent_write_is_in_the_next_group_however_many_bulk_writes_came_first() {
+    async fn the_next_group_has_some_of_every_lane_however_many_came_first() {
         let (writer, mut queue) = writer::queue();
         let submit = |lane| assert!(writer.submit(lane, |_| Box::pin(async { Ok(()) })).now_or_never().is_none());
-        (0..100).for_each(|_| submit(Lane::Of(Urgency::Bulk)));
-        submit(URGENT);
+        for lane in [Lane::Of(Urgency::Bulk), Lane::Of(Urgency::Urgent), Lane::Asked] {
+            (0..300).for_each(|_| submit(lane));
+        }
+        submit(Lane::Lease);
 
-        assert_eq!(next_group(&mut queue).await.unwrap().len(), 1 + MOST_BULK);
-        assert_eq!((queue.urgent.waiting().count(), queue.bulk.waiting().count()), (0, 100 - MOST_BULK));
+        assert_eq!(next_group(&mut queue).await.unwrap().len(), 256);
+        let left = [queue.lease, queue.asked, queue.urgent, queue.bulk].map(|mut lane| lane.waiting().count());
+        assert_eq!(left, [0, 61, 292, 292]);
+    }
+
+    #[tokio::test]
+    async fn a_write_that_is_alone_and_does_not_succeed_leaves_nothing() {
+        for last in [
+            "INSERT INTO t (n) VALUES (1); refuse",
+            "INSERT INTO t (n) VALUES (1); INSERT INTO t VALUES (2, zeroblob(1000000))",
+        ] {
+            let (answers, numbers) = one_group(&[last]).await;
+            assert!(answers[0].is_err() && numbers == [99], "{answers:?} {numbers:?}");
+        }
     }
 
     #[tokio::test]

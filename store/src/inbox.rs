@@ -1,8 +1,10 @@
 //! Commands from outside, kept from before they are acknowledged, and the verdicts that settle them.
 
 use sea_orm::{
-    ActiveValue::Set, ColumnTrait, Condition, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder, QuerySelect,
-    QueryTrait, Select, sea_query::Expr,
+    ActiveValue::Set,
+    ColumnTrait, Condition, ConnectionTrait, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder, QuerySelect,
+    QueryTrait, Select,
+    sea_query::{Expr, Query, SelectStatement},
 };
 use sentinel_domain::{
     Digest, InvestigationId, Time,
@@ -104,6 +106,32 @@ pub(crate) async fn push(
 ) -> Result<EntryId> {
     ownership::row_for_update(transaction, id).await?;
     add(transaction, id, command, dedupe, at).await
+}
+
+/// As [`push`], for all whose ids `receivers` selects, in three statements however many they are.
+pub(crate) async fn push_to_all(
+    transaction: &DatabaseTransaction,
+    receivers: SelectStatement,
+    command: &Command,
+    at: Time,
+) -> Result<()> {
+    use investigations::Column::{Id, InboxSince};
+
+    let receives = Id.in_subquery(receivers);
+    let ids = investigations::Entity::find().select_only().column(Id).filter(receives.clone());
+    let locked: Vec<String> = ids.clone().order_by_asc(Id).lock_exclusive().into_tuple().all(transaction).await?;
+    if locked.is_empty() {
+        return Ok(());
+    }
+    let rows = ids.expr(Expr::val(nanos(at))).expr(Expr::val(FORMAT)).expr(Expr::val(encode(command)));
+    let columns = [Column::InvestigationId, Column::ReceivedAt, Column::Format, Column::Command];
+    let mut insert = Query::insert().into_table(Entity).columns(columns).take();
+    insert.select_from(rows.into_query()).map_err(|error| StoreError::Database(error.to_string()))?;
+    transaction.execute(&insert).await?;
+
+    let first = investigations::Entity::update_many().filter(receives).filter(InboxSince.is_null());
+    first.col_expr(InboxSince, Expr::val(nanos(at))).exec(transaction).await?;
+    Ok(())
 }
 
 async fn add(

@@ -1,10 +1,10 @@
 //! One Investigation for each Incident or Watch, however many deliveries race. Those that arrive together are stored
 //! together, in three statements.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, sync::LazyLock, time::Duration};
 
 use chrono::TimeDelta;
-use sea_orm::{ActiveValue::Set, DatabaseTransaction, EntityTrait};
+use sea_orm::{ConnectionTrait, DatabaseTransaction, Value};
 use sentinel_domain::{
     ContextId, InvestigationId, ServiceName, Time,
     event::Event,
@@ -20,8 +20,8 @@ use crate::{
     database::Database,
     error::Result,
     keys::{Key, holders, take_keys},
+    rows::statement,
     sweep,
-    tables::{events, investigations},
 };
 
 /// How long a count of the backlog is trusted, if it is added to in the meantime.
@@ -70,29 +70,35 @@ impl Store {
 pub(crate) struct Opening {
     key: Key,
     id: InvestigationId,
-    row: investigations::ActiveModel,
-    event: events::ActiveModel,
+    row: [Value; 7],
+    event: [Value; 3],
 }
+
+/// What is the same in every row is written out, since each bound value has a cost.
+static INTO_INVESTIGATIONS: LazyLock<String> = LazyLock::new(|| {
+    let columns = "id, status, summary, has_incident, watched_service, active_since, created_at, updated_at";
+    format!("INSERT INTO investigations ({columns}, format, epoch) SELECT *, column7, {FORMAT}, 0")
+});
+static INTO_EVENTS: LazyLock<String> = LazyLock::new(|| {
+    let columns = "investigation_id, at, event, context_id, version, format";
+    format!("INSERT INTO events ({columns}) SELECT *, '{}', 1, {FORMAT}", ContextId::parent())
+});
 
 impl Opening {
     pub fn of(admission: &Admission) -> Self {
         let Admission { id, trigger, alert, summary, at, head_start, service, .. } = admission;
-        let kind = trigger.kind();
-        let row = investigations::ActiveModel {
-            id: Set(id.to_string()),
-            epoch: Set(0),
-            status: Set(word(summary.status)),
-            format: Set(FORMAT),
-            summary: Set(encode(summary)),
-            has_incident: Set(kind == Kind::Incident),
-            watched_service: Set(service.as_ref().filter(|_| kind == Kind::Watch).map(ToString::to_string)),
-            created_at: Set(nanos(*at)),
-            updated_at: Set(nanos(*at)),
-            active_since: Set(Some(nanos(at.checked_sub_signed(*head_start).unwrap_or(*at)))),
-            ..Default::default()
-        };
+        let (kind, now) = (trigger.kind(), nanos(*at));
+        let row = [
+            id.as_str().into(),
+            word(summary.status).into(),
+            encode(summary).into(),
+            (kind == Kind::Incident).into(),
+            service.as_ref().filter(|_| kind == Kind::Watch).map(ToString::to_string).into(),
+            nanos(at.checked_sub_signed(*head_start).unwrap_or(*at)).into(),
+            now.into(),
+        ];
         let opened = encode(&Event::Opened { trigger: trigger.clone(), alert: alert.clone() });
-        let event = crate::events::row(id, &ContextId::parent(), 1, *at, opened);
+        let event = [id.as_str().into(), now.into(), opened.into()];
         Self { key: Key::of(kind, trigger.external_id()), id: id.clone(), row, event }
     }
 
@@ -197,8 +203,9 @@ async fn open_all(transaction: &DatabaseTransaction, openings: Vec<Opening>) -> 
         opened.push(event);
     }
     if !rows.is_empty() {
-        investigations::Entity::insert_many(rows).exec_without_returning(transaction).await?;
-        events::Entity::insert_many(opened).exec_without_returning(transaction).await?;
+        let backend = transaction.get_database_backend();
+        transaction.execute_raw(statement(backend, &INTO_INVESTIGATIONS, rows, "")).await?;
+        transaction.execute_raw(statement(backend, &INTO_EVENTS, opened, "")).await?;
     }
     Ok(admitted)
 }

@@ -1,30 +1,27 @@
 //! Which Investigation an Incident or a Watch belongs to.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{collections::BTreeMap, sync::Arc};
 
-use sea_orm::{
-    ActiveValue::Set,
-    ColumnTrait, ConnectionTrait, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, QueryResult, QueryTrait,
-    sea_query::{OnConflict, Query},
-};
+use sea_orm::{ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait, QueryFilter, Value};
 use sentinel_domain::{ExternalId, InvestigationId, trigger::Kind};
 
 use crate::{
     Store, StoreError,
     codec::word,
     error::Result,
-    tables::external_keys::{ActiveModel, Column, Entity},
+    rows::statement,
+    tables::external_keys::{Column, Entity},
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Key {
-    kind: String,
-    external_id: String,
+    kind: Arc<str>,
+    external_id: ExternalId,
 }
 
 impl Key {
     pub fn of(kind: Kind, external_id: &ExternalId) -> Self {
-        Self { kind: word(kind), external_id: external_id.to_string() }
+        Self { kind: word(kind).into(), external_id: external_id.clone() }
     }
 }
 
@@ -44,24 +41,25 @@ pub(crate) async fn take_keys(
     if claims.is_empty() {
         return Ok(BTreeMap::new());
     }
-    let rows = claims.iter().map(|(key, id)| ActiveModel {
-        kind: Set(key.kind.clone()),
-        external_id: Set(key.external_id.clone()),
-        investigation_id: Set(id.to_string()),
-    });
-    let keep_first = OnConflict::columns([Column::Kind, Column::ExternalId]).do_nothing().to_owned();
-    let mut insert = Entity::insert_many(rows).on_conflict(keep_first).into_query();
-    insert.returning(Query::returning().columns([Column::Kind, Column::ExternalId]));
-    let taken = transaction.query_all(&insert).await?;
-    if taken.len() == claims.len() {
+    let row = |(key, id): (&Key, &InvestigationId)| [&*key.kind, &key.external_id, id].map(Value::from);
+    let (into, backend) = (
+        "INSERT INTO external_keys (kind, external_id, investigation_id) SELECT *",
+        transaction.get_database_backend(),
+    );
+    let insert = statement(backend, into, claims.iter().map(row), "ON CONFLICT (kind, external_id) DO NOTHING");
+    let taken = transaction.execute_raw(insert).await?.rows_affected() as usize;
+    if taken == claims.len() {
         return Ok(BTreeMap::new());
     }
 
-    let key = |row: &QueryResult| Ok(Key { kind: row.try_get_by(0)?, external_id: row.try_get_by(1)? });
-    let taken = taken.iter().map(key).collect::<Result<BTreeSet<_>, DbErr>>()?;
-    let holders = holders(transaction, claims.keys().filter(|key| !taken.contains(key))).await?;
+    let mut holders = holders(transaction, claims.keys()).await?;
     // Retention has removed a holder in between. The sender's next try finds the key free.
-    if taken.len() + holders.len() < claims.len() { Err(StoreError::Busy) } else { Ok(holders) }
+    if holders.len() < claims.len() {
+        return Err(StoreError::Busy);
+    }
+    // If none was taken now, even a key that names its claimant was taken before.
+    holders.retain(|key, holder| taken == 0 || claims.get(key) != Some(holder));
+    Ok(holders)
 }
 
 pub(crate) async fn holders(
@@ -76,7 +74,10 @@ pub(crate) async fn holders(
     for (kind, ids) in by_kind {
         let rows = Entity::find().filter(Column::Kind.eq(kind)).filter(Column::ExternalId.is_in(ids)).all(transaction);
         for row in rows.await? {
-            holders.insert(Key { kind: row.kind, external_id: row.external_id }, row.investigation_id.into());
+            holders.insert(
+                Key { kind: row.kind.into(), external_id: row.external_id.into() },
+                row.investigation_id.into(),
+            );
         }
     }
     Ok(holders)

@@ -29,6 +29,7 @@ mod ownership;
 mod postgres;
 pub mod redis;
 mod retention;
+mod rows;
 mod schema;
 mod sqlite;
 mod sweep;
@@ -65,6 +66,7 @@ pub struct Store {
     database: Database,
     intake: Batches<Intake>,
     notes: Batches<notes::Reader>,
+    modes: Batches<modes::Reader>,
 }
 
 impl Store {
@@ -81,7 +83,8 @@ impl Store {
 
     fn on(database: Database) -> Self {
         let intake = Batches::start(&database, Intake::new(database.clone()));
-        Self { intake, notes: Batches::start(&database, notes::Reader(database.clone())), database }
+        let modes = Batches::start(&database, modes::Reader(database.clone()));
+        Self { intake, modes, notes: Batches::start(&database, notes::Reader(database.clone())), database }
     }
 
     pub fn is_postgres(&self) -> bool {
@@ -104,7 +107,7 @@ impl Store {
 
     /// Checks that the store can be read, and that a write could begin.
     pub async fn ping(&self) -> Result<()> {
-        self.database.one(formats::Entity::find()).await?;
+        self.database.read_at_once(|db| async move { formats::Entity::find().one(&db).await }).await?;
         self.database.write(|_| Box::pin(async { Ok(()) })).await
     }
 

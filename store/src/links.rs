@@ -15,12 +15,13 @@ use sentinel_domain::{
 };
 
 use crate::{
-    Epoch, Store, StoreError,
+    Epoch, Store, StoreError, Urgency,
     codec::{FORMAT, decode, encode, nanos, word},
     error::Result,
     inbox, ownership,
     postgres::{Topic, take_turn},
     tables::{causes, investigations, links, openings, workload_locks as locks, workload_waiters as waiters},
+    writer::Lane,
 };
 
 /// The id of the one row in `openings`.
@@ -29,7 +30,9 @@ const OPENING: i64 = 1;
 impl Store {
     pub async fn link(&self, id: &InvestigationId, epoch: Epoch, query: LinkQuery, at: Time) -> Result<LinkReply> {
         let id = id.clone();
-        self.database.write(move |transaction| Box::pin(answer(transaction, id, epoch, query, at))).await
+        self.database
+            .write_in(Lane::Of(Urgency::Urgent), move |transaction| Box::pin(answer(transaction, id, epoch, query, at)))
+            .await
     }
 
     /// As it is now. An Investigation's own events have it as it was when that last asked.

@@ -1,6 +1,8 @@
 //! The switches of a mode. Each is kept for the audit, and the latest for each scope in a table of its own.
 
-use sea_orm::{ActiveValue::Set, DatabaseTransaction, EntityTrait, QueryOrder, QuerySelect};
+use sea_orm::{
+    ActiveValue::Set, DatabaseTransaction, EntityTrait, QueryOrder, QuerySelect, QueryTrait, sea_query::UnionType,
+};
 use sentinel_domain::{
     command::Command,
     mode::{Modes, Switch},
@@ -8,7 +10,9 @@ use sentinel_domain::{
 
 use crate::{
     Store,
+    batch::Serve,
     codec::{FORMAT, decode, encode, from_word, word},
+    database::Database,
     error::Result,
     inbox,
     postgres::{Topic, take_turn},
@@ -21,6 +25,18 @@ pub const MAX_SWITCHES: u64 = 100;
 const INSTALLATION: &str = "installation";
 /// Comes before a service's name, so that no service can pass for the installation.
 const SERVICE: &str = "service:";
+
+/// Every turn of every Parent reads the modes, so those that ask together share a query.
+pub(crate) struct Reader(pub Database);
+
+impl Serve for Reader {
+    type Question = ();
+    type Answer = Modes;
+
+    async fn serve(&mut self, askers: Vec<()>) -> Result<Vec<Modes>> {
+        Ok(vec![gather(self.0.all(modes::Entity::find()).await?)?; askers.len()])
+    }
+}
 
 impl Store {
     /// Records the switch, and puts [`Command::ModeSwitched`] in the inbox of all who hold or await a workload.
@@ -49,7 +65,7 @@ impl Store {
 
     /// Reads one row for each scope that has a mode, however many switches there have been.
     pub async fn modes(&self) -> Result<Modes> {
-        gather(self.database.all(modes::Entity::find()).await?)
+        self.modes.ask(()).await
     }
 
     /// The latest [`MAX_SWITCHES`], newest first.
@@ -87,10 +103,6 @@ async fn record(transaction: &DatabaseTransaction, switch: &Switch) -> Result<()
 async fn tell_those_at_a_workload(transaction: &DatabaseTransaction, switch: &Switch) -> Result<()> {
     let holders = workload_locks::Entity::find().select_only().column(workload_locks::Column::InvestigationId);
     let waiters = workload_waiters::Entity::find().select_only().column(workload_waiters::Column::InvestigationId);
-    let mut ids: Vec<String> = holders.into_tuple().all(transaction).await?;
-    ids.extend(waiters.into_tuple::<String>().all(transaction).await?);
-    for id in ids {
-        inbox::push(transaction, &id.into(), &Command::ModeSwitched, None, switch.at).await?;
-    }
-    Ok(())
+    let both = holders.into_query().union(UnionType::All, waiters.into_query()).take();
+    inbox::push_to_all(transaction, both, &Command::ModeSwitched, switch.at).await
 }

@@ -68,7 +68,8 @@ impl Store {
 
         let nodes = Entity::find().expr_as(is_live(self.database.backend()), "is_live").order_by_asc(Column::JoinedAt);
         let begun = crate::sweep::begun().select_only().columns([Owner, Id]).order_by_asc(ActiveSince);
-        let (nodes, begun): (Vec<(String, i64, i64, bool)>, Vec<(String, String)>) = (self.database)
+        type Row = (String, i64, i64, bool);
+        let (nodes, begun): (Vec<Row>, Vec<(String, String)>) = (self.database)
             .read(|db| async move { Ok((nodes.into_tuple().all(&db).await?, begun.into_tuple().all(&db).await?)) })
             .await?;
         let mut owned: BTreeMap<String, Vec<InvestigationId>> = BTreeMap::new();

@@ -18,12 +18,12 @@ use tokio::time::timeout;
 
 use crate::{
     StoreError,
+    database::READERS,
     error::Result,
     writer::{Job, Jobs, Lanes, Outage, Queue},
 };
 
-const WRITERS: Lanes<u32> = Lanes { lease: 1, urgent: 4, bulk: 5 };
-const READERS: u32 = 6;
+const WRITERS: Lanes<u32> = Lanes { lease: 1, asked: 3, urgent: 3, bulk: 4 };
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(3);
 /// For a whole read or write, in case the server has gone without a word.
@@ -78,9 +78,10 @@ impl Pools {
     /// Nothing is connected until it is needed.
     pub fn new(options: PgConnectOptions) -> Self {
         let options = options.application_name("sentinel").disable_statement_logging();
-        let [lease, urgent, bulk, readers] =
-            [WRITERS.lease, WRITERS.urgent, WRITERS.bulk, READERS].map(|size| pool(options.clone(), size));
-        Self { options, writers: Lanes { lease, urgent, bulk }, readers }
+        let [lease, asked, urgent, bulk, readers] =
+            [WRITERS.lease, WRITERS.asked, WRITERS.urgent, WRITERS.bulk, READERS]
+                .map(|size| pool(options.clone(), size));
+        Self { options, writers: Lanes { lease, asked, urgent, bulk }, readers }
     }
 
     /// Begins the transaction in which this node alone may migrate.
@@ -93,22 +94,23 @@ impl Pools {
         })?;
         drop(connection.close().await);
 
-        let transaction = self.writers.urgent.begin().await.map_err(|_| silent())?;
+        let transaction = self.writers.asked.begin().await.map_err(|_| silent())?;
         transaction.execute_unprepared(MIGRATING).await?;
         take_turn(&transaction, Topic::Schema).await?;
         Ok(transaction)
     }
 
-    pub async fn commit_until_stopped(&self, Queue { lease, urgent, bulk }: &mut Queue) {
+    pub async fn commit_until_stopped(&self, Queue { lease, asked, urgent, bulk }: &mut Queue) {
         tokio::join!(
             commit_each(lease, &self.writers.lease, WRITERS.lease),
+            commit_each(asked, &self.writers.asked, WRITERS.asked),
             commit_each(urgent, &self.writers.urgent, WRITERS.urgent),
             commit_each(bulk, &self.writers.bulk, WRITERS.bulk),
         );
     }
 
     pub fn into_all(self) -> Vec<DatabaseConnection> {
-        vec![self.readers, self.writers.lease, self.writers.urgent, self.writers.bulk]
+        vec![self.readers, self.writers.lease, self.writers.asked, self.writers.urgent, self.writers.bulk]
     }
 }
 
@@ -142,7 +144,7 @@ async fn commit_each(jobs: &mut Jobs, pool: &DatabaseConnection, at_once: u32) {
         job.write.answer(committed);
     };
     let jobs = stream::unfold(jobs, async |jobs| Some((jobs.next().await?, jobs)));
-    jobs.for_each_concurrent(at_once as usize, |job| commit_one(job)).await;
+    jobs.for_each_concurrent(at_once as usize, commit_one).await;
 }
 
 async fn commit(job: &mut Job, pool: &DatabaseConnection) -> Result<()> {

@@ -1,7 +1,7 @@
 //! Forgetting what is finished and old, a little at a time so that no other write waits long.
 
 use sea_orm::{
-    ColumnTrait, DatabaseTransaction, EntityTrait, QueryFilter, QuerySelect, QueryTrait,
+    ColumnTrait, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
     sea_query::{ExprTrait, LockBehavior, LockType},
 };
 use sentinel_domain::{Time, lifecycle::Status};
@@ -24,7 +24,7 @@ const BULK: Lane = Lane::Of(Urgency::Bulk);
 
 impl Store {
     /// Deletes the Investigations that have finished, have nothing more to do and were last changed before `before`,
-    /// with all that belongs to them, and the notes that are as old. Says how many Investigations went.
+    /// with all that belongs to them, and the notes that are as old and older than any that is kept. Says how many Investigations went.
     pub async fn forget(&self, before: Time) -> Result<u64> {
         let (before, mut forgotten) = (nanos(before), 0);
         loop {
@@ -33,6 +33,9 @@ impl Store {
                 some => forgotten += some,
             }
         }
+        // One that is kept may still need its notes, such as where its card is.
+        let oldest = self.database.one(Entity::find().order_by_asc(Column::CreatedAt)).await?;
+        let before = oldest.map_or(before, |oldest| Ord::min(oldest.created_at, before));
         while self.database.write_in(BULK, move |db| Box::pin(forget_notes(db, before))).await? > 0 {}
         Ok(forgotten)
     }

@@ -19,12 +19,13 @@ use sea_orm::{
 };
 use tokio::time::{Instant, sleep};
 
-use crate::{StoreError, error::Result};
+use crate::{StoreError, database::READERS, error::Result};
 
 /// How long to wait for another process to let go of the file.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
-const READ_CONNECTIONS: u32 = 4;
+/// A page that many commits change is then copied to the database less often. It makes a log of about 16 MB.
+const PAGES_BETWEEN_CHECKPOINTS: &str = "4000";
 
 #[derive(Debug, Clone, Copy)]
 pub enum Durability {
@@ -70,6 +71,8 @@ pub async fn connect(path: &Path, durability: Durability) -> Result<Pools> {
         Durability::Synced => SqliteSynchronous::Full,
         Durability::Scratch => SqliteSynchronous::Off,
     });
+    // What a savepoint must be able to undo would otherwise go to a temporary file.
+    let writing = writing.pragma("temp_store", "MEMORY").pragma("wal_autocheckpoint", PAGES_BETWEEN_CHECKPOINTS);
 
     // When two processes switch a new file to WAL at once, SQLite refuses one without waiting.
     let deadline = Instant::now() + BUSY_TIMEOUT;
@@ -79,7 +82,7 @@ pub async fn connect(path: &Path, durability: Durability) -> Result<Pools> {
             result => break result?,
         }
     };
-    Ok(Pools { writer, readers: pool(shared.read_only(true), READ_CONNECTIONS).await? })
+    Ok(Pools { writer, readers: pool(shared.read_only(true), READERS).await? })
 }
 
 async fn pool(file: SqliteConnectOptions, connections: u32) -> Result<DatabaseConnection> {
@@ -183,12 +186,13 @@ mod tests {
         let store = &Store::open_scratch(&folder.path().join("db")).await.unwrap();
         let (id, now) = (&"id".into(), Time::UNIX_EPOCH);
 
-        let [holders, orphans, inboxes, timers, active] =
+        let [holders, orphans, inboxes, urgent, timers, active] =
             sweep::queries(&"node".into(), now, 10, DbBackend::Sqlite).map(|(_, query)| query);
         // Only those that hold a workload are sorted.
         assert!(plan(store, holders).await[0].ends_with("(id=?)"));
         assert_uses(store, orphans, "investigations_begun (active_since>?)").await;
         assert_uses(store, inboxes, "investigations_by_inbox (inbox_since>?)").await;
+        assert_uses(store, urgent, "investigations_by_urgent_timer (urgent_timer_due>? AND urgent_timer_due<?)").await;
         assert_uses(store, timers, "investigations_by_timer (timer_due>? AND timer_due<?)").await;
         assert_uses(store, active, "investigations_by_activity (active_since>?)").await;
 

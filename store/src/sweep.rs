@@ -36,7 +36,7 @@ pub enum Need {
     Rollback,
     /// Its owner has gone with work in flight.
     Orphan,
-    /// It has been started before, and has an unsettled command.
+    /// It has been started before, and has an unsettled command or an urgent timer that is due.
     Mail,
     /// It is active, or has a timer that is due.
     Turn,
@@ -46,7 +46,7 @@ type Row = (String, Option<i64>, Option<i64>);
 
 impl Store {
     /// Investigations that need an actor and that `node` may claim, by [`Need`] and then by how long they have waited.
-    /// There are at most `most` of each need.
+    /// There are at most `most` for each reason.
     pub async fn due(&self, node: &NodeId, now: Time, most: usize) -> Result<Vec<Due>> {
         let queries = queries(node, now, most, self.database.backend());
         let read = self.database.read(|db| async move {
@@ -77,11 +77,11 @@ impl Store {
 
 pub(crate) async fn count_active(database: &Database) -> Result<u64> {
     let active = Entity::find().select_only().expr(Expr::cust("COUNT(*)")).filter(Column::ActiveSince.is_not_null());
-    let count: Option<i64> = database.read(|db| async move { active.into_tuple().one(&db).await }).await?;
+    let count: Option<i64> = database.read_at_once(|db| async move { active.into_tuple().one(&db).await }).await?;
     Ok(count.unwrap_or_default().unsigned_abs())
 }
 
-pub(crate) fn queries(node: &NodeId, now: Time, most: usize, backend: DbBackend) -> [(Need, Select<Entity>); 5] {
+pub(crate) fn queries(node: &NodeId, now: Time, most: usize, backend: DbBackend) -> [(Need, Select<Entity>); 6] {
     // The driver binds a limit as a signed number.
     let most = i64::try_from(most).unwrap_or(i64::MAX).unsigned_abs();
     let by = |since: Column, rows: Select<Entity>| {
@@ -89,6 +89,7 @@ pub(crate) fn queries(node: &NodeId, now: Time, most: usize, backend: DbBackend)
         rows.filter(is_free_for(node, backend)).order_by_asc(since).order_by_asc(Column::Id).limit(most)
     };
     let with = |since: Column| Entity::find().filter(since.is_not_null());
+    let timers = |due: Column| by(due, with(due).filter(due.lte(nanos(now))));
     let holders = workload_locks::Entity::find().select_only().column(workload_locks::Column::InvestigationId);
     let holders = Entity::find().filter(Column::Id.in_subquery(holders.into_query())).filter(is_due(now));
     [
@@ -96,7 +97,8 @@ pub(crate) fn queries(node: &NodeId, now: Time, most: usize, backend: DbBackend)
         (Need::Orphan, by(Column::ActiveSince, begun().filter(Column::Owner.ne(node.as_str())))),
         // A command for one that is yet to start waits with it, or every acknowledged Incident would jump the queue.
         (Need::Mail, by(Column::InboxSince, with(Column::InboxSince).filter(Column::Owner.is_not_null()))),
-        (Need::Turn, by(Column::TimerDue, with(Column::TimerDue).filter(Column::TimerDue.lte(nanos(now))))),
+        (Need::Mail, timers(Column::UrgentTimerDue)),
+        (Need::Turn, timers(Column::TimerDue)),
         (Need::Turn, by(Column::ActiveSince, with(Column::ActiveSince))),
     ]
 }

@@ -42,6 +42,8 @@ tables! {
         pub inbox_since: Option<i64>,
         /// The earliest timer. The events say which timers there are; the sweep needs only the first.
         pub timer_due: Option<i64>,
+        /// The earliest of those that do not wait behind new Incidents.
+        pub urgent_timer_due: Option<i64>,
         /// Since when it has had work in flight or waiting, less any head start.
         pub active_since: Option<i64>,
         /// The node that claimed it last.

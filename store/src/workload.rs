@@ -2,7 +2,7 @@
 
 use sea_orm::{
     ActiveModelTrait, ActiveValue::Set, ColumnTrait, DatabaseTransaction, EntityTrait, IntoActiveModel, QueryFilter,
-    QueryOrder, QuerySelect, sea_query::OnConflict,
+    QuerySelect, QueryTrait, sea_query::OnConflict,
 };
 use sentinel_domain::{
     InvestigationId, Time,
@@ -11,12 +11,13 @@ use sentinel_domain::{
 };
 
 use crate::{
-    Epoch, Store, StoreError,
+    Epoch, Store, StoreError, Urgency,
     codec::{FORMAT, decode, encode, time},
     error::Result,
     inbox, links, ownership,
     postgres::{Topic, take_turn},
     tables::{workload_locks as locks, workload_waiters as waiters},
+    writer::Lane,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -43,7 +44,9 @@ impl Store {
             request: encode(request),
         };
         let id = id.clone();
-        self.database.write(move |transaction| Box::pin(lock(transaction, id, epoch, wanted))).await
+        self.database
+            .write_in(Lane::Of(Urgency::Urgent), move |transaction| Box::pin(lock(transaction, id, epoch, wanted)))
+            .await
     }
 }
 
@@ -92,10 +95,13 @@ pub(crate) async fn open(
 
 async fn tell_waiters(transaction: &DatabaseTransaction, id: &InvestigationId, news: &Command, at: Time) -> Result<()> {
     let waiting = waiters::Entity::find().filter(waiters::Column::HolderId.eq(id.as_str()));
-    for waiter in waiting.order_by_asc(waiters::Column::InvestigationId).all(transaction).await? {
-        inbox::push(transaction, &waiter.investigation_id.into(), news, None, at).await?;
-    }
-    Ok(())
+    inbox::push_to_all(
+        transaction,
+        waiting.select_only().column(waiters::Column::InvestigationId).into_query(),
+        news,
+        at,
+    )
+    .await
 }
 
 /// Stops holding or awaiting a workload. With no `release`, waiters learn only which request has gone.

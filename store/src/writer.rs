@@ -16,7 +16,7 @@ const LANE_LENGTH: usize = 1024;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Urgency {
-    /// Somebody waits for it, or a rollback does.
+    /// An approval or a rollback waits for it.
     Urgent,
     /// Evidence, and whatever its sender would send again.
     Bulk,
@@ -26,6 +26,8 @@ pub enum Urgency {
 pub enum Lane {
     /// A node's lease, which must be renewed however busy the node is.
     Lease,
+    /// A request waits for its answer.
+    Asked,
     Of(Urgency),
 }
 
@@ -38,6 +40,7 @@ pub struct Writer {
 #[derive(Debug, Clone)]
 pub struct Lanes<T> {
     pub lease: T,
+    pub asked: T,
     pub urgent: T,
     pub bulk: T,
 }
@@ -52,12 +55,12 @@ pub struct Jobs {
 
 pub fn queue() -> (Writer, Queue) {
     let stop = watch::Sender::new(false);
-    let [(lease, leases), (urgent, urgents), (bulk, bulks)] = [(); 3].map(|()| {
+    let [lease, asked, urgent, bulk] = [(); 4].map(|()| {
         let (sender, waiting) = mpsc::channel(LANE_LENGTH);
         (sender, Jobs { waiting, stop: stop.subscribe() })
     });
-    let writer = Writer { lanes: Lanes { lease, urgent, bulk }, stop: Arc::new(stop) };
-    (writer, Lanes { lease: leases, urgent: urgents, bulk: bulks })
+    let lanes = Lanes { lease: lease.0, asked: asked.0, urgent: urgent.0, bulk: bulk.0 };
+    (Writer { lanes, stop: Arc::new(stop) }, Lanes { lease: lease.1, asked: asked.1, urgent: urgent.1, bulk: bulk.1 })
 }
 
 impl Writer {
@@ -68,6 +71,7 @@ impl Writer {
     {
         let lane = match lane {
             Lane::Lease => &self.lanes.lease,
+            Lane::Asked => &self.lanes.asked,
             Lane::Of(Urgency::Urgent) => &self.lanes.urgent,
             Lane::Of(Urgency::Bulk) => &self.lanes.bulk,
         };
@@ -83,7 +87,7 @@ impl Writer {
     }
 
     pub fn depth(&self) -> usize {
-        2 * LANE_LENGTH - self.lanes.urgent.capacity() - self.lanes.bulk.capacity()
+        [&self.lanes.asked, &self.lanes.urgent, &self.lanes.bulk].iter().map(|lane| LANE_LENGTH - lane.capacity()).sum()
     }
 
     /// Lets what is queued finish, and returns once the [`Queue`] has been dropped.

@@ -1,5 +1,5 @@
 use std::{
-    num::NonZeroU32,
+    num::{NonZeroU16, NonZeroU32},
     sync::atomic::{AtomicUsize, Ordering::SeqCst},
     time::Duration,
 };
@@ -206,6 +206,37 @@ fn the_rate_limit_holds_and_a_write_does_not_queue_behind_reads() {
         let (reads, ()) = tokio::join!(join_all((0..200).map(|key| endpoint.call(read(key)))), write);
         let refused = reads.iter().filter(|read| **read == Err(RateLimit)).count();
         assert!((50..=60).contains(&refused), "those that cannot go out within the deadline are refused: {refused}");
+    });
+}
+
+fn one_of_four_nodes_without_redis(limits: &AdapterLimits) -> Arc<dyn Gate> {
+    let cluster = Cluster { redis: None, most_nodes: NonZeroU16::new(4).unwrap(), lease: Cluster::USUAL_LEASE };
+    Adapters::of(Some(cluster)).start("endpoint", limits)
+}
+
+#[test]
+fn without_redis_a_node_keeps_to_its_part_of_a_shared_rate() {
+    on_paused_clock(async {
+        // Ordinary reads have 36 of the 40. The burst is followed by two seconds' worth.
+        for (is_shared, rate) in [(true, 9), (false, 36)] {
+            let limits = AdapterLimits { rate: NonZeroU32::new(40).unwrap(), is_shared, ..no_retry() };
+            let endpoint = Scripted { gate: one_of_four_nodes_without_redis(&limits), ..Scripted::new(limits, &[]) };
+            let reads = join_all((0..200).map(|key| endpoint.call(read(key))));
+            assert!(tokio::time::timeout(Duration::from_millis(2015), reads).await.is_err());
+            assert_eq!(endpoint.attempts(), 3 * rate);
+        }
+    });
+}
+
+#[test]
+fn without_redis_a_node_draws_its_part_of_a_budget_in_each_period() {
+    on_paused_clock(async {
+        let (gate, period) = (one_of_four_nodes_without_redis(&no_retry()), Duration::from_secs(60));
+        let draw = |name: &str| gate.draw(Budget { name: name.into(), most: 10, period });
+        for _ in 0..2 {
+            assert_eq!(join_all(["a", "a", "a", "b"].map(draw)).await, [Ok(()), Ok(()), Err(period), Ok(())]);
+            sleep(period).await;
+        }
     });
 }
 

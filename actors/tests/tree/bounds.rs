@@ -3,7 +3,13 @@
 use std::num::NonZeroUsize;
 
 use sentinel_domain::{
-    approval::Decision, command::Verdict, event::Event, lifecycle::Status, remediation::RemediationOutcome,
+    approval::Decision,
+    catalogue::Entry,
+    command::Verdict,
+    event::Event,
+    lifecycle::Status,
+    remediation::RemediationOutcome,
+    trigger::{Incident, Trigger},
 };
 
 use crate::rig::*;
@@ -58,6 +64,34 @@ fn investigations_beyond_the_limit_wait_in_the_store_and_an_approval_does_not() 
                 "the bad release is gone, so there is nothing to ask"
             );
         }
+    });
+}
+
+#[test]
+fn those_that_wait_start_by_their_services_priority_and_then_as_they_came() {
+    run(async {
+        let (mut rig, trap) = (Rig::new("golden_path"), Trap::stalling(Reader::Parent));
+        rig.limits.running = NonZeroUsize::MIN;
+        let entry = |(name, priority)| Entry { priority: Some(priority), ..Entry::named(name) };
+        rig.services = [("vital", 1), ("minor", 3)].map(entry).into();
+        let node = rig.node(Some(&trap)).await;
+        node.admit("running").await;
+        trap.catches(1).await;
+
+        let mut queued = Vec::new();
+        for (incident, service) in [("4", "unlisted"), ("3", "minor"), ("1", "vital"), ("2", "vital")] {
+            let trigger = Trigger::Incident(Incident { id: incident.into(), url: None });
+            let admitted = node.runtime.admit(trigger, node.alert.clone(), Some(service.into())).await;
+            queued.push((incident, admitted.unwrap().id));
+        }
+        trap.stalled.send_replace(false);
+        let mut starts = Vec::new();
+        for (incident, id) in &queued {
+            node.settled(id).await;
+            starts.push((node.runtime.store().history(id).await.unwrap()[1].at, *incident));
+        }
+        starts.sort();
+        assert_eq!(Vec::from_iter(starts.into_iter().map(|(_, incident)| incident)), ["1", "2", "3", "4"]);
     });
 }
 

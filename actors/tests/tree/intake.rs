@@ -16,9 +16,8 @@ async fn deliver(node: &Node, change: Option<IncidentChange>, minutes_ago: i64) 
         incident: Incident { id: "Q1".into(), url: None },
         alert: node.alert.clone(),
         service: node.alert.service.clone(),
-        change,
+        change: change.map(|change| (change, Digest::of(&minutes_ago))),
         at: Utc::now() - TimeDelta::minutes(minutes_ago),
-        delivery: Digest::of(&minutes_ago),
     };
     node.runtime.follow_incident(news).await.unwrap()
 }

@@ -11,6 +11,7 @@ use sentinel_actors::{AdapterLimits, Adapters, Limits, Runtime, Tree};
 use sentinel_domain::{
     InvestigationId,
     approval::{ApprovalCommand, Decision, Principal},
+    catalogue::{Catalogue, Entry},
     command::{Command, Verdict},
     event::Event,
     lifecycle::Mode,
@@ -95,6 +96,7 @@ pub struct Rig {
     pub bundle: Arc<Bundle>,
     pub policy: Policy,
     pub limits: Limits,
+    pub services: Vec<Entry>,
     cluster: Arc<MemoryJournal>,
     folder: TempDir,
 }
@@ -112,7 +114,14 @@ impl Rig {
             sweep_every: Duration::from_millis(20),
             ..Limits::default()
         };
-        Self { bundle: Arc::new(bundle), policy, limits, cluster: Arc::default(), folder: TempDir::new().unwrap() }
+        Self {
+            bundle: Arc::new(bundle),
+            policy,
+            limits,
+            services: Vec::new(),
+            cluster: Arc::default(),
+            folder: TempDir::new().unwrap(),
+        }
     }
 
     /// Starts a node. Every node of one rig has the same store and the same cluster.
@@ -123,6 +132,9 @@ impl Rig {
         let mut sources = replay::sources(Arc::clone(&self.bundle), self.cluster.clone(), &gates);
         if let Some(trap) = trap {
             sources.logs = Some(Arc::new(TrappedLogs(sources.logs.unwrap(), Arc::clone(trap))));
+        }
+        if !self.services.is_empty() {
+            sources.catalogue = Some(Arc::new(Catalogue::new("production".into(), self.services.clone()).unwrap()));
         }
         let runtime = Runtime::start(store, sources, adapters, self.policy.clone(), self.limits.clone());
         Node { runtime, alert: self.bundle.alert.clone() }

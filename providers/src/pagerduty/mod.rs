@@ -4,6 +4,7 @@ mod fields;
 mod history;
 mod notes;
 mod on_call;
+mod pruned;
 mod rest;
 pub mod webhook;
 

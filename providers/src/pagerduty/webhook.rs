@@ -13,10 +13,13 @@ use sentinel_domain::{
     trigger::{Alert, Incident, IncidentChange},
 };
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use sha2::Sha256;
 
-use super::fields::{id, time, words};
+use super::{
+    fields::{id, time, words},
+    pruned,
+};
 
 /// PagerDuty never sends a larger body.
 pub const MAX_BODY_BYTES: usize = 256 * 1024;
@@ -25,6 +28,13 @@ pub const SIGNATURE_HEADER: &str = "x-pagerduty-signature";
 
 /// A field of our own, which no event from PagerDuty has.
 const BY_HAND: &str = "sentinel_by_hand";
+
+/// Every key that [`parse`] looks at.
+#[rustfmt::skip]
+const READ: &[&str] = &[
+    "event", "event_type", "occurred_at", BY_HAND, "data", "id", "title", "created_at", "reopened_at", "html_url",
+    "urgency", "service", "summary", "name",
+];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("the X-PagerDuty-Signature header is missing or does not match the body")]
@@ -121,7 +131,8 @@ pub fn parse(body: &[u8], received_at: Time) -> Result<Webhook, MalformedWebhook
     if body.len() > MAX_BODY_BYTES {
         return Err(MalformedWebhook::TooLarge);
     }
-    let body: Value = serde_json::from_str(String::from_utf8_lossy(body).trim_start_matches('\u{feff}'))
+    let text = str::from_utf8(body).map_or_else(|_| String::from_utf8_lossy(body), Into::into);
+    let body = pruned::parse(text.trim_start_matches('\u{feff}'), READ)
         .map_err(|error| MalformedWebhook::NotJson { line: error.line(), column: error.column() })?;
     let (event, data) = (&body["event"], &body["event"]["data"]);
 

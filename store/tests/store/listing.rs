@@ -62,6 +62,19 @@ async fn a_head_start_passes_only_those_who_came_within_it_and_mail_passes_nobod
 }
 
 #[tokio::test]
+async fn one_that_has_paused_on_its_way_to_a_request_passes_those_that_are_yet_to_start() {
+    let store = Fixture::new().await;
+    store.admit(incident("queued", 0)).await.unwrap();
+    for (name, kind) in [("recollects", TimerKind::CollectAgain), ("proposes", TimerKind::Links)] {
+        let (owned, timers) = (store.own(name).await, vec![Timer { kind, due: at(10) }]);
+        let standing = owned.standing(Status::Running, false, &[]).map(|standing| Standing { timers, ..standing });
+        store.commit(Commit { standing, ..owned.commit(1) }).await.unwrap();
+    }
+    assert_eq!(store.swept(9, 10).await, ["queued"]);
+    assert_eq!(store.swept(10, 10).await, ["proposes", "queued", "recollects"]);
+}
+
+#[tokio::test]
 async fn an_investigation_leaves_the_sweep_when_its_timers_are_replaced_and_its_inbox_is_settled() {
     let store = Fixture::new().await;
     let owned = parked(&store, "a", &[10]).await;

@@ -42,3 +42,12 @@ async fn a_note_is_forgotten_by_its_age() {
         assert_eq!(store.read_note("key").await, Ok(kept));
     }
 }
+
+#[tokio::test]
+async fn a_note_stays_while_an_investigation_that_may_need_it_does() {
+    let store = Fixture::new().await;
+    store.admit(incident("running", (Utc::now() - at(60)).num_seconds())).await.unwrap();
+    store.write_note_once("card", "posted").await.unwrap();
+    store.forget(Utc::now() + TimeDelta::hours(1)).await.unwrap();
+    assert_eq!(store.read_note("card").await, Ok(Some("posted".into())));
+}
