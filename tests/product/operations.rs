@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use sea_orm::{ConnectionTrait, Database, TransactionTrait};
+use sentinel_stand_ins::{Story, datadog::Datadog};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -78,6 +79,31 @@ fn a_node_that_is_told_to_stop_ends_cleanly_and_its_successor_finishes_the_work(
     for id in ids {
         server.status_when(&id, "waiting_for_approval");
     }
+}
+
+#[test]
+fn a_node_that_drains_is_not_ready_and_stores_a_delivery_without_starting_it() {
+    let source = Datadog::start(&Story::built_in("golden_path"));
+    source.server.hang();
+    let config = ConfigFile::of(&format!("[datadog]\nurl = {:?}", source.server.url()));
+    let keys = [("DD_API_KEY", Datadog::API_KEY), ("DD_APP_KEY", Datadog::APP_KEY)];
+    let mut server = Server::start(&["--config", config.path()], &keys);
+    let running = |server: &Server| {
+        let tree = server.get("/supervision").body;
+        Vec::from_iter(items(&tree["investigations"]).iter().map(|it| text(&it["id"]).to_owned()))
+    };
+    let first = server.incident("triggered", "Q1");
+    eventually("its source to be asked", || source.server.arrivals().pop());
+
+    server.signal("TERM");
+    let ready = eventually("the drain", || Some(server.send("GET", "/ready", &[], "")).filter(|it| it.status == 503));
+    assert_eq!(ready.body["problems"], json!(["it is shutting down"]));
+    let second = server.incident("triggered", "Q2");
+    assert_eq!(running(&server), [first]);
+    assert_eq!(server.exit_code(), Some(0), "{}", server.log());
+
+    server.restart();
+    eventually("the second to start", || running(&server).contains(&second).then_some(()));
 }
 
 #[tokio::test]
