@@ -123,10 +123,11 @@ fn investigate(is_one_by_one: bool) -> Run {
     // Slack is watched first, since that costs the node nothing.
     wait_until(&|| slack.messages().iter().any(|message| message.buttons().contains(&"Approve")));
     sleep(LATENCY - Duration::from_millis(10));
-    wait_until(&|| node.status(&id)["approval_request"]["state"] == "open");
+    wait_until(&|| node.get("/investigations").body["investigations"][0]["status"] == "waiting_for_approval");
     let took = start.elapsed();
 
     let status = node.status(&id);
+    assert_eq!(status["approval_request"]["state"], "open");
     let answer = (text(&status["confidence"]), text(&status["suspects"][0]["kind"]));
     assert_eq!((answer, text(&status["recommendation"]["service"])), (("high", "missing_index"), "payment-service"));
     let arrivals = servers.iter().flat_map(|server| server.arrivals());

@@ -11,8 +11,14 @@ mod fleet;
 #[allow(dead_code, unused_imports, reason = "it is shared with the tests, which use the rest")]
 mod support;
 
+mod bare;
 mod control_plane;
 mod golden;
+mod intake;
+mod investigate;
+mod load;
+mod memory;
+mod probe;
 mod report;
 mod shared_reads;
 
@@ -25,7 +31,11 @@ type Benchmark = fn() -> Vec<Row>;
 #[rustfmt::skip]
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("golden", golden::run),
+    ("intake", intake::flat_out),
+    ("under-load", intake::under_load),
+    ("memory", memory::run),
     ("shared-reads", shared_reads::run),
+    ("investigate", investigate::run),
 ];
 
 fn main() -> ExitCode {
