@@ -7,7 +7,7 @@ use sea_orm::{ConnectOptions, ConnectionTrait, Database, DatabaseConnection, DbB
 use tokio::sync::{mpsc, oneshot};
 
 const SQLITE_SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY; \
-                               PRAGMA wal_autocheckpoint = 4000";
+                               PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -8000";
 
 type Delivery = (String, oneshot::Sender<()>);
 

@@ -14,10 +14,10 @@ use sentinel_domain::{
     ContextId, Digest, InvestigationId, NodeId, ServiceName,
     command::{Command, Verdict},
     event::Event,
-    lifecycle::Status,
+    lifecycle::{Status, Summary},
     trigger::{Alert, Episode, Trigger},
 };
-use sentinel_engine::{Investigation, Policy, StatusView};
+use sentinel_engine::{Policy, StatusView};
 use sentinel_providers::source::Sources;
 use sentinel_store::{
     Admission, Admitted, Followed, Member, Store, StoreError,
@@ -288,7 +288,7 @@ impl Runtime {
 
     fn admission(&self, trigger: Trigger, alert: Alert, service: Option<ServiceName>) -> Admission {
         let (id, at) = (InvestigationId::new(uuid::Uuid::now_v7().to_string()), Utc::now());
-        let summary = Investigation::open(id.clone(), trigger.clone(), alert.clone(), at).summary();
+        let summary = Summary::opened(&trigger, &alert);
         let adopt_watch_since = matches!(trigger, Trigger::Incident(_)).then(|| at - WATCH_ADOPTION);
         let priority = service.as_ref().and_then(|service| self.policy().catalogue.entry(service)?.priority);
         let head_start = priority.map_or(TimeDelta::zero(), |priority| HEAD_START / (i32::from(priority) + 1));

@@ -6,7 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use crate::mode::Mode;
-use crate::{ExternalId, Redacted, ServiceName, Time, conclusion::Confidence, trigger::Kind};
+use crate::{
+    ExternalId, Redacted, ServiceName, Time,
+    conclusion::Confidence,
+    trigger::{Alert, Kind, Trigger},
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -103,4 +107,19 @@ pub struct Summary {
     pub status: Status,
     pub phase: Phase,
     pub confidence: Option<Confidence>,
+}
+
+impl Summary {
+    /// Of an Investigation that has only been opened.
+    pub fn opened(trigger: &Trigger, alert: &Alert) -> Self {
+        Self {
+            kind: trigger.kind(),
+            external_id: trigger.external_id().clone(),
+            title: alert.title.clone(),
+            service: alert.service.clone(),
+            status: Status::Running,
+            phase: Phase::Received,
+            confidence: None,
+        }
+    }
 }

@@ -54,13 +54,14 @@ type Shared = web::Data<Service>;
 /// and the alert routes ask for an [`auth::AlertSender`] themselves.
 pub fn configure(routes: &mut ServiceConfig) {
     routes
+        // Routes are tried in turn, and this one takes the storms.
+        .service(route(Method::POST, "/webhooks/pagerduty", triggers::pagerduty))
         .service(route(Method::GET, "/health", health::health))
         .service(route(Method::GET, "/ready", health::ready))
         .service(route(Method::GET, "/live/connectivity", health::connectivity))
         .service(route(Method::GET, "/supervision", health::supervision))
         .service(route(Method::GET, "/metrics", metrics::metrics))
         .service(route(Method::GET, "/me", auth::me))
-        .service(route(Method::POST, "/webhooks/pagerduty", triggers::pagerduty))
         .service(route(Method::POST, "/webhooks/slack", slack::interaction))
         .service(route(Method::POST, "/webhooks/alertmanager", alerts::alertmanager))
         .service(route(Method::POST, "/webhooks/grafana", alerts::grafana))

@@ -1,9 +1,10 @@
 //! An Incident takes over a recent Watch on its service, in place of starting afresh.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use sea_orm::{
-    ActiveValue::Set, ColumnTrait, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select,
+    ActiveValue::Set, ColumnTrait, DatabaseConnection, DatabaseTransaction, DbErr, EntityTrait, QueryFilter,
+    QueryOrder, QuerySelect, Select,
 };
 use sentinel_domain::{
     ExternalId, InvestigationId, ServiceName, Time,
@@ -17,14 +18,15 @@ use crate::{
     codec::{nanos, word},
     error::Result,
     firings, inbox,
-    intake::Opening,
-    keys::{Key, take_keys},
+    keys::{Key, take_key},
+    opening::Opening,
     ownership,
     postgres::{Topic, take_turn},
     tables::investigations::{ActiveModel, Column, Entity},
 };
 
 /// The Watch that an Incident would join.
+#[derive(Clone)]
 pub(crate) struct Wanted {
     pub service: ServiceName,
     pub since: Time,
@@ -51,12 +53,12 @@ pub(crate) struct Watched(BTreeSet<String>);
 
 impl Watched {
     /// One query for many Incidents, since few of them find any.
-    pub async fn among(transaction: &DatabaseTransaction, wanted: impl Iterator<Item = &Wanted>) -> Result<Self> {
-        let (services, times): (BTreeSet<_>, Vec<_>) = wanted.map(|it| (it.service.as_str(), it.since)).unzip();
+    pub async fn among(db: &DatabaseConnection, wanted: &[Wanted]) -> Result<Self, DbErr> {
+        let (services, times): (BTreeSet<_>, Vec<_>) = wanted.iter().map(|it| (it.service.as_str(), it.since)).unzip();
         let Some(since) = times.into_iter().min() else { return Ok(Self(BTreeSet::new())) };
         let watches = adoptable(since).filter(Column::WatchedService.is_in(services));
         let services = watches.select_only().column(Column::WatchedService).distinct();
-        Ok(Self(services.into_tuple().all(transaction).await?.into_iter().collect()))
+        Ok(Self(services.into_tuple().all(db).await?.into_iter().collect()))
     }
 
     pub fn has(&self, wanted: &Wanted) -> bool {
@@ -94,8 +96,7 @@ pub(crate) async fn bind_incident(
     incident: &ExternalId,
     id: &InvestigationId,
 ) -> Result<Option<InvestigationId>> {
-    let claim = BTreeMap::from([(Key::of(Kind::Incident, incident), id.clone())]);
-    let holder = take_keys(transaction, &claim).await?.into_values().next();
+    let holder = take_key(transaction, &Key::of(Kind::Incident, incident), id).await?;
     if holder.is_none() {
         let bound = ActiveModel { has_incident: Set(true), watched_service: Set(None), ..Default::default() };
         ownership::update(transaction, id, bound).await?;

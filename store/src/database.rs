@@ -97,6 +97,15 @@ impl Database {
         self.writer.submit(lane, operation).await
     }
 
+    /// As [`Self::write`], for an operation that commits for itself.
+    pub async fn write_whole<T: Send + 'static>(
+        &self,
+        operation: impl for<'t> FnOnce(&'t DatabaseConnection) -> BoxFuture<'t, Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        self.migrated.borrow().clone()?;
+        self.writer.submit_whole(Lane::Asked, operation).await
+    }
+
     pub fn is_backed_up(&self) -> bool {
         self.writer.is_backed_up()
     }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use sea_orm::DbErr;
+use sea_orm::{DbErr, sqlx};
 use sentinel_domain::{InvestigationId, event::FORMAT_VERSION};
 
 use crate::{MAX_CHANGES, MAX_UNSETTLED, postgres, sqlite};
@@ -58,6 +58,20 @@ impl StoreError {
     pub fn is_unavailable(&self) -> bool {
         matches!(self, Self::Busy | Self::Database(_) | Self::Unreachable(_) | Self::Refused(_) | Self::Closed)
     }
+
+    fn of_the_driver(error: &sqlx::Error) -> Self {
+        sqlite::classify(error).unwrap_or_else(|| postgres::classify(error))
+    }
+}
+
+impl From<sqlx::Error> for StoreError {
+    fn from(error: sqlx::Error) -> Self {
+        match error {
+            sqlx::Error::PoolTimedOut => postgres::silent(),
+            sqlx::Error::PoolClosed => Self::Closed,
+            other => Self::of_the_driver(&other),
+        }
+    }
 }
 
 impl From<DbErr> for StoreError {
@@ -68,7 +82,7 @@ impl From<DbErr> for StoreError {
             DbErr::ConnectionAcquire(ConnAcquireErr::Timeout) => Self::Busy,
             DbErr::ConnectionAcquire(ConnAcquireErr::ConnectionClosed) => Self::Closed,
             DbErr::Conn(SqlxError(cause)) | DbErr::Exec(SqlxError(cause)) | DbErr::Query(SqlxError(cause)) => {
-                sqlite::classify(cause).unwrap_or_else(|| postgres::classify(cause))
+                Self::of_the_driver(cause)
             }
             _ => Self::Database(error.to_string()),
         }

@@ -19,7 +19,7 @@ use crate::{
     codec::nanos,
     error::Result,
     inbox,
-    intake::Opening,
+    opening::Opening,
     postgres::{Topic, take_turn},
     tables::{
         firings::{ActiveModel, Column, Entity},

@@ -7,7 +7,7 @@ use crate::{
     StoreError,
     error::Result,
     sqlite,
-    writer::{Job, Outage, Queue},
+    writer::{Job, Outage, Part, Queue, Work},
 };
 
 /// Bounds how long one transaction keeps another process from writing.
@@ -18,26 +18,33 @@ const MOST_OF_A_LANE: usize = 8;
 
 pub async fn commit_until_stopped(queue: &mut Queue, connection: &DatabaseConnection) {
     let outage = Outage::default();
-    while let Some(group) = next_group(queue).await {
-        let mut left = Vec::with_capacity(group.len());
-        for job in group {
-            match outage.since(job.asked_at) {
-                Some(error) => job.write.answer(Err(error)),
-                None => left.push(job),
+    while let Some(mut group) = next_group(queue).await {
+        // Those that commit for themselves go first.
+        group.sort_by_key(|job| matches!(job.work, Work::Part(_)));
+        let note = |committed: &Result<()>, writes: usize| {
+            if let Err(error) = committed {
+                tracing::error!(%error, writes, "a group of writes was not committed");
+                if *error == StoreError::Busy {
+                    outage.note(error);
+                }
+            }
+        };
+        let mut parts = Vec::with_capacity(group.len());
+        for Job { work, asked_at } in group {
+            match (outage.since(asked_at), work) {
+                (Some(error), work) => work.answer(Err(error)),
+                (None, Work::Part(write)) => parts.push(write),
+                (None, Work::Whole(mut write)) => {
+                    let committed = write.run(connection).await;
+                    note(&committed, 1);
+                    write.answer(committed);
+                }
             }
         }
-        if left.is_empty() {
-            continue;
-        }
-        let committed = commit(connection, &mut left).await;
-        if let Err(error) = &committed {
-            tracing::error!(%error, writes = left.len(), "a group of writes was not committed");
-            if *error == StoreError::Busy {
-                outage.note(error);
-            }
-        }
-        for job in left {
-            job.write.answer(committed.clone());
+        if !parts.is_empty() {
+            let committed = commit(connection, &mut parts).await;
+            note(&committed, parts.len());
+            parts.into_iter().for_each(|write| write.answer(committed.clone()));
         }
     }
 }
@@ -60,19 +67,19 @@ async fn next_group(Queue { lease, asked, urgent, bulk }: &mut Queue) -> Option<
 /// The savepoints are plain statements, not nested transactions. On a full disk SQLite may abandon the whole
 /// transaction; a nested one would then quietly begin afresh, and writes that were lost would be acknowledged. Here the
 /// savepoint is found to be gone, and the group fails.
-async fn commit(connection: &DatabaseConnection, group: &mut [Job]) -> Result<()> {
+async fn commit(connection: &DatabaseConnection, group: &mut [Part]) -> Result<()> {
     let transaction = sqlite::begin_writing(connection).await?;
     // A savepoint has every changed page copied, which a write that is alone can do without.
-    if let [job] = group {
-        return match job.write.run(&transaction).await {
+    if let [write] = group {
+        return match write.run(&transaction).await {
             Ok(()) => Ok(transaction.commit().await?),
             // It fails if SQLite has abandoned the transaction already. The write's own error is its answer.
             Err(_) => transaction.rollback().await.or(Ok(())),
         };
     }
     transaction.execute_unprepared("SAVEPOINT write").await?;
-    for job in group {
-        match job.write.run(&transaction).await {
+    for write in group {
+        match write.run(&transaction).await {
             Ok(()) => {
                 transaction.execute_unprepared("RELEASE SAVEPOINT write; SAVEPOINT write").await?;
             }
@@ -143,7 +150,10 @@ mod tests {
     #[tokio::test]
     async fn the_next_group_has_some_of_every_lane_however_many_came_first() {
         let (writer, mut queue) = writer::queue();
-        let submit = |lane| assert!(writer.submit(lane, |_| Box::pin(async { Ok(()) })).now_or_never().is_none());
+        let submit = |lane| {
+            let write = tokio::task::unconstrained(writer.submit(lane, |_| Box::pin(async { Ok(()) })));
+            assert!(write.now_or_never().is_none());
+        };
         for lane in [Lane::Of(Urgency::Bulk), Lane::Of(Urgency::Urgent), Lane::Asked] {
             (0..300).for_each(|_| submit(lane));
         }

@@ -1,26 +1,27 @@
 //! One Investigation for each Incident or Watch, however many deliveries race. Those that arrive together are stored
-//! together, in three statements.
+//! together.
 
-use std::{collections::BTreeMap, sync::LazyLock, time::Duration};
+use std::{
+    collections::{BTreeMap, HashSet},
+    time::Duration,
+};
 
 use chrono::TimeDelta;
-use sea_orm::{ConnectionTrait, DatabaseTransaction, Value};
 use sentinel_domain::{
-    ContextId, InvestigationId, ServiceName, Time,
-    event::Event,
+    InvestigationId, ServiceName, Time,
     lifecycle::Summary,
-    trigger::{Alert, Kind, Trigger},
+    trigger::{Alert, Trigger},
 };
 use tokio::time::Instant;
 
 use crate::{
-    Store, StoreError, adoption,
+    Store, StoreError,
+    adoption::{self, Wanted, Watched},
     batch::Serve,
-    codec::{FORMAT, encode, nanos, word},
     database::Database,
     error::Result,
-    keys::{Key, holders, take_keys},
-    rows::statement,
+    keys::{Key, holders},
+    opening::{self, Opening},
     sweep,
 };
 
@@ -53,12 +54,11 @@ pub struct Admitted {
 impl Store {
     /// Finds or creates the trigger's Investigation.
     ///
-    /// A new one is active, and has [`Event::Opened`] as its Parent's first event. A Watch that an Incident joins gets
+    /// A new one is active, and has `Event::Opened` as its Parent's first event. A Watch that an Incident joins gets
     /// `Command::IncidentRaised` in its inbox. While `most_active` are running or waiting for a place, one that would
     /// be new is [`StoreError::Overloaded`].
     pub async fn admit(&self, admission: Admission, most_active: u64) -> Result<Admitted> {
-        let opening = Opening::of(&admission);
-        match self.intake.ask(Arrival { opening, wanted_watch: adoption::Wanted::by(&admission), most_active }).await? {
+        match self.intake.ask(Arrival { opening: Opening::of(&admission), most_active }).await? {
             Entered::As(admitted) => Ok(admitted),
             Entered::MayAdopt => self.database.write(|db| Box::pin(adoption::adopt_or_open(db, admission))).await,
             Entered::NoRoom => Err(StoreError::Overloaded),
@@ -66,50 +66,8 @@ impl Store {
     }
 }
 
-/// The rows of a new Investigation. They are encoded by the caller, and not on the writer's time.
-pub(crate) struct Opening {
-    key: Key,
-    id: InvestigationId,
-    row: [Value; 7],
-    event: [Value; 3],
-}
-
-/// What is the same in every row is written out, since each bound value has a cost.
-static INTO_INVESTIGATIONS: LazyLock<String> = LazyLock::new(|| {
-    let columns = "id, status, summary, has_incident, watched_service, active_since, created_at, updated_at";
-    format!("INSERT INTO investigations ({columns}, format, epoch) SELECT *, column7, {FORMAT}, 0")
-});
-static INTO_EVENTS: LazyLock<String> = LazyLock::new(|| {
-    let columns = "investigation_id, at, event, context_id, version, format";
-    format!("INSERT INTO events ({columns}) SELECT *, '{}', 1, {FORMAT}", ContextId::parent())
-});
-
-impl Opening {
-    pub fn of(admission: &Admission) -> Self {
-        let Admission { id, trigger, alert, summary, at, head_start, service, .. } = admission;
-        let (kind, now) = (trigger.kind(), nanos(*at));
-        let row = [
-            id.as_str().into(),
-            word(summary.status).into(),
-            encode(summary).into(),
-            (kind == Kind::Incident).into(),
-            service.as_ref().filter(|_| kind == Kind::Watch).map(ToString::to_string).into(),
-            nanos(at.checked_sub_signed(*head_start).unwrap_or(*at)).into(),
-            now.into(),
-        ];
-        let opened = encode(&Event::Opened { trigger: trigger.clone(), alert: alert.clone() });
-        let event = [id.as_str().into(), now.into(), opened.into()];
-        Self { key: Key::of(kind, trigger.external_id()), id: id.clone(), row, event }
-    }
-
-    pub async fn store(self, transaction: &DatabaseTransaction) -> Result<Admitted> {
-        open_all(transaction, vec![self]).await?.pop().ok_or(StoreError::Conflict)
-    }
-}
-
 pub(crate) struct Arrival {
     opening: Opening,
-    wanted_watch: Option<adoption::Wanted>,
     most_active: u64,
 }
 
@@ -139,6 +97,36 @@ impl Intake {
         self.counted = Some((Instant::now(), active));
         Ok(active)
     }
+
+    /// Finds out why each of these was not stored.
+    async fn explain(&self, left: Vec<&Ticket>) -> Result<Vec<Entered>> {
+        if left.is_empty() {
+            return Ok(Vec::new());
+        }
+        let keys: Vec<_> = left.iter().map(|ticket| ticket.key.clone()).collect();
+        let crowded_out = left.iter().filter(|ticket| !ticket.had_room);
+        let wanted: Vec<_> = crowded_out.filter_map(|ticket| ticket.wanted_watch.clone()).collect();
+        let read = |db| async move { Ok((holders(&db, &keys).await?, Watched::among(&db, &wanted).await?)) };
+        let (holders, watched) = self.database.read_at_once(read).await?;
+
+        // Neither a repeat nor an Incident that joins a Watch needs room.
+        let explain = |ticket: &Ticket| match holders.get(&ticket.key) {
+            Some(id) => Entered::As(Admitted { id: id.clone(), created: false }),
+            None if ticket.had_room || ticket.wanted_watch.as_ref().is_some_and(|it| watched.has(it)) => {
+                Entered::MayAdopt
+            }
+            None => Entered::NoRoom,
+        };
+        Ok(left.into_iter().map(explain).collect())
+    }
+}
+
+/// What is kept of an arrival while its rows are with the writer.
+struct Ticket {
+    key: Key,
+    id: InvestigationId,
+    wanted_watch: Option<Wanted>,
+    had_room: bool,
 }
 
 impl Serve for Intake {
@@ -147,65 +135,31 @@ impl Serve for Intake {
 
     async fn serve(&mut self, arrivals: Vec<Arrival>) -> Result<Vec<Entered>> {
         let active = self.active().await?;
-        let entered = self.database.write(move |db| Box::pin(enter(db, arrivals, active))).await?;
-        let created = entered.iter().filter(|it| matches!(it, Entered::As(Admitted { created: true, .. }))).count();
+        let (mut tickets, mut openings) = (Vec::with_capacity(arrivals.len()), BTreeMap::new());
+        for Arrival { opening, most_active } in arrivals {
+            let had_room = active + (openings.len() as u64) < most_active || openings.contains_key(&opening.key);
+            let (key, id, wanted_watch) = (opening.key.clone(), opening.id.clone(), opening.wanted_watch.clone());
+            if had_room {
+                openings.entry(key.clone()).or_insert(opening);
+            }
+            tickets.push(Ticket { key, id, wanted_watch, had_room });
+        }
+        let openings: Vec<_> = openings.into_values().collect();
+        let stored = match openings.is_empty() {
+            true => String::new(),
+            false => self.database.write_whole(|db| Box::pin(opening::store_all(db, openings))).await?,
+        };
+        let mut stored: HashSet<_> = stored.lines().collect();
         if let Some((_, active)) = &mut self.counted {
-            *active += created as u64;
+            *active += stored.len() as u64;
         }
-        Ok(entered)
+        let is_stored: Vec<_> = tickets.iter().map(|ticket| stored.remove(ticket.id.as_str())).collect();
+        let left = tickets.iter().zip(&is_stored).filter(|(_, is_stored)| !**is_stored).map(|(ticket, _)| ticket);
+        let mut others = self.explain(left.collect()).await?.into_iter();
+        let answer = |(ticket, is_stored): (Ticket, bool)| match is_stored {
+            true => Some(Entered::As(Admitted { id: ticket.id, created: true })),
+            false => others.next(),
+        };
+        Ok(tickets.into_iter().zip(is_stored).filter_map(answer).collect())
     }
-}
-
-async fn enter(transaction: &DatabaseTransaction, arrivals: Vec<Arrival>, active: u64) -> Result<Vec<Entered>> {
-    let watched =
-        adoption::Watched::among(transaction, arrivals.iter().filter_map(|it| it.wanted_watch.as_ref())).await?;
-    let mut entered: Vec<_> = arrivals.iter().map(|_| Entered::NoRoom).collect();
-    let (mut places, mut openings, mut left_out) = (Vec::new(), Vec::new(), Vec::new());
-    for (place, Arrival { opening, wanted_watch, most_active }) in arrivals.into_iter().enumerate() {
-        if wanted_watch.is_some_and(|wanted| watched.has(&wanted)) {
-            entered[place] = Entered::MayAdopt;
-        } else if active + (openings.len() as u64) < most_active {
-            places.push(place);
-            openings.push(opening);
-        } else {
-            left_out.push((place, opening.key));
-        }
-    }
-    for (place, admitted) in places.into_iter().zip(open_all(transaction, openings).await?) {
-        entered[place] = Entered::As(admitted);
-    }
-    // A repeat needs no room.
-    let holders = holders(transaction, left_out.iter().map(|(_, key)| key)).await?;
-    for (place, key) in left_out {
-        if let Some(id) = holders.get(&key) {
-            entered[place] = Entered::As(Admitted { id: id.clone(), created: false });
-        }
-    }
-    Ok(entered)
-}
-
-async fn open_all(transaction: &DatabaseTransaction, openings: Vec<Opening>) -> Result<Vec<Admitted>> {
-    let mut claims = BTreeMap::new();
-    for opening in &openings {
-        claims.entry(opening.key.clone()).or_insert_with(|| opening.id.clone());
-    }
-    let mut holders = take_keys(transaction, &claims).await?;
-
-    let (mut admitted, mut rows, mut opened) = (Vec::new(), Vec::new(), Vec::new());
-    for Opening { key, id, row, event } in openings {
-        if let Some(holder) = holders.get(&key) {
-            admitted.push(Admitted { id: holder.clone(), created: false });
-            continue;
-        }
-        holders.insert(key, id.clone());
-        admitted.push(Admitted { id, created: true });
-        rows.push(row);
-        opened.push(event);
-    }
-    if !rows.is_empty() {
-        let backend = transaction.get_database_backend();
-        transaction.execute_raw(statement(backend, &INTO_INVESTIGATIONS, rows, "")).await?;
-        transaction.execute_raw(statement(backend, &INTO_EVENTS, opened, "")).await?;
-    }
-    Ok(admitted)
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use chrono::Utc;
-use sea_orm::{ActiveValue::Set, EntityTrait, sea_query::OnConflict};
+use sea_orm::{ActiveValue::Set, ColumnTrait, EntityTrait, QueryFilter, sea_query::OnConflict};
 
 use crate::{
     Store,
@@ -11,7 +11,6 @@ use crate::{
     codec::nanos,
     database::Database,
     error::Result,
-    rows::statement,
     tables::notes::{ActiveModel, Column, Entity},
 };
 
@@ -40,9 +39,8 @@ impl Serve for Reader {
     type Answer = Option<String>;
 
     async fn serve(&mut self, keys: Vec<String>) -> Result<Vec<Option<String>>> {
-        let wanted = keys.iter().map(|key| [key.as_str().into()]);
-        let query = statement(self.0.backend(), "SELECT * FROM notes WHERE key IN (SELECT *", wanted, ")");
-        let rows = self.0.read_at_once(|db| async move { Entity::find().from_raw_sql(query).all(&db).await }).await?;
+        let query = Entity::find().filter(Column::Key.is_in(&keys));
+        let rows = self.0.read_at_once(|db| async move { query.all(&db).await }).await?;
         let values: HashMap<_, _> = rows.into_iter().map(|row| (row.key, row.value)).collect();
         Ok(keys.iter().map(|key| values.get(key).cloned()).collect())
     }

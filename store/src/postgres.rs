@@ -20,7 +20,7 @@ use crate::{
     StoreError,
     database::READERS,
     error::Result,
-    writer::{Job, Jobs, Lanes, Outage, Queue},
+    writer::{Job, Jobs, Lanes, Outage, Queue, Work},
 };
 
 const WRITERS: Lanes<u32> = Lanes { lease: 1, asked: 3, urgent: 3, bulk: 4 };
@@ -133,7 +133,7 @@ async fn commit_each(jobs: &mut Jobs, pool: &DatabaseConnection, at_once: u32) {
         let committed = match outage.since(job.asked_at) {
             Some(error) => Err(error),
             None => {
-                let committed = timeout(DEADLINE, commit(&mut job, pool)).await.unwrap_or_else(|_| Err(silent()));
+                let committed = timeout(DEADLINE, commit(&mut job.work, pool)).await.unwrap_or_else(|_| Err(silent()));
                 committed.inspect_err(|error| {
                     if *error == silent() {
                         outage.note(error);
@@ -141,19 +141,23 @@ async fn commit_each(jobs: &mut Jobs, pool: &DatabaseConnection, at_once: u32) {
                 })
             }
         };
-        job.write.answer(committed);
+        job.work.answer(committed);
     };
     let jobs = stream::unfold(jobs, async |jobs| Some((jobs.next().await?, jobs)));
     jobs.for_each_concurrent(at_once as usize, commit_one).await;
 }
 
-async fn commit(job: &mut Job, pool: &DatabaseConnection) -> Result<()> {
+async fn commit(work: &mut Work, pool: &DatabaseConnection) -> Result<()> {
+    let write = match work {
+        Work::Part(write) => write,
+        Work::Whole(write) => return write.run(pool).await,
+    };
     // There is a connection for each write under way, so a wait for one is a wait for the server.
     let transaction = pool.begin().await.map_err(|error| match error.into() {
         StoreError::Busy => silent(),
         other => other,
     })?;
-    match job.write.run(&transaction).await {
+    match write.run(&transaction).await {
         Ok(()) => Ok(transaction.commit().await?),
         Err(error) => {
             // A connection that cannot roll back is closed, which has the same effect.

@@ -27,6 +27,9 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 /// A page that many commits change is then copied to the database less often. It makes a log of about 16 MB.
 const PAGES_BETWEEN_CHECKPOINTS: &str = "4000";
 
+/// 8 MB, which holds the keys of a full backlog. They come in no order, so each is on another page.
+const WRITERS_CACHE: &str = "-8000";
+
 #[derive(Debug, Clone, Copy)]
 pub enum Durability {
     Synced,
@@ -73,6 +76,7 @@ pub async fn connect(path: &Path, durability: Durability) -> Result<Pools> {
     });
     // What a savepoint must be able to undo would otherwise go to a temporary file.
     let writing = writing.pragma("temp_store", "MEMORY").pragma("wal_autocheckpoint", PAGES_BETWEEN_CHECKPOINTS);
+    let writing = writing.pragma("cache_size", WRITERS_CACHE);
 
     // When two processes switch a new file to WAL at once, SQLite refuses one without waiting.
     let deadline = Instant::now() + BUSY_TIMEOUT;

@@ -3,7 +3,7 @@
 use std::{panic::AssertUnwindSafe, sync::Arc};
 
 use futures_util::{FutureExt, future::BoxFuture};
-use sea_orm::DatabaseTransaction;
+use sea_orm::{DatabaseConnection, DatabaseTransaction};
 use tokio::{
     sync::{mpsc, oneshot, watch},
     time::Instant,
@@ -69,6 +69,23 @@ impl Writer {
         T: Send + 'static,
         F: for<'t> FnOnce(&'t DatabaseTransaction) -> BoxFuture<'t, Result<T>> + Send + 'static,
     {
+        self.queue(lane, operation, Work::Part).await
+    }
+
+    /// For an operation that commits for itself, and leaves no transaction open however it ends.
+    pub async fn submit_whole<T, F>(&self, lane: Lane, operation: F) -> Result<T>
+    where
+        T: Send + 'static,
+        F: for<'t> FnOnce(&'t DatabaseConnection) -> BoxFuture<'t, Result<T>> + Send + 'static,
+    {
+        self.queue(lane, operation, Work::Whole).await
+    }
+
+    async fn queue<On: Sync, T, F>(&self, lane: Lane, operation: F, work: fn(Box<dyn Write<On>>) -> Work) -> Result<T>
+    where
+        T: Send + 'static,
+        F: for<'t> FnOnce(&'t On) -> BoxFuture<'t, Result<T>> + Send + 'static,
+    {
         let lane = match lane {
             Lane::Lease => &self.lanes.lease,
             Lane::Asked => &self.lanes.asked,
@@ -77,7 +94,7 @@ impl Writer {
         };
         let (caller, answer) = oneshot::channel();
         let write = Box::new(Pending { operation: Some(operation), outcome: Err(StoreError::Closed), caller });
-        lane.send(Job { write, asked_at: Instant::now() }).await.map_err(|_| StoreError::Closed)?;
+        lane.send(Job { work: work(write), asked_at: Instant::now() }).await.map_err(|_| StoreError::Closed)?;
         answer.await.unwrap_or(Err(StoreError::Closed))
     }
 
@@ -129,13 +146,30 @@ impl Outage {
 }
 
 pub struct Job {
-    pub write: Box<dyn Write>,
+    pub work: Work,
     pub asked_at: Instant,
 }
 
+pub enum Work {
+    Part(Part),
+    Whole(Box<dyn Write<DatabaseConnection>>),
+}
+
+/// It runs in a transaction that the writer commits.
+pub type Part = Box<dyn Write<DatabaseTransaction>>;
+
+impl Work {
+    pub fn answer(self, committed: Result<()>) {
+        match self {
+            Self::Part(write) => write.answer(committed),
+            Self::Whole(write) => write.answer(committed),
+        }
+    }
+}
+
 /// A write, with the type of its answer hidden.
-pub trait Write: Send {
-    fn run<'a>(&'a mut self, transaction: &'a DatabaseTransaction) -> BoxFuture<'a, Result<()>>;
+pub trait Write<On>: Send {
+    fn run<'a>(&'a mut self, on: &'a On) -> BoxFuture<'a, Result<()>>;
 
     /// A refusal is held back until the commit too, since it may rest on what a neighbour wrote.
     fn answer(self: Box<Self>, committed: Result<()>);
@@ -147,15 +181,15 @@ struct Pending<T, F> {
     caller: oneshot::Sender<Result<T>>,
 }
 
-impl<T, F> Write for Pending<T, F>
+impl<On: Sync, T, F> Write<On> for Pending<T, F>
 where
     T: Send,
-    F: for<'t> FnOnce(&'t DatabaseTransaction) -> BoxFuture<'t, Result<T>> + Send,
+    F: for<'t> FnOnce(&'t On) -> BoxFuture<'t, Result<T>> + Send,
 {
-    fn run<'a>(&'a mut self, transaction: &'a DatabaseTransaction) -> BoxFuture<'a, Result<()>> {
+    fn run<'a>(&'a mut self, on: &'a On) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
             if let Some(operation) = self.operation.take() {
-                let guarded = AssertUnwindSafe(async move { operation(transaction).await }).catch_unwind();
+                let guarded = AssertUnwindSafe(async move { operation(on).await }).catch_unwind();
                 self.outcome = guarded.await.unwrap_or_else(|_| Err(StoreError::Database("a write panicked".into())));
             }
             self.outcome.as_ref().map(|_| ()).map_err(Clone::clone)

@@ -97,6 +97,7 @@ impl Simulation {
             Kind::Watch => Trigger::Watch { id: "W1".into() },
         };
         let state = Investigation::open("inv".into(), trigger.clone(), alert.clone(), now);
+        assert_eq!(state.summary(), sentinel_domain::lifecycle::Summary::opened(&trigger, &alert));
         let records = vec![Record {
             context_id: ContextId::parent(),
             version: 1,

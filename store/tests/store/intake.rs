@@ -75,6 +75,31 @@ async fn batches_that_overlap_in_opposite_orders_give_each_incident_one_investig
 }
 
 #[tokio::test]
+async fn one_batch_may_hold_new_ones_repeats_copies_and_one_that_joins_a_watch() {
+    let store = Fixture::new().await;
+    store.admit(incident("old", 0)).await.unwrap();
+    store.admit(watch("watch", 20)).await.unwrap();
+    let copy = |of: &str| Admission { id: format!("copy of {of}").into(), ..incident(of, 0) };
+    let batch = [incident("b", 0), copy("old"), adopting("joins", 10), incident("a", 0), copy("b"), incident("a", 0)];
+    let answers = join_all(batch.map(|admission| store.admit(admission))).await;
+
+    let expected = [("b", true), ("old", false), ("watch", false), ("a", true), ("b", false), ("a", false)];
+    assert_eq!(answers, expected.map(|(id, created)| Ok(Admitted { id: id.into(), created })));
+    assert_eq!(store.list(None, None, 10).await.unwrap().investigations.len(), 4);
+    for id in ["a", "b", "old"] {
+        assert_eq!(store.history(&id.into()).await.unwrap().len(), 1);
+    }
+}
+
+#[tokio::test]
+async fn past_the_limit_an_incident_still_joins_a_watch() {
+    let store = Fixture::new().await;
+    store.admit(watch("watch", 20)).await.unwrap();
+    assert_eq!(store.store.admit(adopting("P1", 10), 1).await, Ok(Admitted { id: "watch".into(), created: false }));
+    assert_eq!(store.store.admit(adopting("P2", 10), 1).await, Err(StoreError::Overloaded));
+}
+
+#[tokio::test]
 async fn a_watch_and_an_incident_may_have_the_same_external_id() {
     let store = Fixture::new().await;
     store.admit(watch("same", 0)).await.unwrap();
