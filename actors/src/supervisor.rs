@@ -213,7 +213,10 @@ impl Supervisor {
             Ok(()) | Err(StoreError::Closed) => self.ending.end((), context),
             Err(StoreError::Conflict) => {
                 tracing::info!("another node has taken the Investigation over");
-                self.ending.end((), context);
+                // Two processes on one SQLite file have no leases, and would take it from each other before either
+                // could commit anything.
+                let pause = if self.shared.cluster.is_some() { Duration::ZERO } else { PAUSE_AFTER_STORE_FAILURE };
+                context.run_later(pause, |this, context| this.ending.end((), context));
             }
             Err(error) => {
                 tracing::error!(%error, "the store failed; the Investigation will be resumed");
