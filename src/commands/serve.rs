@@ -78,7 +78,9 @@ pub async fn run(arguments: Arguments) -> Result<(), Fault> {
 
     let stopped = stop_when_told(service.clone())?;
     let app = move || App::new().app_data(service.clone()).wrap(from_fn(routes::observe)).configure(routes::configure);
-    let server = HttpServer::new(app).shutdown_signal(stopped).shutdown_timeout(SHUTDOWN_SECONDS);
+    // One core is left for the store's writer, for which every delivery waits.
+    let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get() - 1).max(1);
+    let server = HttpServer::new(app).workers(workers).shutdown_signal(stopped).shutdown_timeout(SHUTDOWN_SECONDS);
     let server = server.listen(listener).map_err(Fault::failed)?.run();
     tracing::info!("listening on http://{address}");
     server.await.map_err(Fault::failed)?;
