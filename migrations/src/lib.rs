@@ -9,6 +9,7 @@ mod m0004_firings;
 mod m0005_changes;
 mod m0006_cluster;
 mod m0007_links;
+mod m0008_unchecked_events;
 
 use sea_orm_migration::MigrationTrait;
 pub use sea_orm_migration::MigratorTrait;
@@ -26,6 +27,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0005_changes::Migration),
             Box::new(m0006_cluster::Migration),
             Box::new(m0007_links::Migration),
+            Box::new(m0008_unchecked_events::Migration),
         ]
     }
 }

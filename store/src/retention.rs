@@ -11,7 +11,7 @@ use crate::{
     codec::{nanos, word},
     error::Result,
     tables::{
-        external_keys, firings,
+        events, external_keys, firings,
         investigations::{Column, Entity},
         notes, workload_locks,
     },
@@ -60,7 +60,8 @@ async fn forget_investigations(transaction: &DatabaseTransaction, before: i64) -
     let keys = external_keys::Entity::delete_many().filter(external_keys::Column::InvestigationId.is_in(&ids));
     keys.exec(transaction).await?;
     firings::Entity::delete_many().filter(firings::Column::InvestigationId.is_in(&ids)).exec(transaction).await?;
-    // Events and commands go with their Investigation.
+    events::Entity::delete_many().filter(events::Column::InvestigationId.is_in(&ids)).exec(transaction).await?;
+    // Commands and links go with their Investigation.
     Ok(Entity::delete_many().filter(Column::Id.is_in(&ids)).exec(transaction).await?.rows_affected)
 }
 
