@@ -81,6 +81,7 @@ impl Command {
             Self::Token(arguments) => token::run(arguments).await,
             Self::Migrate => migrate::run().await,
             Self::Tools(arguments) => tools::run(&arguments),
+            Self::Demo(arguments) if arguments.serve => demo::serve(arguments).await,
             Self::Demo(arguments) => until_interrupted(demo::run(arguments)).await,
             Self::Investigate(arguments) => until_interrupted(investigate::run(arguments)).await,
             Self::Capture(arguments) => until_interrupted(capture::run(arguments)).await,

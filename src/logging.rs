@@ -2,8 +2,9 @@
 
 use std::io::{self, Write, stderr};
 
+use chrono::Utc;
 use sentinel_domain::Redacted;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use tracing_subscriber::EnvFilter;
 
 use crate::{config::variable, fault::Fault};
@@ -63,6 +64,15 @@ fn format(is_service: bool) -> Result<Format, Fault> {
     }
 }
 
+/// Says a secret on purpose: it is not redacted, and no level hides it.
+pub fn reveal(message: &str) -> Result<(), Fault> {
+    match format(true)? {
+        Format::Text => crate::terminal::note(message),
+        Format::Json => crate::terminal::note(json!({"timestamp": Utc::now(), "level": "INFO", "message": message})),
+    }
+    Ok(())
+}
+
 pub fn start(is_service: bool) -> Result<(), Fault> {
     let format = format(is_service)?;
     let usual = if is_service { "warn,sentinel=info" } else { "error" };
@@ -88,8 +98,6 @@ pub fn start(is_service: bool) -> Result<(), Fault> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]

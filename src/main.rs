@@ -1,11 +1,13 @@
 //! The `sentinel` binary: commands, routes, configuration and wiring. It holds no rule of the domain.
 
+mod account;
 mod capture;
 mod cli;
 mod client;
 mod commands;
 mod config;
 mod credential;
+mod dashboard;
 mod fault;
 mod init;
 mod live;
@@ -14,12 +16,14 @@ mod modes;
 mod naming;
 mod oauth;
 mod oracle;
+mod playground;
 mod preflight;
 mod rehearsal;
 mod routes;
 mod scenario;
 mod spelling;
 mod terminal;
+mod trail;
 mod wiring;
 
 use std::process::ExitCode;

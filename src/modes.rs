@@ -1,5 +1,6 @@
 //! What `/mode` and `sentinel mode` say to each other.
 
+use schemars::JsonSchema;
 use sentinel_domain::{
     Redacted, ServiceName,
     mode::{Mode, Switch},
@@ -7,7 +8,7 @@ use sentinel_domain::{
 use serde::{Deserialize, Serialize};
 
 /// What a person may switch to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[value(rename_all = "snake_case")]
 pub enum Choice {
@@ -33,7 +34,7 @@ impl Choice {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Overview {
     /// The installation's.
     pub mode: Mode,
@@ -49,7 +50,7 @@ pub struct Overview {
     pub warning: Option<Redacted>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct ServiceMode {
     pub service: ServiceName,
     pub mode: Mode,

@@ -1,6 +1,6 @@
 //! One Investigation, in a temporary store, through the same actors and tools as the service.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use chrono::TimeDelta;
 use sentinel_actors::{Adapters, Limits, Runtime};
@@ -10,6 +10,7 @@ use sentinel_domain::{
     command::{Command, Verdict},
     event::Record,
     lifecycle::{Mode, Status},
+    mode::Switch,
     trigger::{Alert, Incident, Kind, Trigger},
 };
 use sentinel_engine::{Pace, Policy, StatusView};
@@ -22,6 +23,9 @@ use crate::{fault::Fault, terminal::Progress, wiring};
 /// A bundle is often exported some time after its alert. Data later than this is more likely recovery than fault.
 const LATEST_AFTER_ALERT: TimeDelta = TimeDelta::minutes(30);
 
+/// The name under which a scenario's rollback is decided.
+pub const ON_CALL: &str = "the scenario's on-call";
+
 pub struct Rehearsal {
     runtime: Runtime,
     id: InvestigationId,
@@ -31,7 +35,7 @@ pub struct Rehearsal {
 
 /// A temporary store.
 pub struct Scratch {
-    store: Store,
+    pub store: Store,
     folder: TempDir,
 }
 
@@ -86,12 +90,24 @@ impl Rehearsal {
         policy: Policy,
         show_progress: bool,
     ) -> Result<Self, Fault> {
-        let (id, alert) = (bundle.id.clone().unwrap_or_else(|| name.into()), bundle.alert.clone());
-        let trigger = match bundle.kind {
-            Kind::Incident => Trigger::Incident(Incident { id, url: None }),
-            Kind::Watch => Trigger::Watch { id },
-        };
-        Self::open(scratch, trigger, alert, show_progress, |store| wiring::rehearse(store, bundle, policy)).await
+        let (trigger, alert) = (trigger_of(name, &bundle), bundle.alert.clone());
+        let start = |store| wiring::rehearse(store, bundle, policy, Duration::ZERO);
+        Self::open(scratch, trigger, alert, show_progress, start).await
+    }
+
+    /// The whole loop, after these switches of modes, with a `pause` before each request.
+    pub async fn watched(
+        name: &str,
+        bundle: Arc<Bundle>,
+        switches: Vec<Switch>,
+        pause: Duration,
+    ) -> Result<Self, Fault> {
+        let scratch = Scratch::open().await?;
+        for switch in switches {
+            scratch.store.switch_mode_if(switch, |_| true).await?;
+        }
+        let (trigger, alert, policy) = (trigger_of(name, &bundle), bundle.alert.clone(), Self::whole_loop(&bundle));
+        Self::open(scratch, trigger, alert, false, |store| wiring::rehearse(store, bundle, policy, pause)).await
     }
 
     /// On any sources. `adapters` are those that their gates belong to.
@@ -114,6 +130,14 @@ impl Rehearsal {
         Ok(Self { runtime, id, progress, _folder: folder })
     }
 
+    pub fn id(&self) -> &InvestigationId {
+        &self.id
+    }
+
+    pub fn runtime(&self) -> &Runtime {
+        &self.runtime
+    }
+
     /// Runs until it has finished or needs a person.
     pub async fn settle(&mut self) -> Result<StatusView, Fault> {
         Ok(self.progress.show_during(self.runtime.settled(&self.id)).await?)
@@ -124,7 +148,7 @@ impl Rehearsal {
         let (Some(open), Some(approver)) = (&status.approval_request, status.authorized_approvers.first()) else {
             return Err(Fault::failed("there is no Approval Request to answer"));
         };
-        let by = Principal::Person { name: "the scenario's on-call".into(), approver: Some(approver.clone()) };
+        let by = Principal::Person { name: ON_CALL.into(), approver: Some(approver.clone()) };
         let command = ApprovalCommand { request_id: open.request.id.clone(), approver_id: approver.clone(), decision };
         if let Verdict::Refused { refusal } = self.runtime.ask(&self.id, Command::Decide { by, command }).await? {
             crate::terminal::note(format_args!("The decision was refused: {refusal}."));
@@ -134,5 +158,13 @@ impl Rehearsal {
 
     pub async fn history(&self) -> Result<Vec<Record>, Fault> {
         Ok(self.runtime.store().history(&self.id).await?)
+    }
+}
+
+fn trigger_of(name: &str, bundle: &Bundle) -> Trigger {
+    let id = bundle.id.clone().unwrap_or_else(|| name.into());
+    match bundle.kind {
+        Kind::Incident => Trigger::Incident(Incident { id, url: None }),
+        Kind::Watch => Trigger::Watch { id },
     }
 }

@@ -16,6 +16,18 @@ use crate::fault::Fault;
 #[folder = "scenarios/"]
 struct Embedded;
 
+/// What each built-in scenario shows, for someone who is choosing one.
+const LESSONS: [(&str, &str); 8] = [
+    ("golden_path", "The whole loop: a bad release is found, you approve its rollback, and the recovery is verified."),
+    ("innocent_deploy", "There was a recent deploy, and it is not to blame."),
+    ("shared_upstream", "Several services suffer, and one is the cause of it all."),
+    ("conflicting_reports", "Two suspects are equally good, and SENTINEL says so."),
+    ("slow_burn", "The fault began hours and several releases before the alert."),
+    ("late_telemetry", "Telemetry lags, so SENTINEL collects again and revises its answer."),
+    ("tool_degraded", "Most sources cannot be read, which lowers its confidence."),
+    ("watch", "An anomaly with no Incident gets advice, and no rollback."),
+];
+
 #[derive(Clone)]
 pub enum Scenario {
     BuiltIn(String),
@@ -51,6 +63,11 @@ impl Scenario {
                 sentinel_domain::Name::new(path.file_name().unwrap_or(path.as_os_str()).to_string_lossy()).to_string()
             }
         }
+    }
+
+    pub fn lesson(&self) -> &'static str {
+        let built_in = LESSONS.iter().find(|(own, _)| matches!(self, Self::BuiltIn(name) if name == own));
+        built_in.map_or("From the folder that you named.", |(_, lesson)| lesson)
     }
 
     pub fn load(&self) -> Result<Arc<Bundle>, Fault> {

@@ -10,6 +10,7 @@
 //! ```
 
 mod adapter;
+mod census;
 mod child;
 mod cluster;
 mod dispatch;
@@ -33,4 +34,4 @@ pub use cluster::Cluster;
 pub use incident::IncidentNews;
 pub use limits::Limits;
 pub use runtime::{Committed, Runtime, RuntimeError};
-pub use tree::{AdapterView, Tree};
+pub use tree::{AdapterView, BreakerState, NodeTree, NodeView, SupervisorView, Tree};

@@ -1,26 +1,22 @@
 //! The way into the tree, from any thread. Every input is stored before it is acknowledged; waking is only a hint.
 
 use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering},
-    },
+    sync::{Arc, atomic::AtomicU64},
     time::Duration,
 };
 
 use chrono::{TimeDelta, Utc};
-use futures_util::future::join_all;
 use sentinel_domain::{
     ContextId, Digest, InvestigationId, NodeId, ServiceName,
     command::{Command, Verdict},
-    event::Event,
+    event::{Event, Record},
     lifecycle::{Status, Summary},
     trigger::{Alert, Episode, Trigger},
 };
 use sentinel_engine::{Policy, StatusView};
 use sentinel_providers::source::Sources;
 use sentinel_store::{
-    Admission, Admitted, Followed, Member, Store, StoreError,
+    Admission, Admitted, Followed, Store, StoreError,
     redis::{Contact, Redis},
 };
 use tokio::{
@@ -30,13 +26,12 @@ use tokio::{
 
 use crate::{
     Adapters, Cluster, Limits, Tree,
+    census::Census,
     child::{AbortOnDrop, Child},
     dispatch::Dispatch,
-    node::{Drain, ListRunning, Node},
+    node::{Drain, Node},
     sharing::Waves,
-    supervisor::Describe,
     tally::Tally,
-    tree::NodeView,
     upkeep::{self, Standing},
 };
 
@@ -104,7 +99,7 @@ pub struct Runtime {
     node: Arc<Child<Node>>,
     dispatch: Arc<Dispatch>,
     upkeep: Arc<[AbortOnDrop]>,
-    adapters: Adapters,
+    census: Census,
 }
 
 impl Runtime {
@@ -130,9 +125,10 @@ impl Runtime {
             waves: Waves::default(),
         });
         let (node, _) = Child::start::<(), _>(NODE_MAILBOX, |_, _| Node::new(Arc::clone(&shared)));
+        let census = Census { shared: Arc::clone(&shared), node: node.mailbox.clone(), adapters };
         let (dispatch, upkeep) =
-            (Arc::new(Dispatch::start(&shared, node.mailbox.clone())), upkeep::start(&shared).into());
-        Self { shared, node: Arc::new(node), dispatch, upkeep, adapters }
+            (Arc::new(Dispatch::start(&shared, node.mailbox.clone())), upkeep::start(&shared, &census).into());
+        Self { shared, node: Arc::new(node), dispatch, upkeep, census }
     }
 
     /// Starts nothing more unless a person asks, and waits until whatever runs here has come to rest.
@@ -245,7 +241,12 @@ impl Runtime {
     }
 
     pub async fn status(&self, id: &InvestigationId) -> Result<StatusView, StoreError> {
-        let mut status = StatusView::of(id.clone(), &self.store().history(id).await?).ok_or(StoreError::NotFound)?;
+        self.status_from(id, &self.store().history(id).await?).await
+    }
+
+    /// For a caller that has read the history already.
+    pub async fn status_from(&self, id: &InvestigationId, history: &[Record]) -> Result<StatusView, StoreError> {
+        let mut status = StatusView::of(id.clone(), history).ok_or(StoreError::NotFound)?;
         if status.link.is_some() {
             status.link = self.store().link_of(id).await?.or(status.link);
         }
@@ -257,33 +258,7 @@ impl Runtime {
     }
 
     pub async fn tree(&self) -> Tree {
-        let supervisors = self.node.mailbox.ask(ListRunning).await.unwrap_or_default();
-        let investigations = join_all(supervisors.iter().map(|supervisor| supervisor.ask(Describe))).await;
-        let (active, members) = tokio::join!(self.store().active(), self.store().members());
-        let view = |Member { id, joined_at, lease_until, is_live, owns }| NodeView {
-            id,
-            joined_at,
-            lease_until,
-            live: is_live,
-            owns,
-        };
-        Tree {
-            node: self.shared.id.clone(),
-            queued_writes: self.store().queued_writes(),
-            milestones: self.shared.tally.counts(),
-            redis: self.redis_contact().map(|contact| match contact {
-                Contact::NeverMade => "never_reached",
-                Contact::Made => "connected",
-                Contact::Lost => "lost",
-            }),
-            active: active.ok(),
-            nodes: members.into_iter().flatten().map(view).collect(),
-            capacity: self.shared.limits.running.get() + self.shared.limits.reserved,
-            mailbox: self.node.mailbox.depth(),
-            restarts: self.shared.restarts.load(Ordering::Relaxed),
-            investigations: investigations.into_iter().flatten().collect(),
-            adapters: self.adapters.describe().await,
-        }
+        self.census.of_the_cluster().await
     }
 
     fn admission(&self, trigger: Trigger, alert: Alert, service: Option<ServiceName>) -> Admission {

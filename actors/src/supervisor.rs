@@ -96,7 +96,14 @@ impl<A: Actor<Context = Context<A>>> Slot<A> {
         };
         let service = mission.and_then(Mission::service).cloned();
         let mailbox = self.child.as_ref().map_or(0, |child| child.mailbox.depth());
-        ChildView { context_id, role, service, mailbox, running: self.child.is_some(), restarts: self.restarts }
+        ChildView {
+            context_id,
+            role: role.into(),
+            service,
+            mailbox,
+            running: self.child.is_some(),
+            restarts: self.restarts,
+        }
     }
 }
 

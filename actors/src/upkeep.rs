@@ -1,4 +1,4 @@
-//! What a node does by the clock, apart from sweeping: it keeps its lease, and forgets what is old.
+//! What a node does by the clock, apart from sweeping: it keeps its lease, reports its tree, and forgets what is old.
 
 use std::{sync::Arc, time::Duration};
 
@@ -6,7 +6,7 @@ use chrono::{TimeDelta, Utc};
 use sentinel_store::redis::Redis;
 use tokio::time::sleep;
 
-use crate::{child::AbortOnDrop, runtime::Shared};
+use crate::{census::Census, child::AbortOnDrop, runtime::Shared};
 
 const FORGET_EVERY: Duration = Duration::from_secs(3600);
 const FORGET_AGAIN_AFTER_FAILURE: Duration = Duration::from_secs(60);
@@ -19,11 +19,12 @@ pub(crate) enum Standing {
     Out,
 }
 
-pub(crate) fn start(shared: &Arc<Shared>) -> Vec<AbortOnDrop> {
+pub(crate) fn start(shared: &Arc<Shared>, census: &Census) -> Vec<AbortOnDrop> {
     let lease = shared.cluster.is_some().then(|| actix::spawn(keep_lease(Arc::clone(shared))));
+    let report = shared.cluster.is_some().then(|| actix::spawn(census.clone().keep_reporting()));
     let tidy = shared.redis().map(|redis| actix::spawn(keep_tidy(Arc::clone(shared), redis.clone())));
     let forget = shared.limits.retention.map(|age| actix::spawn(keep_forgetting(Arc::clone(shared), age)));
-    [lease, tidy, forget].into_iter().flatten().map(|task| AbortOnDrop(task.abort_handle())).collect()
+    [lease, report, tidy, forget].into_iter().flatten().map(|task| AbortOnDrop(task.abort_handle())).collect()
 }
 
 async fn keep_lease(shared: Arc<Shared>) {

@@ -11,6 +11,7 @@ pub mod cause;
 pub mod command;
 pub mod conclusion;
 pub mod context;
+pub mod curve;
 pub mod digest;
 pub mod event;
 pub mod evidence;
@@ -32,6 +33,7 @@ pub mod shell;
 pub mod time;
 pub mod tool;
 pub mod trigger;
+pub mod upshot;
 
 pub use digest::Digest;
 pub use failure::{Failure, FailureKind};

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 pub use crate::mode::Mode;
 use crate::{
     ExternalId, Redacted, ServiceName, Time,
-    conclusion::Confidence,
+    conclusion::{Confidence, Subject},
     trigger::{Alert, Kind, Trigger},
+    upshot::Upshot,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
@@ -107,6 +108,15 @@ pub struct Summary {
     pub status: Status,
     pub phase: Phase,
     pub confidence: Option<Confidence>,
+    /// `None` before its first decision.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub upshot: Option<Upshot>,
+    /// What the Diagnosis blames.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Subject>,
+    /// Of the Approval Request that it waits on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<Time>,
 }
 
 impl Summary {
@@ -120,6 +130,9 @@ impl Summary {
             status: Status::Running,
             phase: Phase::Received,
             confidence: None,
+            upshot: None,
+            cause: None,
+            expires_at: None,
         }
     }
 }

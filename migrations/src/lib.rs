@@ -10,6 +10,7 @@ mod m0005_changes;
 mod m0006_cluster;
 mod m0007_links;
 mod m0008_unchecked_events;
+mod m0009_dashboard;
 
 use sea_orm_migration::MigrationTrait;
 pub use sea_orm_migration::MigratorTrait;
@@ -28,6 +29,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0006_cluster::Migration),
             Box::new(m0007_links::Migration),
             Box::new(m0008_unchecked_events::Migration),
+            Box::new(m0009_dashboard::Migration),
         ]
     }
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::{
+    dashboard::{self, Dossier},
     fault::Fault,
     live::{self, Live},
     rehearsal::{Rehearsal, Scratch},
@@ -21,18 +22,32 @@ pub struct Arguments {
     /// Print the status as JSON
     #[arg(long)]
     json: bool,
+    /// Also write the Investigation's page to this file, which needs nothing else to be read
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
 }
 
-pub async fn run(Arguments { bundle, live, json }: Arguments) -> Result<(), Fault> {
-    if let Some(bundle) = bundle {
-        return of_bundle(bundle, json).await;
+pub async fn run(Arguments { bundle, live, json, html }: Arguments) -> Result<(), Fault> {
+    let report = if bundle.is_some() { terminal::report } else { terminal::report_by_hand };
+    let mut rehearsal = match bundle {
+        Some(bundle) => of_bundle(bundle).await?,
+        None => {
+            let Live { installation, alert, policy } = live.open().await?;
+            Rehearsal::on(installation.sources, installation.adapters, alert, policy).await?
+        }
+    };
+    let status = rehearsal.settle().await?;
+    // The report comes first, so that a file which cannot be written does not cost the answer.
+    let concluded = super::conclude_with(report, &status, json);
+    if let Some(path) = html {
+        let dossier = Dossier { status, history: rehearsal.history().await?, position: 0, scenario: None };
+        super::write(&path, dashboard::on_its_own(&dossier).into_string())?;
+        terminal::note(format_args!("The page is in {}.", path.display()));
     }
-    let Live { installation, alert, policy } = live.open().await?;
-    let mut rehearsal = Rehearsal::on(installation.sources, installation.adapters, alert, policy).await?;
-    super::conclude_with(terminal::report_by_hand, &rehearsal.settle().await?, json)
+    concluded
 }
 
-async fn of_bundle(bundle: PathBuf, json: bool) -> Result<(), Fault> {
+async fn of_bundle(bundle: PathBuf) -> Result<Rehearsal, Fault> {
     if !bundle.is_dir() {
         let what = if bundle.exists() { "is a file" } else { "does not exist" };
         return Err(Fault::unusable(format!("{bundle:?} {what}; a bundle is a folder that holds incident.json")));
@@ -45,6 +60,5 @@ async fn of_bundle(bundle: PathBuf, json: bool) -> Result<(), Fault> {
     // The process is about to end, which is quicker than freeing every row.
     std::mem::forget(bundle.clone());
     let policy = Rehearsal::once(&bundle);
-    let status = Rehearsal::start_in(scratch?, &folder.name(), bundle, policy, true).await?.settle().await?;
-    super::conclude(&status, json)
+    Rehearsal::start_in(scratch?, &folder.name(), bundle, policy, true).await
 }

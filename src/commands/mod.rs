@@ -18,10 +18,16 @@ pub mod token;
 pub mod tools;
 pub mod trigger;
 
+use std::{fs, path::Path};
+
 use sentinel_domain::lifecycle::Status;
 use sentinel_engine::StatusView;
 
 use crate::{fault::Fault, terminal};
+
+fn write(path: &Path, text: String) -> Result<(), Fault> {
+    fs::write(path, text).map_err(|error| Fault::failed(format!("cannot write {}: {error}", path.display())))
+}
 
 /// Prints how an Investigation ended. Insufficient Confidence is a result; only a failure is a fault.
 fn conclude(status: &StatusView, json: bool) -> Result<(), Fault> {

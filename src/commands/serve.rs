@@ -3,7 +3,7 @@
 use std::{
     net::{TcpListener, ToSocketAddrs},
     path::PathBuf,
-    sync::atomic::Ordering,
+    sync::{Arc, atomic::Ordering},
     time::Duration,
 };
 
@@ -11,19 +11,25 @@ use actix_web::{App, HttpServer, middleware::from_fn, web};
 use sentinel_actors::{Adapters, Runtime};
 use sentinel_domain::{figure::listed, lifecycle::Mode};
 use sentinel_engine::{Pace, Policy};
+use sentinel_providers::bundle::Bundle;
+use sentinel_store::Store;
 use tokio::time::timeout;
 
 use crate::{
     config::{Config, Environment},
     fault::Fault,
+    logging,
     preflight::Preflights,
     rehearsal::Rehearsal,
-    routes::{self, Service},
+    routes::{self, Service, SignInLink},
     scenario::Scenario,
     wiring::{self, Database, Installation, with_posted_changes},
 };
 
-const USUAL_ADDRESS: &str = "127.0.0.1:8080";
+pub(super) const USUAL_ADDRESS: &str = "127.0.0.1:8080";
+
+/// The link stays in logs, which outlast the person who was watching them.
+const LINK_LIFETIME: Duration = Duration::from_secs(3600);
 
 /// How long running Investigations have to come to rest on SIGTERM. They resume from the store in any case.
 const DRAIN: Duration = Duration::from_secs(5);
@@ -47,10 +53,26 @@ pub async fn run(arguments: Arguments) -> Result<(), Fault> {
     let (config, environment) = (Config::load(arguments.config.as_deref())?, Environment::read()?);
     let bundle = arguments.scenario.map(|name| Scenario::find(&name)?.load()).transpose()?;
     let listener = bind(arguments.listen.as_deref().or(config.listen.as_deref()).unwrap_or(USUAL_ADDRESS))?;
-    let address = listener.local_addr().map_err(Fault::failed)?;
     let store = Database::named()?.open().await?;
-    let adapters = Adapters::of(wiring::cluster(&config, &store).await?);
+    let sign_in_link = (!environment.is_production).then(|| SignInLink::new(Some(LINK_LIFETIME))).transpose()?;
+    let service = Service { sign_in_link, ..assemble(config, environment, store, bundle).await? };
 
+    warn_of_what_is_missing(&service.environment, &service.preflights);
+    if let Some(link) = &service.sign_in_link {
+        let link = url_of(&listener, link)?;
+        logging::reveal(&format!("For the next hour, this link signs in to the dashboard: {link}"))?;
+    }
+    listen(service, listener).await
+}
+
+/// Starts the tree, on a scenario's replay if there is a `bundle`.
+pub(super) async fn assemble(
+    config: Config,
+    environment: Environment,
+    store: Store,
+    bundle: Option<Arc<Bundle>>,
+) -> Result<Service, Fault> {
+    let adapters = Adapters::of(wiring::cluster(&config, &store).await?);
     let live = || Policy { is_one_of_many: true, ..Policy::new(Mode::DryRun, Pace::Live) };
     let policy = bundle.as_deref().map_or_else(live, Rehearsal::whole_loop);
     let replayed_alert = bundle.as_ref().map(|bundle| bundle.alert.clone());
@@ -58,15 +80,16 @@ pub async fn run(arguments: Arguments) -> Result<(), Fault> {
         Some(bundle) => Installation::replayed(&config, &environment, &store, bundle, adapters).await?,
         None => Installation::live(&config, &environment, Some(&store), adapters).await?,
     };
-    warn_of_what_is_missing(&environment, &preflights);
     if let Some(postgres) = postgres {
         actix::spawn(async move { postgres.keep_sampling().await });
     }
     let sources = with_posted_changes(sources, &store);
-    let runtime = Runtime::start(store.clone(), sources, adapters, config.policy(policy), config.limits());
-    let service = web::Data::new(Service {
-        runtime: runtime.clone(),
+    Ok(Service {
+        runtime: Runtime::start(store, sources, adapters, config.policy(policy), config.limits()),
         filters: config.incidents,
+        playground: None,
+        sign_in_link: None,
+        streams: routes::Streams::default(),
         traffic: routes::Traffic::default(),
         is_draining: false.into(),
         environment,
@@ -74,9 +97,13 @@ pub async fn run(arguments: Arguments) -> Result<(), Fault> {
         installs,
         preflights,
         replayed_alert,
-    });
+    })
+}
 
-    let stopped = stop_when_told(service.clone())?;
+/// Serves until it is told to stop.
+pub(super) async fn listen(service: Service, listener: TcpListener) -> Result<(), Fault> {
+    let (runtime, service) = (service.runtime.clone(), web::Data::new(service));
+    let (address, stopped) = (listener.local_addr().map_err(Fault::failed)?, stop_when_told(service.clone())?);
     let app = move || App::new().app_data(service.clone()).wrap(from_fn(routes::observe)).configure(routes::configure);
     // One core is left for the store's writer, for which every delivery waits.
     let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get() - 1).max(1);
@@ -87,7 +114,15 @@ pub async fn run(arguments: Arguments) -> Result<(), Fault> {
     if let Err(error) = runtime.hand_over().await {
         tracing::warn!(%error, "the lease was not given up, so other nodes take over when it lapses");
     }
-    Ok(store.close().await?)
+    Ok(runtime.store().close().await?)
+}
+
+/// A browser cannot open the address that stands for every interface.
+pub(super) fn url_of(listener: &TcpListener, link: &SignInLink) -> Result<String, Fault> {
+    let address = listener.local_addr().map_err(Fault::failed)?;
+    let host =
+        if address.ip().is_unspecified() { format!("localhost:{}", address.port()) } else { address.to_string() };
+    Ok(format!("http://{host}{}", link.path()))
 }
 
 /// Deliveries are still stored while it drains, since a load balancer takes a while to notice.
@@ -106,12 +141,12 @@ fn stop_when_told(service: web::Data<Service>) -> Result<impl Future<Output = ()
         };
         tokio::select! {
             () = drain => {}
-            Ok(()) = tokio::signal::ctrl_c() => {}
+            Ok(()) = tokio::signal::ctrl_c() => service.is_draining.store(true, Ordering::Relaxed),
         }
     })
 }
 
-fn bind(address: &str) -> Result<TcpListener, Fault> {
+pub(super) fn bind(address: &str) -> Result<TcpListener, Fault> {
     let unusable = |error| Fault::unusable(format!("{address:?} is not an address such as {USUAL_ADDRESS}: {error}"));
     let candidates: Vec<_> = address.to_socket_addrs().map_err(unusable)?.collect();
     TcpListener::bind(candidates.as_slice())

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use chrono::{TimeDelta, Utc};
+use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
 use sentinel_domain::{Digest, Failure, FailureKind, Name, Time, approval::Principal, digest::to_json};
 use sentinel_providers::oauth::{Flow, Grant, error_code};
@@ -22,14 +23,14 @@ pub struct App {
     pub(super) store: Store,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Consent {
     pub url: String,
     expires_at: Time,
 }
 
 /// What the person's browser brings back. Until the state is checked, anyone may have written it.
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 pub struct Callback {
     pub(super) state: Option<String>,
     pub(super) code: Option<String>,
@@ -37,7 +38,8 @@ pub struct Callback {
     pub(super) domain: Option<String>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(rename = "Installed")]
 pub struct Receipt {
     installed: &'static str,
     by: Principal,

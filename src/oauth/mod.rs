@@ -17,7 +17,7 @@ use sentinel_providers::{
 };
 use sentinel_store::Store;
 
-pub use self::app::{Callback, InstallError};
+pub use self::app::{Callback, Consent, InstallError, Receipt};
 use self::{
     app::App,
     credential::Installed,

@@ -1,10 +1,11 @@
 //! What a preflight found. It is the reply of `/live/connectivity`, and what `sentinel doctor` prints.
 
+use schemars::JsonSchema;
 use sentinel_domain::{FailureKind, Name, Redacted};
 use sentinel_providers::source::Unready;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Ready,
@@ -12,7 +13,7 @@ pub enum Verdict {
 }
 
 /// The reply of `/ready`.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Readiness {
     pub status: Verdict,
     pub problems: Vec<Redacted>,
@@ -27,7 +28,7 @@ impl Readiness {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Connectivity {
     pub status: Verdict,
     pub providers: Vec<Check>,
@@ -57,14 +58,14 @@ impl Connectivity {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Check {
     pub name: Name,
     #[serde(flatten)]
     pub outcome: Outcome,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "status", rename_all = "snake_case")]
 pub enum Outcome {
     /// `detail` says what was read.

@@ -10,9 +10,8 @@ use actix_web::{
 use chrono::Utc;
 use sentinel_domain::{Time, catalogue::Catalogue};
 use sentinel_providers::alerts::{self, Delivery, MalformedAlerts, grafana};
-use serde_json::json;
 
-use super::{Problem, Shared, auth::AlertSender, body};
+use super::{Problem, Shared, auth::AlertSender, body, triggers::Taken};
 
 /// Alertmanager may wait as little as 10 s for the reply, and Datadog waits 15 s.
 const STORE_DEADLINE: Duration = Duration::from_secs(8);
@@ -69,9 +68,9 @@ async fn store(service: &Shared, delivery: Delivery) -> Result<HttpResponse, Pro
         let reasons: Vec<_> =
             ignored.into_iter().chain(has_ended.then_some("a resolved alert starts nothing")).collect();
         let reason = if reasons.is_empty() { "there is no alert".to_owned() } else { reasons.join("; ") };
-        return Ok(HttpResponse::Accepted().json(json!({"ignored": true, "reason": reason})));
+        return Ok(Taken::Ignored { ignored: true, reason: Some(reason) }.reply());
     };
-    Ok(HttpResponse::Accepted().json(json!({"investigation_id": first, "investigation_ids": ids})))
+    Ok(Taken::Stored { investigation_id: first.clone(), investigation_ids: ids }.reply())
 }
 
 impl From<MalformedAlerts> for Problem {

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use super::Problem;
 
 /// For every body but a webhook's.
-const MAX_COMMAND_BYTES: usize = 64 * 1024;
+pub const MAX_COMMAND_BYTES: usize = 64 * 1024;
 
 const DEADLINE: Duration = Duration::from_secs(10);
 

@@ -1,13 +1,17 @@
 //! `POST /changes`: a pipeline or a flag service tells of a change, for later Investigations to weigh.
 
+use std::borrow::Cow;
+
 use actix_web::{HttpResponse, web::Payload};
 use chrono::{Datelike, TimeDelta, Utc};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use sentinel_domain::{
     Name, Redacted, ServiceName, Time,
     finding::ChangeMade,
     name::MAX_NAME_CHARS,
     observation::{ChangeKind, Setting},
 };
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::{Problem, Shared, auth::Caller, body};
@@ -26,11 +30,41 @@ pub async fn record(_: Caller, service: Shared, payload: Payload) -> Result<Http
         change.service = entry.name.clone();
     }
     let is_new = service.runtime.store().record_change(&change, now).await?;
-    Ok(HttpResponse::Accepted().json(json!({"change": change, "repeat": !is_new})))
+    Ok(HttpResponse::Accepted().json(Recorded { change, repeat: !is_new }))
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Recorded {
+    change: ChangeMade,
+    /// Whether it was stored already.
+    repeat: bool,
 }
 
 /// Fields that are not known, such as a flag's `value`, are passed over. No refusal repeats what was sent.
-struct Row(Map<String, Value>);
+pub struct Row(Map<String, Value>);
+
+impl JsonSchema for Row {
+    fn schema_name() -> Cow<'static, str> {
+        "PostedChange".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let name = json!({"type": "string", "maxLength": MAX_NAME_CHARS});
+        json_schema!({
+            "type": "object",
+            "required": ["time", "service", "kind"],
+            "properties": {
+                "time": generator.subschema_for::<Time>(),
+                "service": name,
+                "kind": generator.subschema_for::<ChangeKind>(),
+                "name": name,
+                "version": name,
+                "previous_version": name,
+                "instances": {"type": "array", "items": name, "maxItems": MOST_INSTANCES},
+            },
+        })
+    }
+}
 
 impl Row {
     fn change(&self, now: Time) -> Result<ChangeMade, Problem> {

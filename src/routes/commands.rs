@@ -4,13 +4,13 @@ use actix_web::{
     HttpResponse,
     web::{Path, Payload},
 };
+use schemars::JsonSchema;
 use sentinel_domain::{
     ExternalId, InvestigationId, Name, Redacted,
     command::{Command, Verdict},
     trigger::Incident,
 };
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 
 use super::{Problem, Shared, auth::Caller, body};
 
@@ -24,16 +24,16 @@ pub async fn approval(Caller(by): Caller, service: Shared, id: Path<Investigatio
     deliver(&service, &id, command).await
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Promotion {
+pub struct Promotion {
     incident_id: Option<ExternalId>,
 }
 
 pub async fn promote(Caller(by): Caller, service: Shared, id: Path<InvestigationId>, payload: Payload) -> Reply {
     let Promotion { incident_id } = body::json(payload).await?;
     let incident = incident_id.filter(|id| !id.is_empty()).map(|id| Incident { id, url: None });
-    reply(&id, service.runtime.promote(&id, by, incident).await?)
+    reply(&id, service.runtime_of(&id).promote(&id, by, incident).await?)
 }
 
 pub async fn collect(Caller(by): Caller, service: Shared, id: Path<InvestigationId>) -> Reply {
@@ -41,11 +41,11 @@ pub async fn collect(Caller(by): Caller, service: Shared, id: Path<Investigation
 }
 
 pub async fn renew(Caller(by): Caller, service: Shared, id: Path<InvestigationId>) -> Reply {
-    reply(&id, service.runtime.renew(&id, by).await?)
+    reply(&id, service.runtime_of(&id).renew(&id, by).await?)
 }
 
-#[derive(Deserialize)]
-struct Acceptance {
+#[derive(Deserialize, JsonSchema)]
+pub struct Acceptance {
     #[serde(default)]
     owner: Redacted,
 }
@@ -61,12 +61,18 @@ pub async fn accept_action_item(
 }
 
 async fn deliver(service: &Shared, id: &InvestigationId, command: Command) -> Reply {
-    reply(id, service.runtime.ask(id, command).await?)
+    reply(id, service.runtime_of(id).ask(id, command).await?)
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Accepted {
+    accepted: bool,
+    investigation_id: InvestigationId,
 }
 
 fn reply(id: &InvestigationId, verdict: Verdict) -> Reply {
     match verdict {
-        Verdict::Accepted => Ok(HttpResponse::Ok().json(json!({"accepted": true, "investigation_id": id}))),
+        Verdict::Accepted => Ok(HttpResponse::Ok().json(Accepted { accepted: true, investigation_id: id.clone() })),
         Verdict::Refused { refusal } => Err(refusal.into()),
     }
 }

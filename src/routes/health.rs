@@ -3,16 +3,25 @@
 use std::sync::atomic::Ordering;
 
 use actix_web::{HttpResponse, HttpResponseBuilder, web::Json};
+use schemars::JsonSchema;
 use sentinel_actors::Tree;
 use sentinel_domain::Redacted;
 use sentinel_store::redis::Contact;
-use serde_json::json;
+use serde::Serialize;
 
-use super::{Shared, auth::Caller};
+use super::{
+    Shared,
+    auth::{Caller, Viewer},
+};
 use crate::preflight::{Readiness, Verdict};
 
-pub async fn health() -> HttpResponse {
-    HttpResponse::Ok().json(json!({"status": "ok"}))
+#[derive(Serialize, JsonSchema)]
+pub struct Health {
+    status: &'static str,
+}
+
+pub async fn health() -> Json<Health> {
+    Json(Health { status: "ok" })
 }
 
 pub async fn ready(service: Shared) -> HttpResponse {
@@ -52,6 +61,6 @@ fn respond(verdict: Verdict) -> HttpResponseBuilder {
     }
 }
 
-pub async fn supervision(_: Caller, service: Shared) -> Json<Tree> {
-    Json(service.runtime.tree().await)
+pub async fn supervision(_: Viewer, service: Shared) -> Json<Tree> {
+    Json(service.supervised().tree().await)
 }

@@ -5,34 +5,62 @@ use actix_web::{
     http::{StatusCode, header},
     web::{Json, Path, Query},
 };
+use schemars::JsonSchema;
 use sentinel_domain::{
     InvestigationId, Time,
     lifecycle::{Status, Summary},
 };
 use sentinel_engine::StatusView;
-use sentinel_store::{Listed, MAX_PAGE};
+use sentinel_store::{Listed, MAX_PAGE, Selection};
 use serde::{Deserialize, Serialize};
 
-use super::{Problem, Shared, auth::Caller};
+use super::{Problem, Shared, auth::Viewer};
 
 const USUAL_PAGE: usize = 50;
+const LONGEST_SEARCH: usize = 200;
 
 /// An empty parameter is an absent one.
-#[derive(Deserialize, Default)]
-#[serde(default)]
-struct Filter {
-    limit: String,
-    cursor: String,
-    status: String,
+#[derive(Deserialize, JsonSchema)]
+pub struct Filter {
+    /// From 1 to 1,000. It is 50 unless given.
+    #[schemars(with = "Option<u16>")]
+    limit: Option<String>,
+    /// The `next_cursor` of the page before.
+    cursor: Option<String>,
+    #[schemars(with = "Option<Status>")]
+    status: Option<String>,
+    /// Words that must all be within the title, the service, the cause or an id.
+    q: Option<String>,
 }
 
-#[derive(Serialize)]
+impl Filter {
+    pub(super) fn selection(&self) -> Result<Selection, Problem> {
+        let status = given(&self.status).map(|word| serde_json::from_value::<Status>(word.into())).transpose();
+        let status = status.map_err(|error| Problem::malformed(format!("status: {error}")))?;
+        let search = given(&self.q).unwrap_or_default().trim().to_owned();
+        if search.chars().count() > LONGEST_SEARCH {
+            return Err(Problem::malformed(format!("a search may have {LONGEST_SEARCH} characters")));
+        }
+        Ok(Selection { status, except: None, search })
+    }
+
+    pub(super) fn cursor(&self) -> Option<&str> {
+        given(&self.cursor)
+    }
+}
+
+fn given(parameter: &Option<String>) -> Option<&str> {
+    parameter.as_deref().filter(|text| !text.is_empty())
+}
+
+#[derive(Serialize, JsonSchema)]
 pub struct Listing {
     investigations: Vec<Row>,
     next_cursor: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Listed")]
 struct Row {
     id: InvestigationId,
     #[serde(flatten)]
@@ -41,15 +69,11 @@ struct Row {
     updated_at: Time,
 }
 
-pub async fn list(_: Caller, service: Shared, request: HttpRequest) -> Result<Json<Listing>, Problem> {
+pub async fn list(_: Viewer, service: Shared, request: HttpRequest) -> Result<Json<Listing>, Problem> {
     let Query(filter) = Query::<Filter>::from_query(request.query_string()).map_err(Problem::malformed)?;
-    let given = |text: String| Some(text).filter(|text| !text.is_empty());
-    let limit = given(filter.limit).map_or(Some(USUAL_PAGE), |limit| limit.parse().ok().filter(|limit| *limit > 0));
+    let limit = given(&filter.limit).map_or(Some(USUAL_PAGE), |limit| limit.parse().ok().filter(|limit| *limit > 0));
     let limit = limit.ok_or_else(|| Problem::malformed(format!("limit must be a number from 1 to {MAX_PAGE}")))?;
-    let status = given(filter.status).map(|word| serde_json::from_value::<Status>(word.into())).transpose();
-    let status = status.map_err(|error| Problem::malformed(format!("status: {error}")))?;
-
-    let page = service.runtime.store().list(status, given(filter.cursor).as_deref(), limit).await?;
+    let page = service.list(&filter.selection()?, filter.cursor(), limit).await?;
     let row = |Listed { id, summary, created_at, updated_at }| Row { id, summary, created_at, updated_at };
     Ok(Json(Listing {
         investigations: page.investigations.into_iter().map(row).collect(),
@@ -57,12 +81,12 @@ pub async fn list(_: Caller, service: Shared, request: HttpRequest) -> Result<Js
     }))
 }
 
-pub async fn status(_: Caller, service: Shared, id: Path<InvestigationId>) -> Result<Json<StatusView>, Problem> {
-    Ok(Json(service.runtime.status(&id).await?))
+pub async fn status(_: Viewer, service: Shared, id: Path<InvestigationId>) -> Result<Json<StatusView>, Problem> {
+    Ok(Json(service.runtime_of(&id).status(&id).await?))
 }
 
-pub async fn post_mortem(_: Caller, service: Shared, id: Path<InvestigationId>) -> Result<HttpResponse, Problem> {
-    let draft = service.runtime.status(&id).await?.post_mortem.ok_or_else(|| {
+pub async fn post_mortem(_: Viewer, service: Shared, id: Path<InvestigationId>) -> Result<HttpResponse, Problem> {
+    let draft = service.runtime_of(&id).status(&id).await?.post_mortem.ok_or_else(|| {
         Problem::new(
             StatusCode::NOT_FOUND,
             "no_post_mortem",

@@ -13,7 +13,7 @@ use prometheus_client::{
     },
     registry::Registry,
 };
-use sentinel_actors::{AdapterView, Tree};
+use sentinel_actors::{AdapterView, BreakerState, Tree};
 
 use super::{Problem, Shared, auth::Caller};
 
@@ -46,30 +46,34 @@ pub async fn metrics(_: Caller, service: Shared) -> Result<HttpResponse, Problem
     registry.register("http_requests", "Requests answered", service.traffic.replies.clone());
     registry.register("http_request_duration_seconds", "Time to answer a request", service.traffic.durations.clone());
     of_the_node(&tree, &mut registry);
-    of_adapters(&tree.adapters, registry.sub_registry_with_prefix("adapter"));
+    of_adapters(&tree.own.adapters, registry.sub_registry_with_prefix("adapter"));
 
     let mut text = String::new();
-    encode(&mut text, &registry).map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "failed", error))?;
+    encode(&mut text, &registry).map_err(Problem::failed)?;
     Ok(HttpResponse::Ok().content_type("application/openmetrics-text; version=1.0.0; charset=utf-8").body(text))
 }
 
 fn of_the_node(tree: &Tree, registry: &mut Registry) {
     let live_nodes = tree.nodes.iter().filter(|node| node.live).count();
     for (name, help, value) in [
-        ("investigations_running", "Investigations that have an actor on this node", Some(tree.investigations.len())),
-        ("investigations_capacity", "Places on this node", Some(tree.capacity)),
+        (
+            "investigations_running",
+            "Investigations that have an actor on this node",
+            Some(tree.own.investigations.len()),
+        ),
+        ("investigations_capacity", "Places on this node", Some(tree.own.capacity)),
         ("investigations_active", "Running or waiting for a place, on any node", tree.active.map(|it| it as usize)),
-        ("node_mailbox_depth", "Messages waiting for the Node", Some(tree.mailbox)),
+        ("node_mailbox_depth", "Messages waiting for the Node", Some(tree.own.mailbox)),
         ("store_up", "Whether the store can be read", Some(tree.active.is_some().into())),
-        ("store_queued_writes", "Writes waiting for the store", Some(tree.queued_writes)),
-        ("redis_up", "Whether Redis is connected", tree.redis.map(|state| (state == "connected").into())),
+        ("store_queued_writes", "Writes waiting for the store", Some(tree.own.queued_writes)),
+        ("redis_up", "Whether Redis is connected", tree.own.redis.as_ref().map(|state| (state == "connected").into())),
         ("nodes_live", "Nodes that hold a lease", Some(live_nodes).filter(|_| !tree.nodes.is_empty())),
     ] {
         if let Some(value) = value {
             registry.register(name, help, ConstGauge::new(value as i64));
         }
     }
-    registry.register("actor_restarts", "Restarts of a child that crashed", ConstCounter::new(tree.restarts));
+    registry.register("actor_restarts", "Restarts of a child that crashed", ConstCounter::new(tree.own.restarts));
     let milestones = Family::<Labels<1>, Counter>::default();
     for (name, count) in &tree.milestones {
         milestones.get_or_create(&[("milestone", (*name).into())]).inc_by(*count);
@@ -98,7 +102,7 @@ fn of_adapters(adapters: &[AdapterView], registry: &mut Registry) {
     let gauges: [(_, _, Reading); 2] = [
         ("requests", "Requests waiting or under way", |it| it.requests as f64),
         ("breaker_open", "Whether a breaker refuses requests", |it| {
-            [it.breaker, it.reserved_breaker].iter().any(|state| *state != "closed").into()
+            [it.breaker, it.reserved_breaker].iter().any(|state| *state != BreakerState::Closed).into()
         }),
     ];
     for (name, help, reading) in gauges {

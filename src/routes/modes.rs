@@ -8,6 +8,7 @@ use actix_web::{
     web::{Json, Payload, Query},
 };
 use chrono::Utc;
+use schemars::JsonSchema;
 use sentinel_domain::{
     Redacted, ServiceName,
     approval::Principal,
@@ -24,15 +25,16 @@ use crate::{
 /// Every turn of every Investigation reads them all.
 const MOST_OWN_MODES: usize = 1000;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Request {
-    mode: Choice,
-    service: Option<String>,
+pub struct Request {
+    pub mode: Choice,
+    /// Without one, the installation is switched.
+    pub service: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct Question {
+#[derive(Deserialize, JsonSchema)]
+pub struct Question {
     service: Option<String>,
 }
 
@@ -50,14 +52,17 @@ pub async fn show(_: Caller, service: Shared, request: HttpRequest) -> Result<Js
 }
 
 pub async fn switch(Caller(by): Caller, service: Shared, payload: Payload) -> Result<Json<Overview>, Problem> {
-    let request: Request = body::json(payload).await?;
+    Ok(Json(carry_out(&service, by, body::json(payload).await?).await?))
+}
+
+pub(super) async fn carry_out(service: &Shared, by: Principal, request: Request) -> Result<Overview, Problem> {
     let (mode, own) = (request.mode.mode(), service.runtime.store().modes().await?.services);
     let meant = match request.service.as_deref().map(exact_name).transpose()? {
         // Whatever the list shows can be taken off it, even if that name has come to mean another service.
         Some(typed) if mode.is_none() && own.contains_key(&typed) => {
             Some(Meant { service: typed, basis: Basis::Known })
         }
-        Some(typed) => Some(meant(&service, &typed).await?),
+        Some(typed) => Some(meant(service, &typed).await?),
         None => None,
     };
     let name = meant.as_ref().map(|it| it.service.clone());
@@ -72,18 +77,21 @@ pub async fn switch(Caller(by): Caller, service: Shared, payload: Payload) -> Re
     let (runtime, asked) = (&service.runtime, switch.clone());
     let usual = runtime.policy().mode;
     let allowed = move |modes: &_| asked.by != Principal::Operator || !asked.raises(modes, usual);
-    if !runtime.store().switch_mode_if(switch, allowed).await? {
+    if !runtime.store().switch_mode_if(switch.clone(), allowed).await? {
         let why = "the operator token may only lower a mode; raising one needs a personal token";
         return Err(Problem::new(StatusCode::FORBIDDEN, "needs_person", why));
     }
+    if let Some(playground) = &service.playground {
+        playground.switch_mode(&switch).await?;
+    }
     tracing::info!(service = name.as_deref(), mode = mode.map(tracing::field::display), %by, "a mode was switched");
 
-    let overview = overview(&service).await?;
+    let overview = overview(service).await?;
     let warning = match &meant {
-        Some(meant) => doubt(&service, meant).await,
+        Some(meant) => doubt(service, meant).await,
         None => left_above(&overview.services, overview.mode),
     };
-    Ok(Json(Overview { service: name, warning: warning.map(Redacted::new), ..overview }))
+    Ok(Overview { service: name, warning: warning.map(Redacted::new), ..overview })
 }
 
 async fn meant(service: &Shared, typed: &ServiceName) -> Result<Meant, Problem> {
@@ -123,7 +131,7 @@ fn left_above(services: &[ServiceMode], mode: Mode) -> Option<String> {
     (!above.is_empty()).then(|| format!("these services keep a higher mode of their own: {}", above.join(", ")))
 }
 
-async fn overview(service: &Shared) -> Result<Overview, Problem> {
+pub(super) async fn overview(service: &Shared) -> Result<Overview, Problem> {
     let (store, policy) = (service.runtime.store(), service.runtime.policy());
     let (modes, switches) = (store.modes().await?, store.mode_switches().await?);
     let mode = modes.installation.unwrap_or(policy.mode);

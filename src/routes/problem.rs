@@ -4,12 +4,13 @@ use actix_web::{
     HttpResponse, ResponseError,
     http::{StatusCode, header},
 };
+use schemars::JsonSchema;
 use sentinel_actors::RuntimeError;
 use sentinel_domain::{Redacted, approval::Refusal, digest::to_json};
 use sentinel_store::StoreError;
 use serde::Serialize;
 
-#[derive(Debug, Serialize, thiserror::Error)]
+#[derive(Debug, Serialize, thiserror::Error, JsonSchema)]
 #[error("{error}")]
 pub struct Problem {
     #[serde(skip)]
@@ -25,6 +26,10 @@ impl Problem {
 
     pub fn malformed(error: impl ToString) -> Self {
         Self::new(StatusCode::BAD_REQUEST, "malformed", error)
+    }
+
+    pub fn failed(error: impl ToString) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "failed", error)
     }
 
     /// Senders of alerts try again only after a 5xx, so whatever may pass is a 503 to them.

@@ -2,13 +2,13 @@
 
 use actix_web::{HttpRequest, HttpResponse, http::StatusCode, web::Payload};
 use chrono::Utc;
+use schemars::JsonSchema;
 use sentinel_domain::{
     Digest, ExternalId, InvestigationId, Metric, Name, Redacted, ServiceName, Time, text,
     trigger::{Alert, IncidentChange, Kind, Trigger},
 };
 use sentinel_providers::pagerduty::webhook::{self, BadSignature, Webhook};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::{Problem, Service, Shared, auth::Caller, body, subject::Subject};
 use crate::config::Page;
@@ -37,7 +37,7 @@ pub async fn pagerduty(request: HttpRequest, service: Shared, payload: Payload) 
         && service.runtime.store().find(Kind::Incident, &event.incident.id).await?.is_none()
     {
         tracing::info!(incident = %event.incident.id, %reason, "an Incident is ignored");
-        return Ok(HttpResponse::Accepted().json(json!({"ignored": true, "reason": reason})));
+        return Ok(Taken::Ignored { ignored: true, reason: Some(reason.to_string()) }.reply());
     }
 
     let delivery = || event.event_id.as_ref().map_or_else(|| Digest::of_bytes(&bytes), Digest::of);
@@ -51,8 +51,8 @@ pub async fn pagerduty(request: HttpRequest, service: Shared, payload: Payload) 
     Ok(accepted(service.runtime.follow_incident(news).await?))
 }
 
-#[derive(Serialize, Deserialize)]
-struct Watch {
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Watch {
     #[serde(alias = "watch_id", alias = "external_id")]
     id: Option<ExternalId>,
     title: Option<Redacted>,
@@ -86,6 +86,30 @@ impl Service {
     }
 }
 
+/// What became of a trigger.
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Taken {
+    Stored {
+        investigation_id: InvestigationId,
+        /// For a delivery of alerts, every Watch that it concerns.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        investigation_ids: Vec<InvestigationId>,
+    },
+    Ignored {
+        ignored: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+    },
+}
+
+impl Taken {
+    pub(super) fn reply(self) -> HttpResponse {
+        HttpResponse::Accepted().json(self)
+    }
+}
+
 fn accepted(id: Option<InvestigationId>) -> HttpResponse {
-    HttpResponse::Accepted().json(id.map_or_else(|| json!({"ignored": true}), |id| json!({"investigation_id": id})))
+    let stored = |investigation_id| Taken::Stored { investigation_id, investigation_ids: Vec::new() };
+    id.map_or(Taken::Ignored { ignored: true, reason: None }, stored).reply()
 }

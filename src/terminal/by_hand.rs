@@ -16,9 +16,10 @@ use super::{
     Page,
     report::{
         Line::{self, Text},
-        lay_out, logged_errors, sections, verdict,
+        lay_out, sections, verdict,
     },
 };
+use crate::account::logged_errors;
 
 const MOST_OF_A_SOURCE: usize = 3;
 

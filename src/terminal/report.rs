@@ -2,22 +2,20 @@
 
 use console::Style;
 use sentinel_domain::{
-    EvidenceId,
     conclusion::Confidence,
     evidence::gaps_in_short,
-    figure::{count, listed},
-    finding::Finding,
-    lifecycle::Status,
-    remediation::RemediationOutcome,
+    figure::count,
     time::{clock, date_and_clock},
     tool::{
         ToolInput,
         inputs::{PostToSlack, RequestApproval, ShowCard},
     },
+    upshot::Upshot,
 };
 use sentinel_engine::{RequestState, RequestView, StatusView};
 
 use super::Page;
+use crate::account::{self, Tone};
 
 /// The report is for ten seconds. The status document has everything.
 const MOST_POINTS: usize = 5;
@@ -74,69 +72,29 @@ pub(super) fn lay_out(
 }
 
 pub(super) fn verdict(status: &StatusView) -> (String, Style) {
-    let confidence = status.confidence.unwrap_or(Confidence::Insufficient);
-    let outcome = status.remediation_result.as_ref().map(|result| result.outcome);
-    let outside = status.outside_mitigation.as_ref().map(|mitigation| mitigation.outcome);
-    let (state, style) = match (status.status, outcome) {
-        (Status::Failed, _) => return ("FAILED".to_owned(), Style::new().red()),
-        (Status::Running, _) => return (format!("RUNNING: {}", status.phase), Style::new().cyan()),
-        _ if status.all_clear.is_some() => return ("NOTHING WRONG in what was read".to_owned(), Style::new().green()),
-        _ if status.diagnosis.is_none() => {
-            return ("NO CAUSE FOUND: insufficient confidence".to_owned(), Style::new().yellow());
-        }
-        (Status::WaitingForApproval, _) => ("WAITING FOR APPROVAL".to_owned(), Style::new().yellow()),
-        (_, Some(RemediationOutcome::Mitigated)) => ("MITIGATED".to_owned(), Style::new().green()),
-        _ if outside == Some(RemediationOutcome::Mitigated) => {
-            ("MITIGATED BY SOMEONE ELSE".to_owned(), Style::new().green())
-        }
-        (_, Some(outcome)) => (format!("ROLLBACK {outcome}").to_uppercase(), Style::new().red()),
-        _ if confidence == Confidence::High => ("CAUSE FOUND".to_owned(), Style::new().cyan()),
-        _ => ("POSSIBLE CAUSE".to_owned(), Style::new().yellow()),
+    let (upshot, confidence) = (status.upshot(), status.confidence.unwrap_or(Confidence::Insufficient));
+    let detail = match upshot {
+        Upshot::Failed => String::new(),
+        Upshot::Running => format!(": {}", status.phase),
+        Upshot::NothingWrong => " in what was read".to_owned(),
+        _ => format!(": {confidence} confidence"),
     };
-    (format!("{state}: {confidence} confidence"), style)
+    let style = match Tone::of(upshot) {
+        Tone::Good => Style::new().green(),
+        Tone::Doubt | Tone::Call => Style::new().yellow(),
+        Tone::Bad => Style::new().red(),
+        Tone::Busy | Tone::Plain => Style::new().cyan(),
+    };
+    (upshot.to_string().to_uppercase() + &detail, style)
 }
 
 fn what_broke(status: &StatusView) -> Vec<Line> {
-    let cause = match (&status.diagnosis, &status.failure) {
-        (Some(diagnosis), _) => diagnosis.summary.to_string(),
-        (None, Some(failure)) => format!("SENTINEL could not finish: {failure}."),
-        (None, None) if let Some(clear) = &status.all_clear => clear.summary.to_string(),
-        (None, None) if status.suspects.is_empty() && logged_errors(status).next().is_some() => {
-            "Errors are logged, but nothing points to a cause.".to_owned()
-        }
-        (None, None) if status.suspects.is_empty() => "Nothing stands out in what could be seen.".to_owned(),
-        (None, None) => {
-            let suspects = listed(status.suspects.iter().take(MOST_ASIDES).map(|suspect| &suspect.subject));
-            format!("The Evidence does not settle it. Look first at {suspects}.")
-        }
-    };
-    let radius =
-        status.triage.as_ref().and_then(|triage| triage.blast_radius.as_ref()).filter(|it| !it.affected.is_empty());
-    [cause].into_iter().chain(radius.map(|radius| radius.summary.to_string())).chain(linked(status)).map(Text).collect()
-}
-
-fn linked(status: &StatusView) -> Option<String> {
-    let link = status.link.as_ref().filter(|link| link.incidents > 1)?;
-    let why = if status.diagnosis.is_some() { "have this cause" } else { "like this one have no cause named" };
-    let lead =
-        if link.lead == status.id { "This Investigation".to_owned() } else { format!("Investigation {}", link.lead) };
-    Some(format!("{} Incidents {why}. {lead} has their card and thread.", link.incidents))
-}
-
-/// Those that are new or surging. By themselves they make no suspect.
-pub(super) fn logged_errors(status: &StatusView) -> impl Iterator<Item = &EvidenceId> {
-    let errors = status.evidence.iter().filter(|it| matches!(&it.finding, Finding::LogPattern(it) if it.is_error));
-    errors.map(|it| &it.id)
+    let radius = account::blast_radius(status).map(|radius| radius.summary.to_string());
+    [account::cause(status)].into_iter().chain(radius).chain(account::linked(status)).map(Text).collect()
 }
 
 fn reasons(status: &StatusView, page: &Page) -> Vec<Line> {
-    let cited: Vec<&EvidenceId> = match &status.diagnosis {
-        Some(diagnosis) => diagnosis.citations.iter().collect(),
-        None if let Some(clear) = &status.all_clear => clear.citations.iter().collect(),
-        None if status.suspects.is_empty() => logged_errors(status).collect(),
-        None => status.suspects.iter().take(MOST_ASIDES).flat_map(|suspect| suspect.citations.iter().take(2)).collect(),
-    };
-    let evidence = cited.into_iter().filter_map(|id| status.evidence.iter().find(|evidence| evidence.id == *id));
+    let evidence = account::grounds(status).into_iter();
     let source = |source| page.paint(Style::new().dim(), format!("[{source}]"));
     let facts = evidence.take(MOST_POINTS).map(|it| Point(format!("{} {}", it.claim, source(it.source))));
     let conflicts = status.conflicts.iter().take(MOST_ASIDES).map(|it| Text(format!("In conflict: {}", it.summary)));

@@ -4,11 +4,12 @@ mod choice;
 mod clusters;
 mod journal;
 mod limits;
+mod pause;
 mod postbox;
 mod storage;
 mod vendors;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use sentinel_actors::{AdapterLimits, Adapters, Limits, Runtime};
 use sentinel_domain::{Name, Redacted, catalogue::Catalogue};
@@ -25,7 +26,7 @@ use sentinel_providers::{
 };
 use sentinel_store::Store;
 
-use self::{choice::choose, journal::StoredJournal, vendors::Vendors};
+use self::{choice::choose, journal::StoredJournal, pause::with_pause, vendors::Vendors};
 pub use self::{
     clusters::Scope,
     postbox::with_posted_changes,
@@ -157,20 +158,26 @@ impl Installation {
         let mut standings = vec![("replay".into(), Standing::Replayed)];
         standings.extend(kubernetes.iter().flat_map(cluster_standings));
         let preflights = Preflights::new(standings, settings_lacking(environment)?, environment.is_production);
-        let sources = replay_of(bundle, kubernetes.clone(), store, &adapters);
+        let sources = replay_of(bundle, kubernetes.clone(), store, &adapters, Duration::ZERO);
         Ok(Self { sources, adapters, catalogue, kubernetes, postgres: None, installs: Installs::default(), preflights })
     }
 }
 
-/// A tree that has a bundle and nothing else, whatever the environment holds.
-pub fn rehearse(store: Store, bundle: Arc<Bundle>, policy: Policy) -> Runtime {
+/// A tree that has a bundle and nothing else, whatever the environment holds. `pause` comes before each request.
+pub fn rehearse(store: Store, bundle: Arc<Bundle>, policy: Policy, pause: Duration) -> Runtime {
     let adapters = Adapters::default();
-    let sources = replay_of(bundle, None, &store, &adapters);
+    let sources = replay_of(bundle, None, &store, &adapters, pause);
     Runtime::start(store, sources, adapters, policy, Limits::default())
 }
 
-fn replay_of(bundle: Arc<Bundle>, kubernetes: Option<Arc<Kubernetes>>, store: &Store, adapters: &Adapters) -> Sources {
-    let gates = |source| adapters.start(format!("replay/{source}"), &AdapterLimits::replay());
+fn replay_of(
+    bundle: Arc<Bundle>,
+    kubernetes: Option<Arc<Kubernetes>>,
+    store: &Store,
+    adapters: &Adapters,
+    pause: Duration,
+) -> Sources {
+    let gates = |source| with_pause(adapters.start(format!("replay/{source}"), &AdapterLimits::replay()), pause);
     let journal = Arc::new(StoredJournal(store.clone()));
     match kubernetes {
         Some(kubernetes) => replay::sources_beside(kubernetes, bundle, journal, &gates),

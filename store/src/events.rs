@@ -2,6 +2,7 @@
 
 use sea_orm::{
     ActiveValue::Set, ColumnTrait, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select,
+    sea_query::Expr,
 };
 use sentinel_domain::{
     ContextId, InvestigationId, Redacted, Time,
@@ -62,6 +63,9 @@ pub struct Standing {
     pub timers: Vec<Timer>,
 }
 
+/// An event's place among those of its Investigation, which rises in commit order. The default is before the first.
+pub type Position = i64;
+
 impl Store {
     /// One context's stream, which may be empty.
     pub async fn load(&self, id: &InvestigationId, context: &ContextId) -> Result<Vec<Record>> {
@@ -71,14 +75,22 @@ impl Store {
 
     /// Every context's events in commit order, from one consistent read.
     pub async fn history(&self, id: &InvestigationId) -> Result<Vec<Record>> {
-        let mut rows = self.database.all(every_stream(id)).await?;
+        let events = self.events_after(id, Position::default()).await?;
         // An Investigation is created together with its first event.
-        if rows.is_empty() {
+        if events.is_empty() {
             return Err(StoreError::NotFound);
         }
+        Ok(events.into_iter().map(|(_, record)| record).collect())
+    }
+
+    /// The later part of [`Self::history`]. It is empty for an Investigation that does not exist.
+    pub async fn events_after(&self, id: &InvestigationId, after: Position) -> Result<Vec<(Position, Record)>> {
+        // The sum keeps the database from walking the primary key through every later Investigation's events.
+        let is_later = sea_orm::ExprTrait::gt(Expr::cust("id + 0"), after);
+        let mut rows = self.database.all(every_stream(id).filter(is_later)).await?;
         // Sorting here spares every append a second index.
         rows.sort_unstable_by_key(|row| row.id);
-        rows.into_iter().map(record).collect()
+        rows.into_iter().map(|row| Ok((row.id, record(row)?))).collect()
     }
 
     /// Fails with [`StoreError::Conflict`] unless both the epoch and the context's version are current.

@@ -2,6 +2,8 @@
 //!
 //! Each query walks one index and stops at its limit, so its cost does not grow with the store.
 
+use std::cmp::Reverse;
+
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select, sea_query::Expr};
 use sentinel_domain::{
     InvestigationId, Time,
@@ -10,13 +12,15 @@ use sentinel_domain::{
 
 use crate::{
     Store, StoreError,
-    codec::{decode, from_word, time, word},
+    codec::{decode, from_word, nanos, time, word},
     error::Result,
     tables::investigations::{Column, Entity, Model},
 };
 
 /// The most Investigations on one page.
 pub const MAX_PAGE: usize = 1000;
+/// The most Investigations that one search reads.
+pub const MAX_SEARCHED: usize = 20 * MAX_PAGE;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Listed {
@@ -33,16 +37,63 @@ pub struct Page {
     pub next_cursor: Option<String>,
 }
 
+impl Page {
+    /// One page from those that several stores gave for the same question.
+    pub fn merged(pages: Vec<Self>, limit: usize) -> Self {
+        // Past the newest of their cursors, one of them has not looked.
+        let ends = pages.iter().filter_map(|page| Cursor::parse(page.next_cursor.as_ref()?));
+        let mut end = ends.max();
+        let mut rows: Vec<_> = pages.into_iter().flat_map(|page| page.investigations).collect();
+        rows.retain(|row| end.as_ref().is_none_or(|end| Cursor::at(row) >= *end));
+        rows.sort_by_cached_key(|row| Reverse(Cursor::at(row)));
+        let limit = limit.clamp(1, MAX_PAGE);
+        if rows.len() > limit {
+            rows.truncate(limit);
+            end = rows.last().map(Cursor::at);
+        }
+        Self { investigations: rows, next_cursor: end.map(|end| end.text()) }
+    }
+}
+
+/// Which Investigations to list. The default is all.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Selection {
+    pub status: Option<Status>,
+    pub except: Option<Status>,
+    /// Each of its words must be within the title, the service, the cause or an id, in any case.
+    pub search: String,
+}
+
 impl Store {
     /// One page, newest first. `limit` is held between 1 and [`MAX_PAGE`].
-    pub async fn list(&self, status: Option<Status>, cursor: Option<&str>, limit: usize) -> Result<Page> {
-        let after = cursor.map(|text| Cursor::parse(text).ok_or(StoreError::BadCursor)).transpose()?;
-        let limit = limit.clamp(1, MAX_PAGE);
-        let mut rows = self.database.all(newest_first(status, after).limit(limit as u64 + 1)).await?;
-        let has_more = rows.len() > limit;
-        rows.truncate(limit);
-        let next_cursor = rows.last().filter(|_| has_more).map(Cursor::text_for);
-        Ok(Page { investigations: rows.into_iter().map(listed).collect::<Result<_>>()?, next_cursor })
+    ///
+    /// A search ends after [`MAX_SEARCHED`] Investigations, so its page may be short or empty and still have a next.
+    pub async fn list(&self, selection: &Selection, cursor: Option<&str>, limit: usize) -> Result<Page> {
+        let mut after = cursor.map(|text| Cursor::parse(text).ok_or(StoreError::BadCursor)).transpose()?;
+        let (limit, search) = (limit.clamp(1, MAX_PAGE), Search::of(&selection.search));
+        let at_once = if search.0.is_empty() { limit + 1 } else { MAX_PAGE };
+        let mut found = Vec::new();
+        for _ in 0..MAX_SEARCHED / MAX_PAGE {
+            let mut select = newest_first(selection.status, after).limit(at_once as u64);
+            if let Some(status) = selection.except {
+                select = select.filter(Column::Status.ne(word(status)));
+            }
+            let rows = self.database.all(select).await?;
+            let last = rows.last().filter(|_| rows.len() == at_once);
+            after = last.map(|row| Cursor { created_at: row.created_at, id: row.id.clone() });
+            for row in rows.into_iter().filter(|row| search.may_find(row)) {
+                found.extend(Some(listed(row)?).filter(|it| search.finds(it)));
+                if found.len() > limit {
+                    found.truncate(limit);
+                    let next_cursor = found.last().map(|last| Cursor::at(last).text());
+                    return Ok(Page { investigations: found, next_cursor });
+                }
+            }
+            if after.is_none() {
+                break;
+            }
+        }
+        Ok(Page { investigations: found, next_cursor: after.map(|after| after.text()) })
     }
 
     pub async fn summary(&self, id: &InvestigationId) -> Result<Option<Listed>> {
@@ -64,14 +115,19 @@ pub(crate) fn newest_first(status: Option<Status>, after: Option<Cursor>) -> Sel
 }
 
 /// The last row of the page before. As text it is hexadecimal, which needs no escaping in a URL.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Cursor {
     pub created_at: i64,
     pub id: String,
 }
 
 impl Cursor {
-    fn text_for(row: &Model) -> String {
-        hex::encode(format!("{} {}\n", row.created_at, row.id))
+    fn at(row: &Listed) -> Self {
+        Self { created_at: nanos(row.created_at), id: row.id.to_string() }
+    }
+
+    fn text(&self) -> String {
+        hex::encode(format!("{} {}\n", self.created_at, self.id))
     }
 
     /// The closing newline, which no id holds, shows that the text was not cut short.
@@ -79,6 +135,32 @@ impl Cursor {
         let text = String::from_utf8(hex::decode(text.trim()).ok()?).ok()?;
         let (created_at, id) = text.strip_suffix('\n')?.split_once(' ')?;
         Some(Self { created_at: created_at.parse().ok()?, id: id.to_owned() }).filter(|_| !id.contains('\0'))
+    }
+}
+
+/// Words in lower case.
+struct Search(Vec<String>);
+
+impl Search {
+    fn of(text: &str) -> Self {
+        Self(text.split_whitespace().map(str::to_lowercase).collect())
+    }
+
+    /// Spares most rows their decoding. JSON spells a quote or a backslash in its own way.
+    fn may_find(&self, row: &Model) -> bool {
+        self.0.is_empty() || {
+            let text = format!("{} {}", row.id, row.summary).to_lowercase();
+            self.0.iter().all(|word| word.contains(['"', '\\']) || text.contains(word))
+        }
+    }
+
+    fn finds(&self, Listed { id, summary, .. }: &Listed) -> bool {
+        self.0.is_empty() || {
+            let Summary { external_id, title, service, cause, .. } = summary;
+            let (service, cause) = (service.as_deref().unwrap_or_default(), cause.as_ref().map(ToString::to_string));
+            let text = format!("{id} {external_id} {title} {service} {}", cause.unwrap_or_default()).to_lowercase();
+            self.0.iter().all(|word| text.contains(word))
+        }
     }
 }
 

@@ -33,6 +33,8 @@ pub struct Member {
     pub is_live: bool,
     /// The Investigations with work in flight that it was the last to claim.
     pub owns: Vec<InvestigationId>,
+    /// What it last said of itself.
+    pub report: Option<String>,
 }
 
 impl Store {
@@ -56,6 +58,13 @@ impl Store {
         write.await
     }
 
+    /// Replaces the node's report, which is for display. It does nothing for a node that has not joined.
+    pub async fn report(&self, node: &NodeId, report: String) -> Result<()> {
+        let update = Entity::update_many().col_expr(Column::Report, Expr::val(report));
+        let update = update.filter(Column::Id.eq(node.as_str()));
+        self.database.write_in(Lane::Lease, |db| Box::pin(async { Ok(update.exec(db).await.map(drop)?) })).await
+    }
+
     /// Gives up the lease, so that others take over at once.
     pub async fn leave_cluster(&self, node: &NodeId) -> Result<()> {
         let leave = Entity::delete_by_id(node.as_str());
@@ -68,7 +77,7 @@ impl Store {
 
         let nodes = Entity::find().expr_as(is_live(self.database.backend()), "is_live").order_by_asc(Column::JoinedAt);
         let begun = crate::sweep::begun().select_only().columns([Owner, Id]).order_by_asc(ActiveSince);
-        type Row = (String, i64, i64, bool);
+        type Row = (String, i64, i64, Option<String>, bool);
         let (nodes, begun): (Vec<Row>, Vec<(String, String)>) = (self.database)
             .read(|db| async move { Ok((nodes.into_tuple().all(&db).await?, begun.into_tuple().all(&db).await?)) })
             .await?;
@@ -76,12 +85,13 @@ impl Store {
         for (owner, id) in begun {
             owned.entry(owner).or_default().push(id.into());
         }
-        let member = |(id, joined_at, lease_until, is_live): (String, _, _, _)| Member {
+        let member = |(id, joined_at, lease_until, report, is_live): Row| Member {
             owns: owned.remove(&id).unwrap_or_default(),
             id: id.into(),
             joined_at: time(joined_at),
             lease_until: time(lease_until),
             is_live,
+            report,
         };
         Ok(nodes.into_iter().map(member).collect())
     }

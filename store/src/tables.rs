@@ -55,6 +55,16 @@ tables! {
         pub id: String,
         pub joined_at: i64,
         pub lease_until: i64,
+        pub report: Option<String>,
+    }
+
+    sign_ins = "sign_ins" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub digest: String,
+        /// A personal token's digest, `operator` or `link`.
+        pub holder: String,
+        pub proof: Option<String>,
+        pub expires_at: i64,
     }
 
     external_keys = "external_keys" {

@@ -6,5 +6,6 @@
 mod support;
 
 mod backing;
+mod dashboard;
 mod readiness;
 mod sharing;

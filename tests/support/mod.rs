@@ -2,12 +2,16 @@
 
 mod folder;
 mod server;
+mod stream;
+mod visitor;
 
 use std::process::Command;
 
 pub use folder::*;
 use serde_json::Value;
 pub use server::*;
+#[allow(unused_imports, reason = "not every suite opens the dashboard")]
+pub use {stream::*, visitor::*};
 
 pub struct Ran {
     pub code: i32,

@@ -18,6 +18,8 @@ use super::{Ran, finish, sentinel, text};
 pub const OPERATOR: &str = "operator-token";
 pub const WEBHOOK_SECRET: &str = "webhook-secret";
 
+const ANY_PORT: &str = "127.0.0.1:0";
+
 pub struct Reply {
     pub status: u16,
     pub text: String,
@@ -34,6 +36,7 @@ impl Reply {
 
 pub struct Server {
     folder: TempDir,
+    /// After the program's name, apart from the address.
     arguments: Vec<String>,
     environment: Vec<(String, String)>,
     process: Option<Child>,
@@ -48,6 +51,14 @@ impl Server {
 
     /// An empty value in `environment` unsets a variable.
     pub fn start(arguments: &[&str], environment: &[(&str, &str)]) -> Self {
+        Self::of(&[&["serve"], arguments].concat(), environment)
+    }
+
+    pub fn demo(arguments: &[&str]) -> Self {
+        Self::of(&[&["demo", "--serve"], arguments].concat(), &[("RUST_LOG", "sentinel=info")])
+    }
+
+    fn of(arguments: &[&str], environment: &[(&str, &str)]) -> Self {
         let usual = [("SENTINEL_API_TOKEN", OPERATOR), ("PAGERDUTY_WEBHOOK_SECRET", WEBHOOK_SECRET)];
         let mut server = Self {
             folder: TempDir::new().unwrap(),
@@ -63,6 +74,7 @@ impl Server {
                 .http_status_as_error(false)
                 .proxy(None)
                 .max_idle_connections(0)
+                .max_redirects(0)
                 .build()
                 .into(),
         };
@@ -97,7 +109,17 @@ impl Server {
     }
 
     pub fn restart(&mut self) {
-        self.restart_as(self.command());
+        self.restart_as(self.command(), ANY_PORT);
+    }
+
+    #[allow(dead_code, reason = "only a browser needs the address to stay")]
+    pub fn restart_at_the_same_address(&mut self) {
+        self.restart_as(self.command(), &self.url.replace("http://", ""));
+    }
+
+    /// For the next start.
+    pub fn set(&mut self, name: &str, value: &str) {
+        self.environment.push((name.to_owned(), value.to_owned()));
     }
 
     /// A write beyond that fails, as it would on a full disk.
@@ -108,15 +130,12 @@ impl Server {
             .arg("-c")
             .arg(format!("trap '' XFSZ; ulimit -f {}; exec \"$0\" \"$@\"", bytes / 512))
             .arg(plain.get_program());
-        self.restart_as(limited);
+        self.restart_as(limited, ANY_PORT);
     }
 
-    fn restart_as(&mut self, mut command: Command) {
+    fn restart_as(&mut self, mut command: Command, address: &str) {
         self.kill();
-        command
-            .args(["serve", "--listen", "127.0.0.1:0"])
-            .args(&self.arguments)
-            .stderr(File::create(self.log_file()).unwrap());
+        command.args(&self.arguments).args(["--listen", address]).stderr(File::create(self.log_file()).unwrap());
         let mut process = command.spawn().unwrap();
         self.url = eventually("the server to listen", || {
             assert!(process.try_wait().unwrap().is_none(), "the server exited: {}", self.log());
@@ -127,7 +146,8 @@ impl Server {
 
     fn command(&self) -> Command {
         let mut command = sentinel();
-        command.env("DATABASE_URL", self.database_url());
+        // One that is killed leaves its temporary files behind.
+        command.env("DATABASE_URL", self.database_url()).env("TMPDIR", self.folder());
         command.envs(self.environment.iter().cloned());
         command
     }
@@ -165,6 +185,13 @@ impl Server {
         fs::read_to_string(self.log_file()).unwrap()
     }
 
+    /// The one that it printed when it started.
+    pub fn sign_in_link(&self) -> Option<String> {
+        let start = format!("{}/sign-in?", self.url);
+        Some(start.clone() + self.log().split_once(&start)?.1.split(['\n', '"']).next()?)
+    }
+
+    /// A redirection is not followed.
     pub fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> Reply {
         let request = http::Request::builder().method(method).uri(format!("{}{path}", self.url));
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));

@@ -5,6 +5,7 @@ use std::time::Instant;
 use chrono::Utc;
 use sentinel_domain::{
     ContextId, Digest, Failure, FailureKind, InvestigationId, Redacted, Time, Window,
+    curve::Curve,
     evidence::{Evidence, EvidenceGap, GapReason, Provenance, Shortfall, Source},
     finding::{Finding, MessageRecorded},
     receipt::{Reached, Receipt},
@@ -37,13 +38,14 @@ pub(crate) struct Ended {
     outcome: Outcome,
     output_hash: Digest,
     gaps: Vec<EvidenceGap>,
+    curves: Vec<Curve>,
 }
 
 impl Ended {
     fn failed(failure: Failure, gaps: Vec<EvidenceGap>) -> Self {
         // That hint was for the Adapter, and is not stored.
         let failure = Failure { retry_after: None, ..failure };
-        Self { output_hash: Digest::of(&failure), outcome: Outcome::Failed { failure }, gaps }
+        Self { output_hash: Digest::of(&failure), outcome: Outcome::Failed { failure }, gaps, curves: Vec::new() }
     }
 
     fn denied(reason: impl AsRef<str>) -> Self {
@@ -56,7 +58,7 @@ impl Handle {
     pub async fn call(&self, call: &ToolCall, at: Time) -> ToolResult {
         let (started_at, started) = (Utc::now(), Instant::now());
         let ToolRequest { tool, input } = &call.request;
-        let Ended { outcome, output_hash, gaps } = match registry::find(tool) {
+        let Ended { outcome, output_hash, gaps, curves } = match registry::find(tool) {
             Some(entry) => cores::PHASE.scope(call.phase, (entry.run)(self, call, at)).await,
             None => Ended::denied(format!("there is no tool {tool}")),
         };
@@ -71,7 +73,7 @@ impl Handle {
             %tool, duration_ms, failure, "tool call ended"
         );
         let (call_id, tool, input_hash) = (call.call_id.clone(), tool.clone(), Digest::of(input));
-        ToolResult { call_id, tool, started_at, duration_ms, input_hash, output_hash, outcome, gaps }
+        ToolResult { call_id, tool, started_at, duration_ms, input_hash, output_hash, outcome, gaps, curves }
     }
 
     pub(crate) async fn run<T: Tool>(&self, call: &ToolCall, at: Time) -> Ended {
@@ -116,6 +118,7 @@ impl Handle {
                     output_hash: Digest::of(&gaps),
                     outcome: Outcome::Succeeded { evidence: Vec::new() },
                     gaps,
+                    curves: Vec::new(),
                 };
             }
             Err(Halt::Failed(failure)) => {
@@ -131,14 +134,16 @@ impl Handle {
             true => Reached::Live,
             false => Reached::Replay,
         });
-        let (outcome, shortfalls) = match parts {
-            Parts::Report(report) => (Outcome::Reported { report }, Vec::new()),
-            Parts::Findings(findings, shortfalls) => {
-                (Outcome::Succeeded { evidence: self.evidence(findings, T::SOURCE, reached, window, call) }, shortfalls)
+        let (outcome, shortfalls, mut curves) = match parts {
+            Parts::Report(report) => (Outcome::Reported { report }, Vec::new(), Vec::new()),
+            Parts::Findings(findings, shortfalls, curves) => {
+                let evidence = self.evidence(findings, T::SOURCE, reached, window, call);
+                (Outcome::Succeeded { evidence }, shortfalls, curves)
             }
         };
+        curves.retain(|curve| self.scope.service().is_none_or(|own| *own == curve.service));
         let to_gap = |it: Shortfall| gap(it.reason, it.detail, it.service.or_else(|| service.clone()));
-        Ended { outcome, output_hash, gaps: shortfalls.into_iter().map(to_gap).collect() }
+        Ended { outcome, output_hash, gaps: shortfalls.into_iter().map(to_gap).collect(), curves }
     }
 
     /// Whether this handle may call the tool at all, in this phase.

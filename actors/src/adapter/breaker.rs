@@ -5,6 +5,8 @@ use std::time::Duration;
 use sentinel_domain::{Failure, FailureKind};
 use tokio::time::Instant;
 
+use crate::tree::BreakerState;
+
 /// Enough failures in a row open it. After the cool-down one probe passes: its success closes the breaker, and its
 /// failure opens it again.
 pub(super) struct Breaker {
@@ -30,11 +32,11 @@ impl Breaker {
         Self { failures_to_open, cool_down, state: State::Closed { failures: 0 } }
     }
 
-    pub fn state(&self) -> &'static str {
+    pub fn state(&self) -> BreakerState {
         match self.state {
-            State::Closed { .. } => "closed",
-            State::Open { .. } => "open",
-            State::Probing { .. } => "probing",
+            State::Closed { .. } => BreakerState::Closed,
+            State::Open { .. } => BreakerState::Open,
+            State::Probing { .. } => BreakerState::Probing,
         }
     }
 

@@ -21,6 +21,7 @@ use super::{
 use crate::{
     Cluster,
     child::{AbortOnDrop, panic_message},
+    tree::BreakerState,
 };
 
 const RESERVED_CONCURRENCY: usize = 8;
@@ -56,7 +57,11 @@ impl Lane {
         }
     }
 
-    pub fn breaker_state(&self) -> &'static str {
+    pub fn rate_limit(&self) -> u32 {
+        self.limits.rate.get()
+    }
+
+    pub fn breaker_state(&self) -> BreakerState {
         self.breaker.borrow().state()
     }
 

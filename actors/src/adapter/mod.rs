@@ -159,6 +159,7 @@ impl Handler<Letter<Describe>> for Adapter {
             limiter_waits: waits.iter().map(|it| it.count).sum(),
             limiter_wait_seconds: waits.iter().map(|it| it.time.as_secs_f64()).sum(),
             attempts: self.ordinary.attempts() + self.reserved.attempts(),
+            rate_limit: self.ordinary.rate_limit(),
             shared_reads: self.sharing.count(),
         });
     }

@@ -25,7 +25,7 @@ fn no_more_investigators_run_at_once_than_the_cap() {
         several_sweeps().await;
 
         let roles: Vec<_> =
-            node.runtime.tree().await.investigations[0].children.iter().map(|child| child.role).collect();
+            node.runtime.tree().await.own.investigations[0].children.iter().map(|child| child.role.clone()).collect();
         assert_eq!(roles, ["parent", "service_investigator", "service_investigator", "service_investigator"]);
         assert_eq!(*trap.caught.borrow(), 3);
         trap.stalled.send_replace(false);
@@ -50,7 +50,7 @@ fn investigations_beyond_the_limit_wait_in_the_store_and_an_approval_does_not() 
         }
         trap.catches((1 + 2) * readers_of_one).await;
         several_sweeps().await;
-        assert_eq!(node.runtime.tree().await.investigations.len(), 2);
+        assert_eq!(node.runtime.tree().await.own.investigations.len(), 2);
         assert_eq!(*trap.caught.borrow(), (1 + 2) * readers_of_one);
 
         assert_eq!(node.decide(&waiting, Decision::Approve).await, Verdict::Accepted);

@@ -7,7 +7,7 @@ use std::{
 };
 
 use async_trait::async_trait;
-use sentinel_actors::{AdapterLimits, Adapters, Limits, Runtime, Tree};
+use sentinel_actors::{AdapterLimits, Adapters, Limits, NodeTree, Runtime};
 use sentinel_domain::{
     InvestigationId,
     approval::{ApprovalCommand, Decision, Principal},
@@ -172,9 +172,9 @@ impl Node {
         self.runtime.store().history(id).await.unwrap().iter().filter(|record| wanted(&record.event)).count()
     }
 
-    pub async fn tree_when(&self, wanted: impl Fn(&Tree) -> bool) -> Tree {
+    pub async fn tree_when(&self, wanted: impl Fn(&NodeTree) -> bool) -> NodeTree {
         loop {
-            let tree = self.runtime.tree().await;
+            let tree = self.runtime.tree().await.own;
             if wanted(&tree) {
                 return tree;
             }

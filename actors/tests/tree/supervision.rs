@@ -26,7 +26,7 @@ fn a_child_that_panics_is_restarted_from_the_store_and_comes_to_the_same_answer(
 
             assert_eq!((status.status, status.confidence), (Status::WaitingForApproval, Some(Confidence::High)));
             assert_eq!((status.service_reports.len(), status.failed_tool_calls.len()), (2, 0));
-            assert_eq!(node.runtime.tree().await.restarts, 3);
+            assert_eq!(node.runtime.tree().await.own.restarts, 3);
             let scans = node
                 .count(&id, |it| matches!(it, Event::ToolCalled(call) if call.request.is::<QueryMetricsRange>()))
                 .await;

@@ -2,6 +2,7 @@
 
 mod calls;
 mod cohorts;
+mod curve;
 mod ramp;
 mod recovery;
 mod scale;
@@ -140,7 +141,8 @@ pub fn scan_of(what: &str, reading: &Reading<Series>, focus: &Focus) -> MetricSc
     shortfalls.extend(lag);
     let anomalies = most_telling(anomalies);
     let tolls = anomalies.iter().filter_map(|anomaly| toll::of(anomaly, &groups)).collect();
-    MetricScan { anomalies, tolls, waits: calls::waits(&groups, anchor), steady: bounded(steady), shortfalls }
+    let curves = anomalies.iter().filter_map(|anomaly| curve::of_anomaly(anomaly, &groups)).collect();
+    MetricScan { anomalies, tolls, waits: calls::waits(&groups, anchor), steady: bounded(steady), shortfalls, curves }
 }
 
 /// Whether the metric is a symptom that users feel, or a resource that can explain one.

@@ -3,12 +3,12 @@
 use sentinel_domain::{
     evidence::{GapReason, Shortfall},
     finding::Recovery,
-    observation::{Reading, Series},
+    observation::{Reading, Sample, Series},
     time::clock,
     tool::{inputs::VerifyRecovery, outputs::RecoveryScan},
 };
 
-use super::{scale::Scale, track};
+use super::{curve, scale::Scale, track};
 use crate::{
     coverage,
     stats::{elapsed, median, seconds},
@@ -21,17 +21,19 @@ const REMAINDER: f64 = 0.1;
 
 /// Compares the medians before the onset, just before the mitigation, and of the later half of what followed it.
 pub fn recovery(reading: &Reading<Series>, input: &VerifyRecovery) -> RecoveryScan {
-    match compare(reading, input) {
-        Ok(recovery) => RecoveryScan { recovery: Some(recovery), shortfalls: Vec::new() },
-        Err(shortfall) => RecoveryScan { recovery: None, shortfalls: vec![shortfall] },
+    let groups = track::grouped(reading, Some(&input.service));
+    let group = groups.get(&(&input.service, &input.metric));
+    let samples = group.map(|group| track::whole(group)).unwrap_or_default();
+    let curves = Vec::from_iter(group.and_then(|group| curve::of(group.first()?, &samples)));
+    match compare(reading, &samples, input) {
+        Ok(recovery) => RecoveryScan { recovery: Some(recovery), shortfalls: Vec::new(), curves },
+        Err(shortfall) => RecoveryScan { recovery: None, shortfalls: vec![shortfall], curves },
     }
 }
 
-fn compare(reading: &Reading<Series>, input: &VerifyRecovery) -> Result<Recovery, Shortfall> {
+fn compare(reading: &Reading<Series>, samples: &[Sample], input: &VerifyRecovery) -> Result<Recovery, Shortfall> {
     let VerifyRecovery { service, metric, .. } = input;
-    let groups = track::grouped(reading, Some(service));
-    let samples = groups.get(&(service, metric)).map(|group| track::whole(group)).unwrap_or_default();
-    let interval = track::interval(&samples);
+    let interval = track::interval(samples);
 
     let after: Vec<f64> = samples.iter().filter(|it| it.time > input.settled_at).map(|it| it.value).collect();
     let needed = track::sustained(interval);
@@ -44,9 +46,9 @@ fn compare(reading: &Reading<Series>, input: &VerifyRecovery) -> Result<Recovery
     })?;
 
     let (onset, mitigated) = (seconds(input.onset), seconds(input.mitigated_at));
-    let before = median(track::values(&samples, f64::MIN, onset));
+    let before = median(track::values(samples, f64::MIN, onset));
     let before = before.ok_or_else(|| coverage::empty(&format!("{metric} from before the onset")))?;
-    let during = track::values(&samples, onset, mitigated + 0.001);
+    let during = track::values(samples, onset, mitigated + 0.001);
     let during = median(during.into_iter().rev().take((DURING_SECONDS / interval).ceil() as usize));
     let during = during.ok_or_else(|| coverage::empty(&format!("{metric} from during the fault")))?;
 

@@ -202,3 +202,17 @@ fn traffic_adds_up_the_pods_and_their_failures() {
     let found = traffic(&reading, &input).traffic.unwrap();
     assert!(found.requests.abs_diff(6000) < 100 && found.failed_requests.unwrap().abs_diff(1200) < 40, "{found}");
 }
+
+#[test]
+fn an_anomaly_has_a_bounded_curve_that_keeps_its_step_and_its_gaps() {
+    let mut long = series("latency_p95", -300, 0, step(-30.0, 0.1, 2.0));
+    long.samples.retain(|sample| !(at(-200)..at(-180)).contains(&sample.time));
+    let steady = series("cpu_cores", -300, 0, |_| 1.0);
+    let [curve] = &scan(&read([long, steady]), &Focus { window: hours(5), ..focus() }).curves[..] else { panic!() };
+
+    assert_eq!((&*curve.metric, curve.values.len()), ("latency_p95", sentinel_domain::curve::MOST_POINTS));
+    assert_eq!(curve.window, Window::new(at(-300), at(0)));
+    let near = |minute: i32| curve.points().min_by_key(|(time, _)| (*time - at(minute)).abs()).unwrap().1;
+    let fifths = [-250, -190, -35, -25, 0].map(|minute| near(minute).map(|value| (value.get() * 5.0).ceil() as u8));
+    assert!(matches!(fifths, [Some(1), None, Some(1), Some(10..=11), Some(10..=11)]), "{fifths:?}");
+}

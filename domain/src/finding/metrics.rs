@@ -106,7 +106,11 @@ pub struct Traffic {
 impl fmt::Display for Traffic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} took about {} since {}", self.service, count(self.requests, "request"), clock(self.since))?;
-        self.failed_requests.map_or(Ok(()), |failed| write!(f, ", with about {}", count(failed, "failure")))
+        match self.failed_requests {
+            None => Ok(()),
+            Some(0) => f.write_str(", with no failure seen"),
+            Some(failed) => write!(f, ", with about {}", count(failed, "failure")),
+        }
     }
 }
 

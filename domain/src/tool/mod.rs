@@ -14,6 +14,7 @@ use serde_json::Value;
 use crate::{
     CallId, ContextId, Digest, Failure, FailureKind, Name, Redacted, ServiceName, Time, Window,
     context::Report,
+    curve::Curve,
     digest::to_json,
     evidence::{Evidence, EvidenceGap, Source},
     lifecycle::Phase,
@@ -84,6 +85,9 @@ pub struct ToolResult {
     pub outcome: Outcome,
     /// What the call left unseen. A failure to read is a gap too.
     pub gaps: Vec<EvidenceGap>,
+    /// Beside the Evidence and not in it, so that no context has to hold them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub curves: Vec<Curve>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

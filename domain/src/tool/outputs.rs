@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{context::Report, evidence::Shortfall, finding::*};
+use crate::{context::Report, curve::Curve, evidence::Shortfall, finding::*};
 
 pub trait ToolOutput: Serialize + JsonSchema + Send + 'static {
     fn into_parts(self) -> Parts;
@@ -11,7 +11,7 @@ pub trait ToolOutput: Serialize + JsonSchema + Send + 'static {
 
 /// A typed output, taken apart for the audit trail.
 pub enum Parts {
-    Findings(Vec<Finding>, Vec<Shortfall>),
+    Findings(Vec<Finding>, Vec<Shortfall>, Vec<Curve>),
     Report(Box<Report>),
 }
 
@@ -21,29 +21,36 @@ impl ToolOutput for Report {
     }
 }
 
-/// Each field is a `Vec` or an `Option` of one type of Finding.
+/// Each field is a `Vec` or an `Option` of one type of Finding. One that reads metrics has `+ curves`.
 macro_rules! outputs {
-    ($($name:ident { $($field:ident: $type:ty),* $(,)? })*) => {$(
+    ($($name:ident { $($field:ident: $type:ty),* $(,)? } $(+ $curves:ident)?)*) => {$(
         #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
         pub struct $name {
             $(pub $field: $type,)*
             pub shortfalls: Vec<Shortfall>,
+            $(pub $curves: Vec<Curve>,)?
         }
 
         impl ToolOutput for $name {
             fn into_parts(self) -> Parts {
                 let findings = std::iter::empty()$(.chain(self.$field.into_iter().map(Finding::from)))*;
-                Parts::Findings(findings.collect(), self.shortfalls)
+                let curves = std::iter::empty()$(.chain(self.$curves))?;
+                Parts::Findings(findings.collect(), self.shortfalls, curves.collect())
             }
         }
     )*};
 }
 
 outputs! {
-    MetricScan { anomalies: Vec<MetricAnomaly>, tolls: Vec<Toll>, waits: Vec<WaitsOnCallee>, steady: Vec<MetricsSteady> }
+    MetricScan {
+        anomalies: Vec<MetricAnomaly>,
+        tolls: Vec<Toll>,
+        waits: Vec<WaitsOnCallee>,
+        steady: Vec<MetricsSteady>,
+    } + curves
     TrafficScan { traffic: Option<Traffic> }
     VersionScan { comparison: Option<VersionComparison> }
-    RecoveryScan { recovery: Option<Recovery> }
+    RecoveryScan { recovery: Option<Recovery> } + curves
     LogScan { patterns: Vec<LogPattern>, quiet: Vec<LogsQuiet>, departures: Vec<PathDeparture> }
     TraceScan {
         graph: Option<CallGraph>,

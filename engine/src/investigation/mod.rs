@@ -37,6 +37,7 @@ use sentinel_domain::{
     post_mortem::{Moment, PostMortem},
     remediation::{OutsideMitigation, Recommendation},
     trigger::{Alert, Incident, Kind, Trigger},
+    upshot::{Grounds, Upshot},
 };
 pub use status::{Audit, RequestState, RequestView, StatusView};
 
@@ -207,14 +208,28 @@ impl Investigation {
     }
 
     pub fn summary(&self) -> Summary {
+        let conclusion = self.on_show().0.conclusion.as_ref();
+        let (status, confidence) = (self.status(), conclusion.map(|it| it.confidence));
+        let grounds = Grounds {
+            status,
+            confidence,
+            is_all_clear: conclusion.is_some_and(|it| it.all_clear.is_some()),
+            rollback: self.responses().next_back().and_then(Response::result).map(|it| it.outcome),
+            outside_change: self.outside_mitigations.last().map(|it| it.outcome),
+        };
+        let blamed = conclusion.filter(|it| it.diagnosis.is_some()).and_then(|it| it.suspects.first());
+        let awaited = self.response.as_ref().filter(|_| status == Status::WaitingForApproval);
         Summary {
             kind: self.kind,
             external_id: self.external_id().clone(),
             title: self.alert.title.clone(),
             service: self.alert.service.clone(),
-            status: self.status(),
+            status,
             phase: self.phase,
-            confidence: self.on_show().0.conclusion.as_ref().map(|conclusion| conclusion.confidence),
+            confidence,
+            upshot: Some(Upshot::of(grounds)),
+            cause: blamed.map(|suspect| suspect.subject.clone()),
+            expires_at: awaited.filter(|it| !it.request.is_draft).map(|it| it.request.expires_at),
         }
     }
 

@@ -154,6 +154,7 @@ impl Turn<'_> {
             output_hash: Digest::of(&failure),
             outcome: Outcome::Failed { failure },
             gaps: Vec::new(),
+            curves: Vec::new(),
         });
     }
 

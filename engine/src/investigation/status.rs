@@ -1,5 +1,6 @@
 //! The status document: all that is known about an Investigation, for people and scripts.
 
+use schemars::JsonSchema;
 use sentinel_domain::{
     ExternalId, InvestigationId, Redacted, Time, UserId,
     approval::{ApprovalRequest, Closure},
@@ -13,12 +14,13 @@ use sentinel_domain::{
     remediation::{OutsideMitigation, Recommendation, RemediationResult},
     tool::FailedCall,
     trigger::{Alert, Kind},
+    upshot::{Grounds, Upshot},
 };
 use serde::{Deserialize, Serialize};
 
 use super::{Investigation, Response};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct StatusView {
     pub id: InvestigationId,
     pub kind: Kind,
@@ -70,7 +72,7 @@ pub struct StatusView {
     pub audit: Audit,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RequestView {
     #[serde(flatten)]
     pub request: ApprovalRequest,
@@ -78,7 +80,7 @@ pub struct RequestView {
     pub state: RequestState,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "state", rename_all = "snake_case")]
 pub enum RequestState {
     Open,
@@ -86,7 +88,7 @@ pub enum RequestState {
     Closed(Closure),
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Audit {
     /// In every context, as are the tool calls.
     pub events: usize,
@@ -97,6 +99,16 @@ pub struct Audit {
 }
 
 impl StatusView {
+    pub fn upshot(&self) -> Upshot {
+        Upshot::of(Grounds {
+            status: self.status,
+            confidence: self.confidence,
+            is_all_clear: self.all_clear.is_some(),
+            rollback: self.remediation_result.as_ref().map(|it| it.outcome),
+            outside_change: self.outside_mitigation.as_ref().map(|it| it.outcome),
+        })
+    }
+
     /// From the events of all its contexts. `None` unless they begin with `Opened`.
     pub fn of(id: InvestigationId, history: &[Record]) -> Option<Self> {
         let state = Investigation::load(id, history)?;

@@ -8,7 +8,7 @@ use sentinel_domain::{
 };
 use sentinel_store::{Commit, StoreError, Urgency};
 
-use crate::support::{Fixture, Owned, at, event};
+use crate::support::{Fixture, Owned, at, event, with_status};
 
 #[tokio::test]
 async fn each_context_has_its_own_versions_and_history_keeps_commit_order() {
@@ -141,7 +141,7 @@ async fn giving_up_works_when_events_and_commands_are_unreadable() {
 
     store.give_up(&owned.id, owned.epoch, "it crashed".into(), at(9)).await.unwrap();
     assert_eq!(store.summary(&owned.id).await.unwrap().unwrap().summary.status, Status::Failed);
-    assert_eq!(store.list(Some(Status::Failed), None, 10).await.unwrap().investigations.len(), 1);
+    assert_eq!(store.list(&with_status(Some(Status::Failed)), None, 10).await.unwrap().investigations.len(), 1);
     assert_eq!(store.swept(100, 10).await, [""; 0]);
     assert!(matches!(store.verdict(entry).await, Ok(Some(Verdict::Refused { refusal: Refusal::WrongState { .. } }))));
 
@@ -149,4 +149,18 @@ async fn giving_up_works_when_events_and_commands_are_unreadable() {
     let event = Event::Failed { reason: "it crashed".into() };
     let failed = Record { context_id: ContextId::parent(), version: 2, at: at(9), event };
     assert_eq!(store.history(&owned.id).await.unwrap().last(), Some(&failed));
+}
+
+#[tokio::test]
+async fn a_follower_gets_what_was_committed_since_in_any_context_and_nothing_of_others() {
+    let store = Fixture::new().await;
+    let (owned, other) = (store.own("a").await, store.own("b").await);
+    let seen = store.events_after(&owned.id, 0).await.unwrap()[0].0;
+    store.commit(Commit { context: "z".into(), events: vec![event(1)], ..owned.commit(0) }).await.unwrap();
+    store.commit(Commit { events: vec![event(2)], ..other.commit(1) }).await.unwrap();
+    store.commit(Commit { events: vec![event(3)], ..owned.commit(1) }).await.unwrap();
+
+    let since = store.events_after(&owned.id, seen).await.unwrap();
+    assert_eq!(Vec::from_iter(since.iter().map(|(_, record)| record.event.clone())), [event(1), event(3)]);
+    assert_eq!(store.events_after(&owned.id, since[1].0).await, Ok(vec![]));
 }

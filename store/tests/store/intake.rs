@@ -44,7 +44,7 @@ async fn racing_admissions_through_two_writers_create_one_investigation() {
 
     assert_eq!(answers.iter().filter(|answer| answer.created).count(), 1);
     assert_eq!(answers.iter().map(|answer| &answer.id).collect::<HashSet<_>>().len(), 1);
-    assert_eq!(fixture.list(None, None, 10).await.unwrap().investigations.len(), 1);
+    assert_eq!(fixture.list(&Default::default(), None, 10).await.unwrap().investigations.len(), 1);
     assert_eq!(fixture.history(&answers[0].id).await.unwrap().len(), 1);
 }
 
@@ -85,7 +85,7 @@ async fn one_batch_may_hold_new_ones_repeats_copies_and_one_that_joins_a_watch()
 
     let expected = [("b", true), ("old", false), ("watch", false), ("a", true), ("b", false), ("a", false)];
     assert_eq!(answers, expected.map(|(id, created)| Ok(Admitted { id: id.into(), created })));
-    assert_eq!(store.list(None, None, 10).await.unwrap().investigations.len(), 4);
+    assert_eq!(store.list(&Default::default(), None, 10).await.unwrap().investigations.len(), 4);
     for id in ["a", "b", "old"] {
         assert_eq!(store.history(&id.into()).await.unwrap().len(), 1);
     }

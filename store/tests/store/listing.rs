@@ -7,7 +7,7 @@ use sentinel_domain::{
 use sentinel_store::{Admission, Commit, Standing, StoreError};
 
 use crate::{
-    support::{Fixture, Owned, at, incident},
+    support::{Fixture, Owned, at, incident, with_status},
     workload::{API, lock},
 };
 
@@ -108,7 +108,7 @@ async fn page(
     cursor: Option<String>,
     limit: usize,
 ) -> (String, Option<String>) {
-    let page = store.list(status, cursor.as_deref(), limit).await.unwrap();
+    let page = store.list(&with_status(status), cursor.as_deref(), limit).await.unwrap();
     (page.investigations.iter().map(|listed| listed.id.as_str()).collect(), page.next_cursor)
 }
 
@@ -150,6 +150,6 @@ async fn a_cursor_that_was_made_up_or_cut_short_is_refused() {
     store.own("second").await;
     let real = page(&store, None, None, 1).await.1.unwrap();
     for cursor in (0..real.len()).map(|end| &real[..end]).chain(["page-2", "é", "ff", "7820790a"]) {
-        assert_eq!(store.list(None, Some(cursor), 1).await, Err(StoreError::BadCursor), "{cursor}");
+        assert_eq!(store.list(&Default::default(), Some(cursor), 1).await, Err(StoreError::BadCursor), "{cursor}");
     }
 }

@@ -15,6 +15,8 @@ mod opening;
 mod postgres;
 mod redis;
 mod retention;
+mod search;
+mod sign_ins;
 mod sqlite;
 mod support;
 mod tokens;

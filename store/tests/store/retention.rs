@@ -27,7 +27,7 @@ async fn only_what_is_finished_old_and_idle_is_forgotten_and_nothing_of_it_is_le
     lock(&store, &left(&store, "holding", Status::Completed, 1, &[]).await, "request", API).await;
 
     assert_eq!(store.forget(at(10)).await, Ok(45));
-    assert_eq!(store.list(None, None, 100).await.unwrap().investigations.len(), 5);
+    assert_eq!(store.list(&Default::default(), None, 100).await.unwrap().investigations.len(), 5);
     assert_eq!(store.history(&"old-0".into()).await, Err(StoreError::NotFound));
     assert_eq!(store.find(Kind::Incident, &"old-0".into()).await, Ok(None));
     assert!(store.admit(incident("old-0", 20)).await.unwrap().created);

@@ -8,7 +8,7 @@ use sentinel_domain::{
     approval::Principal,
     command::Command,
     event::Event,
-    lifecycle::{Phase, Status, Summary, Timer, TimerKind},
+    lifecycle::{Status, Summary, Timer, TimerKind},
     trigger::{Alert, Incident, Trigger},
 };
 use sentinel_store::{Admission, Admitted, Commit, EntryId, Epoch, Standing, Store, StoreError, Urgency};
@@ -160,15 +160,7 @@ pub fn watch(name: &str, second: i64) -> Admission {
 
 fn admission(name: &str, trigger: Trigger, second: i64) -> Admission {
     let alert = Alert { title: "Latency is high".into(), at: at(second), service: None, namespace: None, signal: None };
-    let summary = Summary {
-        kind: trigger.kind(),
-        external_id: trigger.external_id().clone(),
-        title: alert.title.clone(),
-        service: None,
-        status: Status::Running,
-        phase: Phase::Received,
-        confidence: None,
-    };
+    let summary = Summary::opened(&trigger, &alert);
     let service = Some("api".into());
     Admission {
         id: name.into(),
@@ -189,4 +181,8 @@ pub fn event(number: i64) -> Event {
 
 pub fn collect_again() -> Command {
     Command::CollectAgain { by: Principal::Operator }
+}
+
+pub fn with_status(status: Option<Status>) -> sentinel_store::Selection {
+    sentinel_store::Selection { status, ..Default::default() }
 }

@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used, reason = "a test's helpers may panic too")]
 
 mod alertmanager;
+mod chromium;
 mod jaeger;
 pub mod kubernetes;
 mod postgres;
@@ -12,6 +13,7 @@ mod prometheus;
 mod redis;
 
 pub use alertmanager::Alertmanager;
+pub use chromium::Chromium;
 pub use jaeger::Jaeger;
 pub use postgres::Postgres;
 pub use prometheus::{Prometheus, VictoriaMetrics};

@@ -1,0 +1,85 @@
+//! What every report says of an Investigation, on a terminal or on a page.
+
+use sentinel_domain::{
+    EvidenceId, conclusion::BlastRadius, evidence::Evidence, figure::listed, finding::Finding, upshot::Upshot,
+};
+use sentinel_engine::StatusView;
+
+/// How many suspects are worth a look when none is named as the cause.
+pub const LIKELIEST: usize = 3;
+
+/// How something should strike the reader.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tone {
+    Plain,
+    Busy,
+    Good,
+    Doubt,
+    /// A person is needed.
+    Call,
+    Bad,
+}
+
+impl Tone {
+    pub fn of(upshot: Upshot) -> Self {
+        use Upshot::*;
+
+        match upshot {
+            Running => Self::Busy,
+            CauseFound => Self::Plain,
+            WaitingForApproval => Self::Call,
+            NothingWrong | Mitigated | MitigatedBySomeoneElse => Self::Good,
+            NoCause | PossibleCause => Self::Doubt,
+            Failed | RollbackNotMitigated | RollbackInconclusive | RollbackRefused | RollbackFailed => Self::Bad,
+        }
+    }
+}
+
+/// The Diagnosis, or what stands in its place.
+pub fn cause(status: &StatusView) -> String {
+    match (&status.diagnosis, &status.failure) {
+        (Some(diagnosis), _) => diagnosis.summary.to_string(),
+        (None, Some(failure)) => format!("SENTINEL could not finish: {failure}."),
+        (None, None) if status.confidence.is_none() => "SENTINEL is collecting Evidence.".to_owned(),
+        (None, None) if let Some(clear) = &status.all_clear => clear.summary.to_string(),
+        (None, None) if status.suspects.is_empty() && logged_errors(status).next().is_some() => {
+            "Errors are logged, but nothing points to a cause.".to_owned()
+        }
+        (None, None) if status.evidence.is_empty() => "No source gave any Evidence.".to_owned(),
+        (None, None) if status.suspects.is_empty() => "Nothing stands out in what could be seen.".to_owned(),
+        (None, None) => {
+            let suspects = listed(status.suspects.iter().take(LIKELIEST).map(|suspect| &suspect.subject));
+            format!("The Evidence does not settle it. Look first at {suspects}.")
+        }
+    }
+}
+
+/// The Evidence behind [`cause`], the most telling first.
+pub fn grounds(status: &StatusView) -> Vec<&Evidence> {
+    let cited: Vec<&EvidenceId> = match &status.diagnosis {
+        Some(diagnosis) => diagnosis.citations.iter().collect(),
+        None if let Some(clear) = &status.all_clear => clear.citations.iter().collect(),
+        None if status.suspects.is_empty() => logged_errors(status).collect(),
+        None => status.suspects.iter().take(LIKELIEST).flat_map(|suspect| suspect.citations.iter().take(2)).collect(),
+    };
+    cited.into_iter().filter_map(|id| status.evidence.iter().find(|evidence| evidence.id == *id)).collect()
+}
+
+/// Unless nothing is affected.
+pub fn blast_radius(status: &StatusView) -> Option<&BlastRadius> {
+    status.triage.as_ref()?.blast_radius.as_ref().filter(|it| !it.affected.is_empty())
+}
+
+pub fn linked(status: &StatusView) -> Option<String> {
+    let link = status.link.as_ref().filter(|link| link.incidents > 1)?;
+    let why = if status.diagnosis.is_some() { "have this cause" } else { "like this one have no cause named" };
+    let lead =
+        if link.lead == status.id { "This Investigation".to_owned() } else { format!("Investigation {}", link.lead) };
+    Some(format!("{} Incidents {why}. {lead} has their card and thread.", link.incidents))
+}
+
+/// Those that are new or surging. By themselves they make no suspect.
+pub fn logged_errors(status: &StatusView) -> impl Iterator<Item = &EvidenceId> {
+    let errors = status.evidence.iter().filter(|it| matches!(&it.finding, Finding::LogPattern(it) if it.is_error));
+    errors.map(|it| &it.id)
+}

@@ -1,0 +1,91 @@
+//! One Investigation's page: the answer first, and the proof beneath it.
+
+mod answer;
+mod approval;
+mod chart;
+mod evidence;
+mod graph;
+mod map;
+mod reasoning;
+mod signals;
+mod steps;
+mod unsent;
+mod waterfall;
+
+use std::collections::HashMap;
+
+use maud::{Markup, html};
+use sentinel_domain::{EvidenceId, InvestigationId, evidence::Evidence};
+use sentinel_engine::StatusView;
+
+use self::signals::Signals;
+use super::{
+    Dossier, Reader,
+    frame::{self, Tab, Updates},
+    parts::{folded, form, hidden},
+    paths, post_mortem,
+};
+use crate::trail::{self, Call};
+
+/// A dossier, indexed for one page.
+pub(super) struct View<'a> {
+    /// `None` in a file, which has no form and no link to another page.
+    pub reader: Option<&'a Reader>,
+    pub status: &'a StatusView,
+    dossier: &'a Dossier,
+    calls: Vec<Call<'a>>,
+    /// Each with the number that cites it.
+    evidence: HashMap<&'a EvidenceId, (usize, &'a Evidence)>,
+    signals: Signals<'a>,
+}
+
+impl<'a> View<'a> {
+    pub fn of(reader: Option<&'a Reader>, dossier: &'a Dossier) -> Self {
+        let (status, calls) = (&dossier.status, trail::calls(&dossier.history));
+        let signals = Signals::of(dossier, &calls);
+        Self { reader, status, dossier, calls, evidence: evidence::numbered(status), signals }
+    }
+}
+
+pub fn investigation(reader: &Reader, dossier: &Dossier) -> Markup {
+    let title = format!("{}: {}", dossier.status.upshot(), dossier.status.title);
+    let content = content(&View::of(Some(reader), dossier));
+    frame::signed_in(reader, Tab::Investigations, &title, Updates::On(events_of(dossier)), content)
+}
+
+/// The same page as one file, which loads nothing.
+pub fn on_its_own(dossier: &Dossier) -> Markup {
+    frame::in_a_file(&dossier.status.title, content(&View::of(None, dossier)))
+}
+
+fn content(view: &View) -> Markup {
+    html! {
+        (answer::heading(view))
+        div.answer #answer { (answer::what_broke(view)) (steps::what_to_do(view)) (answer::grounds(view)) }
+        (signals::signals(view))
+        div.beside #doubts { (map::map(view)) (reasoning::doubts(view)) }
+        (reasoning::reports(view))
+        (unsent::unsent(view))
+        @if let Some(draft) = view.status.post_mortem.as_ref().filter(|_| view.reader.is_none()) {
+            (folded("post-mortem", "Post-Mortem", "A draft", html! { div.prose { (post_mortem::text(view, draft)) } }))
+        }
+        (waterfall::waterfall(view))
+        (evidence::all(view))
+        (view.evidence_cards())
+        footer.quiet #about {
+            "Investigation " code { (view.status.id) }
+            @if view.reader.is_some() {
+                " · " a href=(paths::in_api(&view.status.id, "")) { "Status as JSON" }
+                " · " a href=(paths::in_api(&view.status.id, "/audit")) { "Audit trail as JSON" }
+            }
+        }
+    }
+}
+
+pub(super) fn events_of(dossier: &Dossier) -> String {
+    paths::in_api(&dossier.status.id, &format!("/events?after={}", dossier.position))
+}
+
+pub(super) fn command(reader: &Reader, id: &InvestigationId, name: &str, fields: Markup) -> Markup {
+    form(reader, &paths::of(id, paths::COMMANDS), html! { (hidden("command", name)) (fields) })
+}

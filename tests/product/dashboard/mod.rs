@@ -1,0 +1,6 @@
+//! The dashboard without a browser. `tests/browser` has the rest.
+
+mod forms;
+mod list;
+mod pages;
+mod sign_in;
