@@ -7,7 +7,7 @@ use std::{
 };
 
 use sentinel_services::{
-    Jaeger, Postgres, Prometheus,
+    Jaeger, Postgres, Prometheus, Redis,
     kubernetes::Namespace,
     process::{self, Process, agent, answers, run},
 };
@@ -34,6 +34,8 @@ pub struct Sentinel {
     pub environment: Vec<(&'static str, String)>,
     binary: PathBuf,
     process: Process,
+    /// Its own, apart from the shop's database.
+    _backing: (Postgres, Redis),
 }
 
 impl Sentinel {
@@ -42,10 +44,12 @@ impl Sentinel {
         let file = |name: &str| folder.path().join(name).display().to_string();
         fs::write(file("kubeconfig"), sources.namespace.kubeconfig().to_string()).unwrap();
         fs::write(file("sentinel.toml"), configuration(sources, accounts)).unwrap();
+        let backing = (Postgres::with_settings(&[]), Redis::start());
         let mut environment = vec![
             ("SENTINEL_CONFIG", file("sentinel.toml")),
             ("SENTINEL_URL", url.clone()),
-            ("DATABASE_URL", format!("sqlite://{}", file("sentinel.db"))),
+            ("DATABASE_URL", backing.0.url("postgres", "postgres")),
+            ("REDIS_URL", backing.1.url()),
             ("POSTGRES_URL", sources.postgres.url(shop::MONITOR, shop::DATABASE)),
         ];
         environment.extend(SETTINGS.map(|(name, value)| (name, value.to_owned())));
@@ -59,7 +63,7 @@ impl Sentinel {
         let token =
             run(command(binary, &environment).args(["token", "create", "--name", "alice", "--approver", "PALICE1"]));
         environment.push(("SENTINEL_TOKEN", token.trim().to_owned()));
-        let sentinel = Self { url, environment, binary: binary.to_owned(), process };
+        let sentinel = Self { url, environment, binary: binary.to_owned(), process, _backing: backing };
         run(sentinel.command().args(["mode", "live"]));
         sentinel
     }
@@ -83,7 +87,7 @@ impl Sentinel {
         request.send(&press.body).unwrap();
     }
 
-    /// Holds its configuration, its store and its log.
+    /// Holds its configuration and its log.
     pub fn folder(&self) -> &Path {
         self.process.folder()
     }

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use sentinel_services::{Postgres, Redis};
 use sentinel_stand_ins::{
     Story,
     datadog::Datadog,
@@ -26,11 +27,23 @@ pub struct Accounts {
     pub slack: Slack,
     /// That of [`ON_CALL`].
     pub token: String,
+    _backing: Option<(Postgres, Redis)>,
 }
 
 impl Accounts {
     /// In the mode that a new installation has. `rollback` is added to that table.
     pub fn open(stage: Stage, rollback: &str) -> Self {
+        Self::on(stage, rollback, None)
+    }
+
+    /// In `live` mode and on PostgreSQL and Redis, without which a production node is not ready.
+    pub fn ready(stage: Stage) -> Self {
+        let accounts = Self::on(stage, "", Some((Postgres::with_settings(&[]), Redis::start())));
+        accounts.switch_to("live");
+        accounts
+    }
+
+    fn on(stage: Stage, rollback: &str, backing: Option<(Postgres, Redis)>) -> Self {
         let story = Story::in_folder(stage.scenario.path());
         let (pagerduty, datadog) = (PagerDuty::start(&story), Datadog::start(&story));
         let (github, slack) = (GitHub::start(&story), Slack::start(&story));
@@ -62,7 +75,7 @@ impl Accounts {
             slack.url(),
         );
         fs::write(stage.file("sentinel.toml"), config).unwrap();
-        let environment = [
+        let mut environment = vec![
             ("SENTINEL_ENV", "production"),
             ("PAGERDUTY_API_KEY", pagerduty::API_KEY),
             ("PAGERDUTY_FROM", pagerduty::FROM),
@@ -74,8 +87,20 @@ impl Accounts {
             ("SLACK_CHANNEL", "#incidents"),
             ("RUST_LOG", "debug"),
         ];
+        let urls = backing.as_ref().map(|(postgres, redis)| (postgres.url("postgres", "postgres"), redis.url()));
+        environment.extend(urls.iter().flat_map(|it| [("DATABASE_URL", it.0.as_str()), ("REDIS_URL", it.1.as_str())]));
         let server = Server::start(&["--config", stage.file("sentinel.toml").to_str().unwrap()], &environment);
-        Self { token: server.token(ON_CALL), server, stage, story, pagerduty, datadog, github, slack }
+        Self {
+            token: server.token(ON_CALL),
+            server,
+            stage,
+            story,
+            pagerduty,
+            datadog,
+            github,
+            slack,
+            _backing: backing,
+        }
     }
 
     pub fn live(stage: Stage, rollback: &str) -> Self {

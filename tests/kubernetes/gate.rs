@@ -97,7 +97,7 @@ fn an_incident_is_diagnosed_from_live_sources_and_rolled_back_only_once_approved
         // Without this variable, nothing is changed.
         return drop(gate.0.contains_key("SENTINEL_GATE_APPROVAL").then(|| gate.approve(&waiting, || {})));
     }
-    let accounts = Accounts::live(Stage::golden(), "");
+    let accounts = Accounts::ready(Stage::golden());
     let gate = gate_to(&accounts, "slack");
     let waiting = gate.propose();
     let suspect = &waiting["suspects"][0];
@@ -110,6 +110,8 @@ fn an_incident_is_diagnosed_from_live_sources_and_rolled_back_only_once_approved
     gate.approve(&waiting, || {
         accounts.press("Approve", "alice");
         accounts.follow_the_cluster();
+        let page = page_of(text(&waiting["id"]));
+        eventually("the wait for recovery", || accounts.server.get(&page).text.find("The signals are read at"));
     });
     assert_eq!(accounts.stage.namespace.patches(), [200]);
 }
@@ -117,7 +119,7 @@ fn an_incident_is_diagnosed_from_live_sources_and_rolled_back_only_once_approved
 #[test]
 #[ignore = "needs a real API server"]
 fn the_gate_approves_with_a_personal_token_too() {
-    let accounts = Accounts::live(Stage::bare(), "");
+    let accounts = Accounts::ready(Stage::bare());
     let gate = gate_to(&accounts, "token");
     gate.approve(&gate.propose(), || accounts.follow_the_cluster());
     assert_eq!(accounts.stage.namespace.patches(), [200]);
