@@ -1,9 +1,17 @@
 //! What every report says of an Investigation, on a terminal or on a page.
 
 use sentinel_domain::{
-    EvidenceId, conclusion::BlastRadius, evidence::Evidence, figure::listed, finding::Finding, upshot::Upshot,
+    EvidenceId,
+    approval::Closure,
+    conclusion::BlastRadius,
+    evidence::Evidence,
+    figure::listed,
+    finding::Finding,
+    lifecycle::{Phase, Status},
+    remediation::{Recommendation, RecommendedAction},
+    upshot::Upshot,
 };
-use sentinel_engine::StatusView;
+use sentinel_engine::{RequestState, StatusView};
 
 /// How many suspects are worth a look when none is named as the cause.
 pub const LIKELIEST: usize = 3;
@@ -27,7 +35,7 @@ impl Tone {
         match upshot {
             Running => Self::Busy,
             CauseFound => Self::Plain,
-            WaitingForApproval => Self::Call,
+            WaitingForApproval | ApprovalLapsed => Self::Call,
             NothingWrong | Mitigated | MitigatedBySomeoneElse => Self::Good,
             NoCause | PossibleCause => Self::Doubt,
             Failed | RollbackNotMitigated | RollbackInconclusive | RollbackRefused | RollbackFailed => Self::Bad,
@@ -65,9 +73,26 @@ pub fn grounds(status: &StatusView) -> Vec<&Evidence> {
     cited.into_iter().filter_map(|id| status.evidence.iter().find(|evidence| evidence.id == *id)).collect()
 }
 
-/// Unless nothing is affected.
+/// Unless nothing is affected, or what moved has nothing to do with the alert.
 pub fn blast_radius(status: &StatusView) -> Option<&BlastRadius> {
-    status.triage.as_ref()?.blast_radius.as_ref().filter(|it| !it.affected.is_empty())
+    status.triage.as_ref()?.blast_radius.as_ref().filter(|it| !it.affected.is_empty() && status.all_clear.is_none())
+}
+
+/// Whether a new collection is under way, while the last answer is still on show.
+pub fn is_collecting_again(status: &StatusView) -> bool {
+    let is_collecting = status.status == Status::Running && status.next_collection_at.is_none();
+    is_collecting && status.audit.collections > 1 && status.phase <= Phase::Correlation
+}
+
+/// What a person should do by hand. A rollback is not advised while SENTINEL has it in hand, or may be about to.
+pub fn advice(status: &StatusView) -> Option<&Recommendation> {
+    let is_left_to_people = match status.approval_request.as_ref().map(|it| &it.state) {
+        None | Some(RequestState::Closed(Closure::Expired | Closure::Revoked { .. })) => true,
+        Some(_) => false,
+    };
+    let may_change = |it: &Recommendation| it.action == RecommendedAction::Rollback && is_collecting_again(status);
+    let is_done = status.remediation_result.is_some() || status.upshot() == Upshot::MitigatedBySomeoneElse;
+    status.recommendation.as_ref().filter(|it| is_left_to_people && !is_done && !may_change(it))
 }
 
 pub fn linked(status: &StatusView) -> Option<String> {

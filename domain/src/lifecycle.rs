@@ -108,7 +108,7 @@ pub struct Summary {
     pub status: Status,
     pub phase: Phase,
     pub confidence: Option<Confidence>,
-    /// `None` before its first decision.
+    /// `None` while it is running.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub upshot: Option<Upshot>,
     /// What the Diagnosis blames.

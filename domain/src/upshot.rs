@@ -15,6 +15,8 @@ pub enum Upshot {
     NothingWrong,
     NoCause,
     WaitingForApproval,
+    /// Its request expired or was revoked, and the Incident is still open.
+    ApprovalLapsed,
     Mitigated,
     MitigatedBySomeoneElse,
     RollbackNotMitigated,
@@ -30,12 +32,14 @@ pub struct Grounds {
     pub status: Status,
     pub confidence: Option<Confidence>,
     pub is_all_clear: bool,
+    /// Whether a request of its own could be renewed.
+    pub has_lapsed: bool,
     pub rollback: Option<RemediationOutcome>,
     pub outside_change: Option<RemediationOutcome>,
 }
 
 impl Upshot {
-    pub fn of(Grounds { status, confidence, is_all_clear, rollback, outside_change }: Grounds) -> Self {
+    pub fn of(Grounds { status, confidence, is_all_clear, has_lapsed, rollback, outside_change }: Grounds) -> Self {
         use RemediationOutcome::{Failed, Inconclusive, Mitigated, NotMitigated, Refused};
 
         match (status, rollback) {
@@ -50,6 +54,7 @@ impl Upshot {
             (_, Some(Inconclusive)) => Self::RollbackInconclusive,
             (_, Some(Refused)) => Self::RollbackRefused,
             (_, Some(Failed)) => Self::RollbackFailed,
+            _ if has_lapsed => Self::ApprovalLapsed,
             _ if confidence == Some(Confidence::High) => Self::CauseFound,
             _ => Self::PossibleCause,
         }
@@ -64,6 +69,7 @@ impl fmt::Display for Upshot {
             Self::NothingWrong => "Nothing wrong",
             Self::NoCause => "No cause found",
             Self::WaitingForApproval => "Waiting for approval",
+            Self::ApprovalLapsed => "Approval lapsed",
             Self::Mitigated => "Mitigated",
             Self::MitigatedBySomeoneElse => "Mitigated by someone else",
             Self::RollbackNotMitigated => "Rollback did not help",

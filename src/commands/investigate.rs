@@ -40,7 +40,8 @@ pub async fn run(Arguments { bundle, live, json, html }: Arguments) -> Result<()
     // The report comes first, so that a file which cannot be written does not cost the answer.
     let concluded = super::conclude_with(report, &status, json);
     if let Some(path) = html {
-        let dossier = Dossier { status, history: rehearsal.history().await?, position: 0, scenario: None };
+        let dossier =
+            Dossier { status, history: rehearsal.history().await?, position: 0, holder: None, scenario: None };
         super::write(&path, dashboard::on_its_own(&dossier).into_string())?;
         terminal::note(format_args!("The page is in {}.", path.display()));
     }

@@ -20,6 +20,7 @@ pub enum Updates {
     Never,
     /// Every few seconds.
     Often,
+    Seldom,
     /// Whenever this stream has an event.
     On(String),
 }
@@ -43,7 +44,7 @@ pub fn signed_in(reader: &Reader, tab: Tab, title: &str, updates: Updates, conte
         a.skip href="#main" { "Skip to the content" }
         header.bar { a.brand href="/" { "SENTINEL" } (bar) }
         p #offline role="status" {}
-        main #main data-page=[page] data-events=[events] { (content) }
+        main #main data-page=[page] data-events=[events] data-seldom[matches!(updates, Updates::Seldom)] { (content) }
     };
     document(title, served(), body)
 }

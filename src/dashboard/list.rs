@@ -72,7 +72,7 @@ pub fn list(reader: &Reader, Listing { selection, is_first, mut waiting, page, o
     let title =
         if waiting.is_empty() { "Investigations".to_owned() } else { format!("({}) Investigations", waiting.len()) };
     // A search may read thousands of rows.
-    let updates = if search.is_empty() { Updates::Often } else { Updates::Never };
+    let updates = if search.is_empty() { Updates::Often } else { Updates::Seldom };
     frame::signed_in(reader, Tab::Investigations, &title, updates, content)
 }
 
@@ -80,7 +80,7 @@ fn search_form(selection: &Selection) -> Markup {
     html! {
         form.row #search role="search" action="/" {
             input type="search" name="q" value=(selection.search) maxlength="200" aria-label="Search"
-                placeholder="Title, service, cause or id";
+                placeholder="Title, service or id";
             select name="status" aria-label="Status" {
                 option value="" { "Any status" }
                 @for status in STATUSES {
@@ -150,6 +150,7 @@ pub(super) fn kind(kind: Kind) -> String {
 /// A Supervisor that gives up sets only the status.
 fn upshot_of(summary: &Summary) -> Upshot {
     let (status, confidence) = (summary.status, summary.confidence);
-    let plain = Grounds { status, confidence, is_all_clear: false, rollback: None, outside_change: None };
+    let plain =
+        Grounds { status, confidence, is_all_clear: false, has_lapsed: false, rollback: None, outside_change: None };
     summary.upshot.filter(|_| status != Status::Failed).unwrap_or_else(|| Upshot::of(plain))
 }

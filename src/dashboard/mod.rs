@@ -50,6 +50,10 @@ impl Reader {
         self.principal != Principal::Operator
     }
 
+    fn may_be_on_call(&self) -> bool {
+        self.plays_on_call || matches!(self.principal, Principal::Person { approver: Some(_), .. })
+    }
+
     fn approver<'a>(&'a self, request: &'a ApprovalRequest) -> Option<&'a UserId> {
         match &self.principal {
             _ if self.plays_on_call => request.authorized_approvers.first(),
@@ -65,6 +69,8 @@ pub struct Dossier {
     pub history: Vec<Record>,
     /// Of the last event.
     pub position: Position,
+    /// The Investigation whose request this one awaits or awaited. It knows first what became of that.
+    pub holder: Option<StatusView>,
     /// Set for a run of the demo.
     pub scenario: Option<Name>,
 }

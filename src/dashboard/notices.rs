@@ -2,11 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::{
-    frame,
-    parts::{hidden, sentence},
-    paths,
-};
+use super::{frame, parts::hidden, paths};
 
 pub fn sign_in(next: &str, refusal: Option<&str>, has_link: bool, is_demo: bool) -> Markup {
     let content = html! {
@@ -37,7 +33,7 @@ pub fn setback(heading: &str, why: &str, back: &str) -> Markup {
     let content = html! {
         section.card {
             h1 { (heading) }
-            p role="alert" { (sentence(why.trim_end_matches('.'))) "." }
+            p role="alert" { "Why: " (why.trim_end_matches('.')) "." }
             p { a.button href=(back) { "Go back" } }
         }
     };

@@ -104,7 +104,7 @@ pub fn time_left(until: Time, now: Time) -> Markup {
     let seconds = (until - now).num_seconds().max(0);
     html! {
         strong.left data-left=(seconds) title={ "Until " (date_and_clock(until)) } {
-            @if seconds > 0 { (format!("{}:{:02} left", seconds / 60, seconds % 60)) } @else { "expired" }
+            @if seconds > 0 { (format!("{} min {:02} s left", seconds / 60, seconds % 60)) } @else { "expired" }
         }
     }
 }

@@ -29,7 +29,7 @@ pub struct Filter {
     cursor: Option<String>,
     #[schemars(with = "Option<Status>")]
     status: Option<String>,
-    /// Words that must all be within the title, the service, the cause or an id.
+    /// Words that must all be within the title, an id, or the name of what alerted or is blamed.
     q: Option<String>,
 }
 

@@ -104,17 +104,14 @@ fn reasons(status: &StatusView, page: &Page) -> Vec<Line> {
 
 fn what_to_do(status: &StatusView) -> Vec<Line> {
     let mut lines = Vec::new();
-    match (&status.remediation_result, &status.approval_request, &status.recommendation) {
-        (Some(result), ..) => lines.push(Text(result.summary.to_string())),
-        (None, Some(request), _) => lines.extend(request_lines(request)),
-        (None, None, Some(recommendation)) => {
-            lines.push(Text(recommendation.summary.to_string()));
-            lines.extend(
-                recommendation.withheld_because.iter().map(|why| Text(format!("SENTINEL will not roll back: {why}."))),
-            );
-            lines.extend(recommendation.command.iter().map(|command| Command(command.to_string())));
-        }
-        (None, None, None) => {}
+    match (&status.remediation_result, &status.approval_request) {
+        (Some(result), _) => lines.push(Text(result.summary.to_string())),
+        (None, request) => lines.extend(request.iter().flat_map(request_lines)),
+    }
+    if let Some(advice) = account::advice(status) {
+        lines.push(Text(advice.summary.to_string()));
+        lines.extend(advice.withheld_because.iter().map(|why| Text(format!("SENTINEL will not roll back: {why}."))));
+        lines.extend(advice.command.iter().map(|command| Command(command.to_string())));
     }
     lines.extend(status.outside_mitigation.iter().map(|mitigation| Text(mitigation.summary.to_string())));
     lines.extend(status.next_evidence.first().map(|_| Text("To be sure, collect:".to_owned())));

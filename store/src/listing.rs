@@ -60,7 +60,7 @@ impl Page {
 pub struct Selection {
     pub status: Option<Status>,
     pub except: Option<Status>,
-    /// Each of its words must be within the title, the service, the cause or an id, in any case.
+    /// Each of its words must be within the title, an id, or the name of what alerted or is blamed, in any case.
     pub search: String,
 }
 

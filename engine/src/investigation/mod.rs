@@ -214,6 +214,7 @@ impl Investigation {
             status,
             confidence,
             is_all_clear: conclusion.is_some_and(|it| it.all_clear.is_some()),
+            has_lapsed: self.is_renewable() && self.response.iter().any(|it| it.request.investigation_id == self.id),
             rollback: self.responses().next_back().and_then(Response::result).map(|it| it.outcome),
             outside_change: self.outside_mitigations.last().map(|it| it.outcome),
         };
@@ -227,7 +228,7 @@ impl Investigation {
             status,
             phase: self.phase,
             confidence,
-            upshot: Some(Upshot::of(grounds)),
+            upshot: (status != Status::Running).then(|| Upshot::of(grounds)),
             cause: blamed.map(|suspect| suspect.subject.clone()),
             expires_at: awaited.filter(|it| !it.request.is_draft).map(|it| it.request.expires_at),
         }
@@ -249,6 +250,10 @@ impl Investigation {
     /// Whether nobody waits for a better answer any more. Only PagerDuty can say that of an Incident.
     fn is_moot(&self) -> bool {
         self.resolved || (self.alert_cleared && self.kind == Kind::Watch)
+    }
+
+    fn is_renewable(&self) -> bool {
+        !self.resolved && self.response.as_ref().is_some_and(Response::has_lapsed)
     }
 
     fn stage(&self) -> Option<&Stage> {

@@ -104,6 +104,7 @@ impl StatusView {
             status: self.status,
             confidence: self.confidence,
             is_all_clear: self.all_clear.is_some(),
+            has_lapsed: self.renewable && self.approval_request.iter().any(|it| it.request.investigation_id == self.id),
             rollback: self.remediation_result.as_ref().map(|it| it.outcome),
             outside_change: self.outside_mitigation.as_ref().map(|it| it.outcome),
         })
@@ -166,7 +167,7 @@ impl StatusView {
                 .flat_map(|it| it.request.authorized_approvers.clone())
                 .collect(),
             approval_request,
-            renewable: !state.resolved && state.response.as_ref().is_some_and(Response::has_lapsed),
+            renewable: state.is_renewable(),
             remediation_result: response.and_then(Response::result).cloned(),
             outside_mitigation: state.outside_mitigations.last().cloned(),
             watching_until: state.active_lookout().map(|lookout| lookout.until),

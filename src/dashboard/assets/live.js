@@ -102,7 +102,8 @@ async function follow(content) {
     const woken = new Promise((resume) => {
       wake = () => resume(undefined);
     });
-    if (!isStale) await Promise.race([woken, pause(document.hidden || stream ? SELDOM_MS : OFTEN_MS)]);
+    const isPatient = document.hidden || stream || "seldom" in content.dataset;
+    if (!isStale) await Promise.race([woken, pause(isPatient ? SELDOM_MS : OFTEN_MS)]);
     isStale = false;
     isOnline = await refresh(content).then(
       () => true,
@@ -118,18 +119,22 @@ async function follow(content) {
 function countDown() {
   for (const it of document.querySelectorAll("[data-left]")) {
     const left = Math.round(Number(it.getAttribute("data-left")) - (Date.now() - shownAt) / 1000);
-    it.textContent = left > 0 ? `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")} left` : "expired";
+    it.textContent = left > 0 ? `${Math.floor(left / 60)} min ${String(left % 60).padStart(2, "0")} s left` : "expired";
   }
 }
 
 // A second press would be refused as a duplicate, which would hide that the first one counted.
-let sentAt = 0;
+/** @type {EventTarget | null} */
+let justSent = null;
 document.addEventListener("submit", (event) => {
-  if (Date.now() - sentAt < DEADLINE_MS) event.preventDefault();
-  else sentAt = Date.now();
+  if (event.target === justSent) return event.preventDefault();
+  justSent = event.target;
+  setTimeout(() => {
+    if (justSent === event.target) justSent = null;
+  }, OFTEN_MS);
 });
 addEventListener("pageshow", (event) => {
-  sentAt = 0;
+  justSent = null;
   if (event.persisted) hurry();
 });
 addEventListener("pagehide", hangUp);

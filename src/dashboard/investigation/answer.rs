@@ -7,7 +7,6 @@ use sentinel_domain::{
     time::clock,
     trigger::Trigger,
 };
-use sentinel_engine::RequestState;
 
 use super::View;
 use crate::{
@@ -37,7 +36,7 @@ pub fn heading(view: &View) -> Markup {
     html! {
         div.heading #heading {
             div {
-                h1 { (status.title) }
+                h1 { @if status.title.is_empty() { (name) } @else { (status.title) } }
                 p.quiet {
                     (outside_link(incident_url(view), &name).unwrap_or_else(|| html! { (name) }))
                     @if status.incident_resolved { ", resolved" }
@@ -53,8 +52,8 @@ pub fn heading(view: &View) -> Markup {
         div.row #standing {
             span #upshot role="status" { (parts::upshot(status.upshot())) }
             @if let Some(confidence) = status.confidence { (parts::confidence(confidence, " confidence")) }
-            @if let Some(open) = status.approval_request.as_ref().filter(|it| it.state == RequestState::Open) {
-                a.jump href={ "#request-" (open.request.id) } { "Go to the request" }
+            @if let Some(open) = view.open_request() {
+                a.jump href={ "#request-" (open.id) } { "Go to the request" }
             }
             @if let Some(at) = status.next_collection_at {
                 span.quiet { "It collects again at " (clock(at)) "." }
@@ -130,7 +129,7 @@ pub fn grounds(view: &View) -> Markup {
                 @if !all.is_empty() { details id=(id) { summary { (name) } ul { @for it in all { li { (view.cited(it)) } } } } }
             }
         }
-        @if status.suspects.len() > usize::from(status.diagnosis.is_some()) {
+        @if status.all_clear.is_none() && status.suspects.len() > usize::from(status.diagnosis.is_some()) {
             details #suspects {
                 summary { "Suspects, best first" }
                 ol { @for it in &status.suspects { li { strong { (it.subject) } ". " (sentence(it.kind)) (view.cite(&it.citations)) } } }

@@ -76,12 +76,18 @@ fn difference(line: &str) -> Markup {
 
 fn decision(reader: &Reader, request: &ApprovalRequest) -> Markup {
     let why_not = match reader.approver(request) {
-        _ if request.is_draft => "The request is being posted, and can be decided in a moment.",
+        _ if request.is_draft => html! { "The request is being posted, and can be decided in a moment." },
         Some(user) if request.authorized_approvers.contains(user) => return buttons(reader, request, user),
-        Some(_) => "You are not on call for this Incident, so you cannot decide it.",
-        None => "To decide it, sign in with the personal token of one of its approvers.",
+        Some(_) => html! { "You are not on call for this Incident, so you cannot decide it." },
+        None => html! { "To decide it, " (sign_in(reader)) },
     };
     html! { p.notice #cannot-decide { (why_not) } }
+}
+
+/// The end of a sentence.
+pub fn sign_in(reader: &Reader) -> Markup {
+    let path = paths::with_query(paths::SIGN_IN, &[("next", &reader.page)]);
+    html! { a href=(path) { "sign in" } " with the personal token of someone on call." }
 }
 
 /// Either takes two presses, since neither can be taken back.
@@ -94,15 +100,17 @@ fn buttons(reader: &Reader, request: &ApprovalRequest, approver: &UserId) -> Mar
         };
         command(reader, &request.investigation_id, "decide", fields)
     };
+    // The question may open out of sight. Scrolling to it could put its button under the pointer.
+    let below = html! { span.below { " confirm below" } };
     html! {
         @if reader.csrf.is_some() {
             div.decision #decision {
                 details #approve name="decision" {
-                    summary.button.primary { "Approve…" }
+                    summary.button.primary { "Approve…" (below) }
                     (decide("approve", &request.question(), html! { button.primary { "Yes, roll it back" } }))
                 }
                 details #reject name="decision" {
-                    summary.button { "Reject…" }
+                    summary.button { "Reject…" (below) }
                     (decide("reject", "Leave it as it is?", html! { button { "Yes, reject" } }))
                 }
             }

@@ -1,5 +1,7 @@
 //! Lays a small call graph out in rows, with callers above those that they call.
 
+use std::cmp::Ordering;
+
 /// `calls` are pairs of indices below `nodes`. Gives rows of at most `widest` indices, and each index once.
 pub fn rows(nodes: usize, calls: &[(usize, usize)], widest: usize) -> Vec<Vec<usize>> {
     let mut downward = Vec::new();
@@ -28,7 +30,9 @@ pub fn rows(nodes: usize, calls: &[(usize, usize)], widest: usize) -> Vec<Vec<us
             callers.iter().sum::<f64>() / callers.len().max(1) as f64
         };
         let mut level: Vec<_> = (0..nodes).filter(|node| depths[*node] == depth).collect();
-        level.sort_by(|one, other| beneath_callers(*one).total_cmp(&beneath_callers(*other)));
+        level.sort_by(|one, other| {
+            beneath_callers(*one).partial_cmp(&beneath_callers(*other)).unwrap_or(Ordering::Equal)
+        });
         for row in level.chunks(widest) {
             for (place, node) in row.iter().enumerate() {
                 offsets[*node] = place as f64 - (row.len() - 1) as f64 / 2.0;

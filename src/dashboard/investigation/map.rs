@@ -18,7 +18,7 @@ const NODE: (f64, f64) = (168.0, 42.0);
 const CELL: (f64, f64) = (180.0, 78.0);
 /// A name with more letters than the first is squeezed, and with more than the second it is cut.
 const LETTERS: (usize, usize) = (19, 24);
-/// Beyond this many services, only the neighbours of a cause or a suspect are added.
+/// Beyond this many services or calls, only those near the fault are drawn.
 const FEW: usize = 8;
 
 /// The style sheet shows one of the two, by the screen's width.
@@ -78,7 +78,7 @@ pub fn map(view: &View) -> Markup {
                 (drawing(shown, &parts, &calls, paged, layout.columns))
                 p.quiet {
                     @if calls.is_empty() { "No source says who calls whom." } @else { "An arrow is a call." }
-                    @if shown.len() < parts.len() { " These are the " (shown.len()) " nearest the fault, of " (parts.len()) " that are known." }
+                    @if shown.len() < parts.len() { " These are the " (shown.len()) " that matter most here, of " (parts.len()) "." }
                 }
             }
         }
@@ -108,7 +108,10 @@ fn calls(status: &StatusView) -> Calls<'_> {
 
 fn parts<'a>(status: &'a StatusView, calls: &Calls<'a>) -> Parts<'a> {
     let mut parts: Parts = calls.iter().flat_map(|call| [(call.0, Part::Other), (call.1, Part::Other)]).collect();
-    if let Some(triage) = status.triage.as_ref().filter(|_| status.all_clear.is_none()) {
+    if status.all_clear.is_some() {
+        return parts;
+    }
+    if let Some(triage) = &status.triage {
         parts.extend(triage.blast_radius.iter().flat_map(|it| &it.at_risk).map(|service| (service, Part::AtRisk)));
         parts.extend(triage.affected.iter().map(|it| (&it.service, Part::Affected)));
     }
@@ -181,7 +184,7 @@ fn drawing(
     let index = |service| shown.iter().position(|it| *it == service);
     let suffers = |node: usize| parts[shown[node]] < Part::AtRisk;
     let mut calls: Vec<_> = calls.iter().filter_map(|call| index(call.0).zip(index(call.1))).collect();
-    if shown.len() > FEW && (0..shown.len()).any(suffers) {
+    if calls.len() > FEW && (0..shown.len()).any(suffers) {
         // Calls between bystanders would bury the ones that matter.
         calls.retain(|call| {
             suffers(call.0) || suffers(call.1) || [call.0, call.1].iter().any(|it| Some(shown[*it]) == paged)
@@ -239,7 +242,7 @@ fn arrow(from: (f64, f64), to: (f64, f64), boxes: &[(f64, f64)]) -> String {
 }
 
 /// Names often differ only at their ends.
-fn shortened(name: &str) -> String {
+pub fn shortened(name: &str) -> String {
     let letters: Vec<char> = name.chars().collect();
     match letters.len().checked_sub(LETTERS.1 / 2 - 1).filter(|_| letters.len() > LETTERS.1) {
         Some(tail) => letters[..LETTERS.1 / 2].iter().chain(&['…']).chain(&letters[tail..]).collect(),

@@ -7,6 +7,7 @@ mod evidence;
 mod graph;
 mod map;
 mod reasoning;
+mod rollout;
 mod signals;
 mod steps;
 mod unsent;
@@ -15,8 +16,8 @@ mod waterfall;
 use std::collections::HashMap;
 
 use maud::{Markup, html};
-use sentinel_domain::{EvidenceId, InvestigationId, evidence::Evidence};
-use sentinel_engine::StatusView;
+use sentinel_domain::{EvidenceId, InvestigationId, approval::ApprovalRequest, evidence::Evidence};
+use sentinel_engine::{RequestState, StatusView};
 
 use self::signals::Signals;
 use super::{
@@ -44,6 +45,16 @@ impl<'a> View<'a> {
         let (status, calls) = (&dossier.status, trail::calls(&dossier.history));
         let signals = Signals::of(dossier, &calls);
         Self { reader, status, dossier, calls, evidence: evidence::numbered(status), signals }
+    }
+
+    /// The request that can still be decided.
+    fn open_request(&self) -> Option<&'a ApprovalRequest> {
+        let open =
+            |status: &'a StatusView| status.approval_request.as_ref().filter(|it| it.state == RequestState::Open);
+        let own = &open(self.status)?.request;
+        let is_open_there =
+            self.dossier.holder.iter().all(|holder| open(holder).is_some_and(|it| it.request.id == own.id));
+        (is_open_there || own.is_draft).then_some(own)
     }
 }
 

@@ -22,6 +22,7 @@ use serde::Deserialize;
 use super::{
     View,
     chart::{self, Mark, Moment},
+    map::shortened,
 };
 use crate::{
     account,
@@ -102,12 +103,17 @@ impl<'a> Signals<'a> {
         own.sort_by_key(|it| it.time);
         let own = own.into_iter().rev().take(MOST_CHANGES).map(|it| {
             let name = match it.kind {
-                ChangeKind::Deploy if blamed.is_some() => "other deploy".to_owned(),
+                ChangeKind::Deploy if blamed.is_some_and(|it| it.service == *service) => "other deploy".to_owned(),
                 kind => kind.to_string(),
             };
             Mark::new(Moment::Change, name, it.time)
         });
-        blamed.map(|it| Mark::new(Moment::Change, "deploy", it.time)).into_iter().chain(own).collect()
+        let blamed = blamed.map(|it| {
+            let name =
+                if it.service == *service { "deploy".to_owned() } else { format!("{} deploy", shortened(&it.service)) };
+            Mark::new(Moment::Change, name, it.time)
+        });
+        blamed.into_iter().chain(own).collect()
     }
 
     /// Those that bear on the answer, and then the others that moved.

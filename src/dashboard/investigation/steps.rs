@@ -2,34 +2,46 @@
 
 use maud::{Markup, html};
 use sentinel_domain::{remediation::RemediationOutcome, trigger::Kind};
-use sentinel_engine::RequestState;
 
-use super::{View, approval, command};
+use super::{View, approval, command, rollout::rollout};
 use crate::{
-    account::Tone,
+    account::{self, Tone},
     dashboard::{
         Reader,
-        parts::{badge, section, sentence},
+        parts::{badge, section, sentence, upshot},
         paths,
     },
 };
 
 pub fn what_to_do(view: &View) -> Markup {
     let status = view.status;
-    if let Some(open) = status.approval_request.as_ref().filter(|it| it.state == RequestState::Open) {
-        return approval::panel(view, &open.request);
+    if let Some(open) = view.open_request() {
+        return approval::panel(view, open);
     }
+    if let Some(under_way) = rollout(view) {
+        return under_way;
+    }
+    // What this one last heard of another's request may be out of date.
+    let holder = view.dossier.holder.as_ref().filter(|_| status.remediation_result.is_none());
     let (result, request) = (status.remediation_result.as_ref(), status.approval_request.as_ref());
     let confirmation = status.diagnosis.as_ref().and_then(|it| it.confirmation.as_ref());
     let content = html! {
         @if let Some(result) = result {
             p { (outcome(result.outcome)) " " (result.summary) (view.cite(&result.citations)) }
-        } @else if let Some(recommendation) = status.recommendation.as_ref().filter(|_| request.is_none()) {
+        } @else if let Some(holder) = holder {
+            p {
+                "The rollback is up to " a href=(paths::of(&holder.id, "")) { "another Investigation" } ": "
+                (upshot(holder.upshot()))
+            }
+        } @else if account::is_collecting_again(status) {
+            p { "SENTINEL is collecting again, so its advice may change." }
+        }
+        @if let Some(recommendation) = account::advice(status).filter(|_| holder.is_none()) {
             p { (recommendation.summary) }
             @if let Some(why) = &recommendation.withheld_because { p.quiet { "SENTINEL will not roll back: " (why) "." } }
             @if let Some(command) = &recommendation.command { pre { (command) } }
         }
-        @if let Some(request) = request { (approval::closed(request)) }
+        @if let Some(request) = request.filter(|_| holder.is_none()) { (approval::closed(request)) }
         @if let Some(outside) = &status.outside_mitigation {
             p { (outcome(outside.outcome)) " " (outside.summary) (view.cite(&outside.citations)) }
         }
@@ -59,12 +71,16 @@ fn actions(view: &View, reader: &Reader) -> Markup {
     if status.failure.is_some() || !(status.status.is_finished() || status.next_collection_at.is_some()) {
         return html! {};
     }
+    let is_renewable = status.renewable && view.dossier.holder.is_none();
     html! {
+        @if is_renewable && !reader.may_be_on_call() {
+            p.notice #cannot-renew { "To request approval again, " (approval::sign_in(reader)) }
+        }
         div.row #actions {
             @if status.post_mortem.is_some() {
-                a.button.primary[!status.renewable] #read href=(paths::of(id, paths::POST_MORTEM)) { "Read the Post-Mortem" }
+                a.button.primary[!is_renewable] #read href=(paths::of(id, paths::POST_MORTEM)) { "Read the Post-Mortem" }
             }
-            @if status.renewable && reader.is_a_person() {
+            @if is_renewable && reader.may_be_on_call() {
                 div #renew { (command(reader, id, "renew", html! { button.primary { "Request approval again" } })) }
             }
             div #collect { (command(reader, id, "collect", html! { button { "Collect again" } })) }

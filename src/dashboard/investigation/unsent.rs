@@ -61,9 +61,8 @@ fn held_back<'a>(Call { call, result, .. }: &Call<'a>) -> Option<(&'a Name, Text
 
 fn message(tool: &Name, text: &Text) -> Markup {
     html! {
-        blockquote {
-            code.quiet { (tool) }
-            p { strong { (text.headline) } }
+        details.message {
+            summary { strong { (text.headline) } " " code { (tool) } }
             @for line in &text.lines { p { (line) } }
             @for Section { title, lines } in &text.sections {
                 @if let Some(title) = title { h3 { (title) } }

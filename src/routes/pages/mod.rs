@@ -13,7 +13,7 @@ use actix_web::{
 use maud::Markup;
 
 pub use self::sign_in::SignInLink;
-use crate::dashboard::{assets, paths};
+use crate::dashboard::{self, assets, paths};
 
 pub fn configure(routes: &mut ServiceConfig) {
     let one = |rest| paths::investigation("{id}", rest);
@@ -22,13 +22,20 @@ pub fn configure(routes: &mut ServiceConfig) {
         .service(web::resource(paths::SIGN_IN).get(sign_in::page).post(sign_in::with_token))
         .service(web::resource(paths::SIGN_OUT).post(sign_in::sign_out))
         .service(web::resource(paths::SUPERVISION).get(views::supervision))
-        .service(web::resource(paths::PROVIDERS).post(forms::check_providers))
+        .service(
+            web::resource(paths::PROVIDERS).get(async || see_other(paths::SUPERVISION)).post(forms::check_providers),
+        )
         .service(web::resource(paths::MODE).post(forms::switch_mode))
         .service(web::resource(paths::RUNS).post(forms::run_scenario))
         .service(web::resource(one("")).get(views::investigation))
         .service(web::resource(one(paths::POST_MORTEM)).get(views::post_mortem))
         .service(web::resource(one(paths::COMMANDS)).post(forms::command))
-        .service(web::resource(format!("{}/{{name}}", paths::ASSETS)).get(asset));
+        .service(web::resource(format!("{}/{{name}}", paths::ASSETS)).get(asset))
+        .service(web::resource("/ui/{rest:.*}").get(no_such_page));
+}
+
+async fn no_such_page() -> HttpResponse {
+    respond(StatusCode::NOT_FOUND, dashboard::setback("Not found", "there is no such page", "/"))
 }
 
 /// A page's address for it changes with its content, so it can be kept for good.

@@ -55,8 +55,15 @@ pub async fn supervision(reader: Reader, service: Shared) -> Page {
 async fn dossier(service: &Shared, id: &InvestigationId) -> Result<Dossier, Setback> {
     let runtime = service.runtime_of(id);
     let (positions, history): (Vec<_>, Vec<_>) = runtime.store().events_after(id, 0).await?.into_iter().unzip();
+    let status = runtime.status_from(id, &history).await?;
+    let holder = match status.approval_request.as_ref().map(|it| &it.request.investigation_id) {
+        // Retention may have deleted it.
+        Some(holder) if holder != id => runtime.status(holder).await.ok(),
+        _ => None,
+    };
     Ok(Dossier {
-        status: runtime.status_from(id, &history).await?,
+        status,
+        holder,
         history,
         position: positions.last().copied().unwrap_or_default(),
         scenario: service.playground.as_ref().and_then(|playground| playground.find(id)).map(|(name, _)| name),

@@ -30,7 +30,7 @@ fn only_a_signed_in_approver_is_offered_the_decision_and_only_theirs_counts() {
 
     assert_eq!(alice.submit(&server, &page, APPROVE, &[]).header("location"), Some(&*page_of(&id)));
     let again = alice.submit(&server, &page, APPROVE, &[]);
-    assert!(again.status == 409 && again.text.contains("The request has already been decided."), "{}", again.text);
+    assert!(again.status == 409 && again.text.contains("the request has already been decided."), "{}", again.text);
     assert_eq!(server.status_when(&id, "completed")["remediation_result"]["outcome"], "mitigated");
 }
 

@@ -32,7 +32,7 @@ fn those_that_wait_come_first_with_their_time_left_and_the_rest_are_paged_and_se
     assert!(visitor.page(&server, "/?q=nothing").contains("No Investigation matches"));
     assert_eq!(server.get("/investigations?q=checkout+SLOW").body["investigations"][0]["id"], waiting);
     for (query, words) in [
-        ("status=odd", "Status: unknown"),
+        ("status=odd", "status: unknown"),
         ("cursor=zz", "cursor"),
         (&format!("q={}", "x".repeat(201)), "200 characters"),
     ] {

@@ -41,8 +41,8 @@ fn the_golden_page_marks_its_charts_sets_the_cause_apart_and_lists_every_call() 
 
     let first_chart = section(page, "signals").split("</figure>").next().unwrap();
     assert!(first_chart.contains("<strong>checkout-service</strong> latency_p95"), "{first_chart}");
-    let marks = all_of(first_chart, r#"text-anchor="[a-z]*">([a-z ]+ \d\d:\d\d)<"#);
-    assert_eq!(marks, ["rollback 14:32", "onset 14:25", "deploy 14:23", "flag change 14:20"]);
+    let marks = all_of(first_chart, r#"text-anchor="[a-z]*">([a-z -]+ \d\d:\d\d)<"#);
+    assert_eq!(marks, ["rollback 14:32", "onset 14:25", "payment-service deploy 14:23", "flag change 14:20"]);
     let part =
         |class| BTreeSet::from_iter(all_of(section(page, "map"), &format!("<g class=\"{class}\"><title>([^<]*)")));
     assert_eq!(
