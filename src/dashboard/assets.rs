@@ -23,6 +23,7 @@ pub const STYLE: Asset = Asset {
     text: concat!(
         include_str!("assets/base.css"),
         include_str!("assets/parts.css"),
+        include_str!("assets/pages.css"),
         include_str!("assets/figures.css")
     ),
 };

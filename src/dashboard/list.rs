@@ -113,14 +113,19 @@ fn nothing(is_whole: bool, has_offers: bool) -> Markup {
 fn rows<'a>(reader: &Reader, investigations: impl Iterator<Item = &'a Listed>) -> Markup {
     html! {
         table.list {
-            thead { tr { @for heading in ["Status", "Alert", "Service", "Confidence", "Age"] { th scope="col" { (heading) } } } }
+            thead {
+                tr {
+                    @for heading in ["Status", "Alert", "Service", "Confidence", "Age"] { th scope="col" { (heading) } }
+                }
+            }
             tbody {
                 @for Listed { id, summary, created_at, .. } in investigations {
+                    @let upshot = upshot_of(summary);
                     tr id=(id) {
                         td {
-                            (parts::upshot(upshot_of(summary)))
+                            (parts::upshot(upshot))
                             @if summary.status == Status::Running { div.quiet { (sentence(summary.phase)) } }
-                            @if let Some(until) = summary.expires_at.filter(|_| summary.status == Status::WaitingForApproval) {
+                            @if let Some(until) = summary.expires_at.filter(|_| upshot == Upshot::WaitingForApproval) {
                                 div { (parts::time_left(until, reader.now)) }
                             }
                         }
@@ -134,7 +139,10 @@ fn rows<'a>(reader: &Reader, investigations: impl Iterator<Item = &'a Listed>) -
                             }
                         }
                         td { (summary.service.as_deref().unwrap_or_default()) }
-                        td { @if let Some(confidence) = summary.confidence { (parts::confidence(confidence, "")) } }
+                        td {
+                            @let confidence = summary.confidence.filter(|_| upshot != Upshot::NothingWrong);
+                            @if let Some(confidence) = confidence { (parts::confidence(confidence, "")) }
+                        }
                         td.quiet { (parts::age(*created_at, reader.now)) }
                     }
                 }

@@ -26,7 +26,8 @@ pub fn modes(reader: &Reader, overview: &Overview) -> Markup {
             legend { "The installation is in " code { (overview.mode) } }
             @for (mode, meaning) in CHOICES {
                 label {
-                    input type="radio" name="mode" value=(mode) checked[mode == overview.mode] disabled[!may_choose(mode)];
+                    input type="radio" name="mode" value=(mode) checked[mode == overview.mode]
+                        disabled[!may_choose(mode)];
                     span { code { (mode) } " " span.quiet { (meaning) } }
                 }
             }
@@ -34,7 +35,11 @@ pub fn modes(reader: &Reader, overview: &Overview) -> Markup {
     };
     let own: Vec<_> = overview.services.iter().filter(|it| !it.follows_installation).collect();
     let content = html! {
-        @if reader.csrf.is_some() { (form(reader, paths::MODE, html! { (choices) button { "Switch" } })) } @else { (choices) }
+        @if reader.csrf.is_some() {
+            (form(reader, paths::MODE, html! { (choices) button { "Switch" } }))
+        } @else {
+            (choices)
+        }
         @if !reader.is_a_person() { p.quiet { "Raising a mode needs a personal token." } }
         @if !own.is_empty() {
             h3 { "Services with a mode of their own" }

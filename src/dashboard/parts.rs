@@ -26,7 +26,9 @@ pub fn badge(tone: Tone, words: impl Display) -> Markup {
         Tone::Call => ("call", "M6 1.5v5.5M6 10.5v.1"),
         Tone::Bad => ("bad", "M2 2l8 8M10 2l-8 8"),
     };
-    html! { span class={ "badge " (class) } { svg viewBox="0 0 12 12" aria-hidden="true" { path d=(shape) {} } (words) } }
+    html! {
+        span class={ "badge " (class) } { svg viewBox="0 0 12 12" aria-hidden="true" { path d=(shape) {} } (words) }
+    }
 }
 
 pub fn upshot(upshot: Upshot) -> Markup {

@@ -27,7 +27,8 @@ pub fn post_mortem(reader: &Reader, dossier: &Dossier) -> Markup {
                 h1 { "Post-Mortem: " (status.title) }
             }
             @if status.post_mortem.is_some() {
-                a.button href=(paths::in_api(&status.id, "/post-mortem")) download={ "post-mortem-" (status.external_id) ".md" } {
+                a.button href=(paths::in_api(&status.id, "/post-mortem"))
+                    download={ "post-mortem-" (status.external_id) ".md" } {
                     "Download as Markdown"
                 }
             }
@@ -86,7 +87,9 @@ fn action_items(view: &View, draft: &PostMortem) -> Markup {
                 }
             }
             @for item in proposed {
-                li id={ "proposed-" (item.id) } { p { (badge(Tone::Plain, "Proposed")) " " (item.text) } (acceptance(view, item)) }
+                li id={ "proposed-" (item.id) } {
+                    p { (badge(Tone::Plain, "Proposed")) " " (item.text) } (acceptance(view, item))
+                }
             }
         }
         @if accepted.is_empty() && proposed.is_empty() { p.quiet { "None." } }

@@ -99,7 +99,9 @@ fn node(id: &NodeId, standing: Markup, tree: Option<&NodeTree>) -> Markup {
                     }
                 }
                 h3 { "Actors" }
-                @if tree.running == 0 { p.quiet { "None. An Investigation that waits or has finished needs no actor." } }
+                @if tree.running == 0 {
+                    p.quiet { "None. An Investigation that waits or has finished needs no actor." }
+                }
                 ul.tree { @for it in tree.investigations.iter().take(MOST_SUPERVISORS) { (supervisor(it)) } }
                 @if tree.running > MOST_SUPERVISORS { p.quiet { "And " (tree.running - MOST_SUPERVISORS) " more." } }
                 @if !tree.adapters.is_empty() { h3 { "Adapters" } (adapters(&tree.adapters)) }
@@ -140,7 +142,9 @@ fn adapters(adapters: &[AdapterView]) -> Markup {
                 }
                 td.number { (it.requests) }
                 td.number { (it.rate_limit) "/s" }
-                td.number { (it.limiter_waits) @if it.limiter_waits > 0 { (format!(", for {:.1} s", it.limiter_wait_seconds)) } }
+                td.number {
+                    (it.limiter_waits) @if it.limiter_waits > 0 { (format!(", for {:.1} s", it.limiter_wait_seconds)) }
+                }
                 td.number { (it.attempts) }
                 td.number { (it.shared_reads) }
             }

@@ -42,7 +42,9 @@ pub fn heading(view: &View) -> Markup {
                     @if status.incident_resolved { ", resolved" }
                     @if let Some(service) = &status.alert.service { " · " (service) }
                     " · fired " (parts::instant(status.alert.at))
-                    @if let Some(mode) = status.mode.filter(|mode| *mode != Mode::ReadOnly) { " · mode " code { (mode) } }
+                    @if let Some(mode) = status.mode.filter(|mode| *mode != Mode::ReadOnly) {
+                        " · mode " code { (mode) }
+                    }
                 }
             }
             @if let Some((reader, scenario)) = view.reader.zip(view.dossier.scenario.as_ref()) {
@@ -51,7 +53,9 @@ pub fn heading(view: &View) -> Markup {
         }
         div.row #standing {
             span #upshot role="status" { (parts::upshot(status.upshot())) }
-            @if let Some(confidence) = status.confidence { (parts::confidence(confidence, " confidence")) }
+            @if let Some(confidence) = status.confidence.filter(|_| status.all_clear.is_none()) {
+                (parts::confidence(confidence, " confidence"))
+            }
             @if let Some(open) = view.open_request() {
                 a.jump href={ "#request-" (open.id) } { "Go to the request" }
             }
@@ -101,9 +105,13 @@ pub fn what_broke(view: &View) -> Markup {
             p { (linked) }
             @if view.reader.is_some() {
                 ul {
-                    @if link.lead != status.id { li { a href=(paths::of(&link.lead, "")) { "The leading Investigation" } } }
+                    @if link.lead != status.id {
+                        li { a href=(paths::of(&link.lead, "")) { "The leading Investigation" } }
+                    }
                     @for other in link.others.iter().filter(|it| it.investigation_id != status.id) {
-                        li { a href=(paths::of(&other.investigation_id, "")) { (other.external_id) ": " (other.title) } }
+                        li {
+                            a href=(paths::of(&other.investigation_id, "")) { (other.external_id) ": " (other.title) }
+                        }
                     }
                 }
             }
@@ -126,13 +134,19 @@ pub fn grounds(view: &View) -> Markup {
                 ("inferences", "What was inferred from that", &diagnosis.inferences),
                 ("factors", "Contributing factors", &diagnosis.contributing_factors),
             ] {
-                @if !all.is_empty() { details id=(id) { summary { (name) } ul { @for it in all { li { (view.cited(it)) } } } } }
+                @if !all.is_empty() {
+                    details id=(id) { summary { (name) } ul { @for it in all { li { (view.cited(it)) } } } }
+                }
             }
         }
         @if status.all_clear.is_none() && status.suspects.len() > usize::from(status.diagnosis.is_some()) {
             details #suspects {
                 summary { "Suspects, best first" }
-                ol { @for it in &status.suspects { li { strong { (it.subject) } ". " (sentence(it.kind)) (view.cite(&it.citations)) } } }
+                ol {
+                    @for it in &status.suspects {
+                        li { strong { (it.subject) } ". " (sentence(it.kind)) (view.cite(&it.citations)) }
+                    }
+                }
             }
         }
     };

@@ -22,7 +22,9 @@ pub fn panel(view: &View, request: &ApprovalRequest) -> Markup {
         section.card.approval id={ "request-" (request.id) } {
             div.heading {
                 h2 { "Roll back " (request.service) "?" }
-                @if let Some(reader) = view.reader.filter(|_| !request.is_draft) { (time_left(request.expires_at, reader.now)) }
+                @if let Some(reader) = view.reader.filter(|_| !request.is_draft) {
+                    (time_left(request.expires_at, reader.now))
+                }
             }
             (change(request))
             @if let Some(reader) = view.reader {

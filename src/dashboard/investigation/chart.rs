@@ -57,8 +57,11 @@ pub fn chart(curve: &Curve, axis: Window, mut marks: Vec<Mark>, anomaly: Option<
             }
             svg width="100%" height=(bottom + 18) role="img" aria-label={ (gist) (described.collect::<String>()) } {
                 @for y in [top, bottom] { line.grid x1="0" x2="100%" y1=(y) y2=(y) {} }
-                svg y=(top) width="100%" height=(PLOT_HEIGHT) viewBox={ "0 0 " (UNITS) " " (UNITS) } preserveAspectRatio="none" {
-                    @if curve.values.contains(&None) { path.curve.gaps d=(outline(points().filter(Option::is_some))) {} }
+                svg y=(top) width="100%" height=(PLOT_HEIGHT) viewBox={ "0 0 " (UNITS) " " (UNITS) }
+                    preserveAspectRatio="none" {
+                    @if curve.values.contains(&None) {
+                        path.curve.gaps d=(outline(points().filter(Option::is_some))) {}
+                    }
                     path.curve d=(outline(points())) {}
                 }
                 @for (row, mark) in marks.iter().enumerate() {
@@ -71,8 +74,13 @@ pub fn chart(curve: &Curve, axis: Window, mut marks: Vec<Mark>, anomaly: Option<
                     g class=(class) {
                         @if axis.contains(mark.at) { line x1=(x) x2=(x) y1=(y + 2) y2=(bottom) {} }
                         @let is_leftwards = across(mark.at) > 0.45;
-                        text x=(x) y=(y + 11) dx=(if is_leftwards { -4 } else { 4 }) text-anchor=(if is_leftwards { "end" } else { "start" }) {
-                            @if mark.at < axis.start { "← " (mark.name) " " (mark.at.format("%d %b %H:%M")) } @else { (mark.name) " " (time(mark.at)) }
+                        text x=(x) y=(y + 11) dx=(if is_leftwards { -4 } else { 4 })
+                            text-anchor=(if is_leftwards { "end" } else { "start" }) {
+                            @if mark.at < axis.start {
+                                "← " (mark.name) " " (mark.at.format("%d %b %H:%M"))
+                            } @else {
+                                (mark.name) " " (time(mark.at))
+                            }
                         }
                     }
                 }

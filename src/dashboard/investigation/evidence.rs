@@ -38,7 +38,9 @@ impl View<'_> {
         let more = known.split_off(known.len().min(MOST_CITATIONS)).len();
         html! {
             @for (number, evidence) in known {
-                " " button.cite popovertarget=(evidence.id) title=(evidence.claim) aria-label={ "Evidence " (number) } { (number) }
+                " " button.cite popovertarget=(evidence.id) title=(evidence.claim) aria-label={ "Evidence " (number) } {
+                    (number)
+                }
             }
             @if more > 0 { " " span.quiet { "and " (more) " more" } }
         }
@@ -54,7 +56,8 @@ impl View<'_> {
                 @for (number, evidence) in all.iter().filter_map(|it| self.evidence.get(&it.id)) {
                     li {
                         button.claim popovertarget=(evidence.id) { span.cite { (number) } span { (evidence.claim) } }
-                        span.source.quiet { (source_link(evidence, &evidence.source.to_string()).unwrap_or_else(|| html! { (evidence.source) })) }
+                        @let source = evidence.source.to_string();
+                        span.source.quiet { (source_link(evidence, &source).unwrap_or_else(|| html! { (source) })) }
                     }
                 }
             }

@@ -78,7 +78,9 @@ pub fn map(view: &View) -> Markup {
                 (drawing(shown, &parts, &calls, paged, layout.columns))
                 p.quiet {
                     @if calls.is_empty() { "No source says who calls whom." } @else { "An arrow is a call." }
-                    @if shown.len() < parts.len() { " These are the " (shown.len()) " that matter most here, of " (parts.len()) "." }
+                    @if shown.len() < parts.len() {
+                        " These are the " (shown.len()) " that matter most here, of " (parts.len()) "."
+                    }
                 }
             }
         }
@@ -86,7 +88,8 @@ pub fn map(view: &View) -> Markup {
             summary { "All " (count(parts.len(), "service")) ", as text" }
             dl.facts {
                 @for service in in_order(&parts) {
-                    @let callees: Vec<_> = calls.iter().filter(|call| call.0 == service).map(|call| call.1.as_str()).collect();
+                    @let own = calls.iter().filter(|call| call.0 == service);
+                    @let callees: Vec<_> = own.map(|call| call.1.as_str()).collect();
                     dt { (service) }
                     dd {
                         strong { (parts[service].class_and_name().1) }
@@ -202,9 +205,11 @@ fn drawing(
         }
     }
     html! {
-        svg.map width=(width) viewBox={ "0 0 " (width) " " (height) } role="img" aria-label="The service map, which follows as text" {
+        svg.map width=(width) viewBox={ "0 0 " (width) " " (height) } role="img"
+            aria-label="The service map, which follows as text" {
             @for &(caller, callee) in &calls {
-                path.call.harmful[suffers(caller) && suffers(callee)] d=(arrow(centres[caller], centres[callee], &centres)) {}
+                path.call.harmful[suffers(caller) && suffers(callee)]
+                    d=(arrow(centres[caller], centres[callee], &centres)) {}
             }
             @for (service, (x, y)) in shown.iter().zip(&centres) {
                 @let (class, name) = parts[service].class_and_name();
@@ -212,7 +217,8 @@ fn drawing(
                     title { (service) }
                     rect x=(x - NODE.0 / 2.0) y=(y - NODE.1 / 2.0) width=(NODE.0) height=(NODE.1) rx="8" {}
                     @let squeezed = (service.chars().count() > LETTERS.0).then_some(NODE.0 - 14.0);
-                    text x=(x) y=(y + if name.is_empty() { 4.0 } else { -3.0 }) textLength=[squeezed] lengthAdjust="spacingAndGlyphs" {
+                    text x=(x) y=(y + if name.is_empty() { 4.0 } else { -3.0 }) textLength=[squeezed]
+                        lengthAdjust="spacingAndGlyphs" {
                         (shortened(service))
                     }
                     @if !name.is_empty() { text.part x=(x) y=(y + 13.0) { (name) } }

@@ -31,7 +31,11 @@ pub fn doubts(view: &View) -> Markup {
                     @if status.evidence_gaps.len() > gaps.len() {
                         details #every-gap {
                             summary { "Each of the " (status.evidence_gaps.len()) " gaps" }
-                            ul { @for gap in &status.evidence_gaps { li { (sentence(gap)) " " code.quiet { (gap.tool) } } } }
+                            ul {
+                                @for gap in &status.evidence_gaps {
+                                    li { (sentence(gap)) " " code.quiet { (gap.tool) } }
+                                }
+                            }
                         }
                     }
                 }))
@@ -58,7 +62,9 @@ pub fn reports(view: &View) -> Markup {
                 };
                 li {
                     h3 { (report.service) }
-                    div.row { (badge(tone, sentence(word(report.role)))) (parts::confidence(report.confidence, " confidence")) }
+                    div.row {
+                        (badge(tone, sentence(word(report.role)))) (parts::confidence(report.confidence, " confidence"))
+                    }
                     p { (report.summary) (view.cite(&report.citations)) }
                     @for it in &report.conflicts { p { "In conflict: " (it.summary) (view.cite(&it.citations)) } }
                     @for gap in gaps_in_short(&report.evidence_gaps) { p.quiet { (sentence(gap)) } }

@@ -38,7 +38,11 @@ pub fn rollout(view: &View) -> Option<Markup> {
             @for (place, step) in STEPS.into_iter().enumerate() {
                 li {
                     (step) " "
-                    @if place < done { (badge(Tone::Good, "Done")) } @else if place == done { (badge(Tone::Busy, "Now")) }
+                    @if place < done {
+                        (badge(Tone::Good, "Done"))
+                    } @else if place == done {
+                        (badge(Tone::Busy, "Now"))
+                    }
                 }
             }
         }

@@ -168,7 +168,9 @@ pub fn signals(view: &View) -> Markup {
     let charts = |curves: &[&Curve]| html! { div.charts { @for curve in curves { (view.signals.chart(curve)) } } };
     let content = html! {
         (charts(&first))
-        @if !rest.is_empty() { details #more-signals { summary { (count(rest.len(), "other signal")) " moved" } (charts(&rest)) } }
+        @if !rest.is_empty() {
+            details #more-signals { summary { (count(rest.len(), "other signal")) " moved" } (charts(&rest)) }
+        }
     };
     section("signals", "Signals", content)
 }

@@ -38,7 +38,9 @@ pub fn what_to_do(view: &View) -> Markup {
         }
         @if let Some(recommendation) = account::advice(status).filter(|_| holder.is_none()) {
             p { (recommendation.summary) }
-            @if let Some(why) = &recommendation.withheld_because { p.quiet { "SENTINEL will not roll back: " (why) "." } }
+            @if let Some(why) = &recommendation.withheld_because {
+                p.quiet { "SENTINEL will not roll back: " (why) "." }
+            }
             @if let Some(command) = &recommendation.command { pre { (command) } }
         }
         @if let Some(request) = request.filter(|_| holder.is_none()) { (approval::closed(request)) }
@@ -78,7 +80,9 @@ fn actions(view: &View, reader: &Reader) -> Markup {
         }
         div.row #actions {
             @if status.post_mortem.is_some() {
-                a.button.primary[!is_renewable] #read href=(paths::of(id, paths::POST_MORTEM)) { "Read the Post-Mortem" }
+                a.button.primary[!is_renewable] #read href=(paths::of(id, paths::POST_MORTEM)) {
+                    "Read the Post-Mortem"
+                }
             }
             @if is_renewable && reader.may_be_on_call() {
                 div #renew { (command(reader, id, "renew", html! { button.primary { "Request approval again" } })) }

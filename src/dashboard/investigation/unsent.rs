@@ -66,7 +66,9 @@ fn message(tool: &Name, text: &Text) -> Markup {
             @for line in &text.lines { p { (line) } }
             @for Section { title, lines } in &text.sections {
                 @if let Some(title) = title { h3 { (title) } }
-                @for line in lines { p { (outside_link(line.link.as_deref(), &line.text).unwrap_or_else(|| html! { (line.text) })) } }
+                @for line in lines {
+                    p { (outside_link(line.link.as_deref(), &line.text).unwrap_or_else(|| html! { (line.text) })) }
+                }
             }
         }
     }

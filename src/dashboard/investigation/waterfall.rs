@@ -70,13 +70,19 @@ fn row(made: &Call, start: Time, end: Time) -> Markup {
                 code { (request.tool) }
                 @if let Some(service) = request.input["service"].as_str() { " " strong { (service) } }
                 div.quiet { (sentence(&made.call.reason)) " · " (made.record.context_id) }
-                @if let Some(failure) = made.failure() { div { (badge(Tone::Bad, sentence(failure.kind))) " " (failure.message) } }
+                @if let Some(failure) = made.failure() {
+                    div { (badge(Tone::Bad, sentence(failure.kind))) " " (failure.message) }
+                }
             }
             svg width="100%" height="10" aria-hidden="true" {
                 rect x=(format!("{x:.1}%")) width=(format!("{:.1}%", width.max(0.6))) height="10" rx="2" {}
             }
             span.number.quiet {
-                @if let Some(result) = made.result { (Figure::new(result.duration_ms as f64 / 1e3).as_seconds()) } @else { "under way" }
+                @if let Some(result) = made.result {
+                    (Figure::new(result.duration_ms as f64 / 1e3).as_seconds())
+                } @else {
+                    "under way"
+                }
             }
         }
     }

@@ -1,4 +1,4 @@
-//! The dashboard's routes. They gather what a page shows and deliver what a form says; `crate::dashboard` does the rest.
+//! The dashboard's routes. They gather what a page shows, and deliver what a form says.
 
 mod forms;
 mod guard;
