@@ -36,7 +36,9 @@ async fn one_caller_at_a_time_may_refresh_until_its_time_is_up() {
     store.put_install("slack", vec![1], &Principal::Operator, at(0)).await.unwrap();
     let first = store.install("slack").await.unwrap().unwrap().version;
     let begin = |second| store.begin_refresh("slack", first, at(second), at(second + 60));
-    assert_eq!(join_all([begin(1), begin(1), begin(60), begin(61)]).await, [true, false, false, true].map(Ok));
+    let racing = join_all((0..8).map(|_| begin(1))).await;
+    assert_eq!(racing.into_iter().map(Result::unwrap).filter(|won| *won).count(), 1);
+    assert_eq!([begin(60).await, begin(61).await], [Ok(false), Ok(true)]);
 
     assert_eq!(store.end_refresh("slack", first, None).await, Ok(true));
     assert_eq!(begin(62).await, Ok(true));
