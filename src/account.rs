@@ -4,7 +4,7 @@ use sentinel_domain::{
     EvidenceId,
     approval::Closure,
     conclusion::BlastRadius,
-    evidence::Evidence,
+    evidence::{Evidence, Source},
     figure::listed,
     finding::Finding,
     lifecycle::{Phase, Status},
@@ -53,7 +53,9 @@ pub fn cause(status: &StatusView) -> String {
         (None, None) if status.suspects.is_empty() && logged_errors(status).next().is_some() => {
             "Errors are logged, but nothing points to a cause.".to_owned()
         }
-        (None, None) if status.evidence.is_empty() => "No source gave any Evidence.".to_owned(),
+        (None, None) if status.evidence.iter().all(|it| it.source == Source::Catalogue) => {
+            "No source gave any Evidence.".to_owned()
+        }
         (None, None) if status.suspects.is_empty() => "Nothing stands out in what could be seen.".to_owned(),
         (None, None) => {
             let suspects = listed(status.suspects.iter().take(LIKELIEST).map(|suspect| &suspect.subject));

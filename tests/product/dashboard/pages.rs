@@ -103,3 +103,11 @@ fn markup_in_a_title_a_log_line_or_a_commit_message_stays_text_on_every_page() {
         assert!(["<img", "<script>", "javascript:"].iter().all(|it| !page.contains(it)), "{page}");
     }
 }
+
+#[test]
+fn having_no_source_is_not_told_as_having_seen_nothing_odd() {
+    let server = Server::start(&[], &[]);
+    let page = page_of(&server.incident("triggered", "Q1"));
+    let page = Visitor::by_link(&server).page_with(&server, &page, "<title>No cause found");
+    assert!(section(&page, "diagnosis").contains("No source gave any Evidence."), "{page}");
+}
