@@ -110,37 +110,48 @@ fn approve_without_waiting(lab: &Lab) -> TcpStream {
     connection
 }
 
+/// Crashes in place of the first commit with an event that meets the SQL `condition`, if there is one.
+fn crash_in_place_of(condition: &str) -> Option<Crash> {
+    let mut lab = Stage::bare().ask(UNWATCHED);
+    let abort = "SELECT RAISE(ABORT, 'the test forbids this commit')";
+    sql(&lab, &format!("CREATE TRIGGER boundary BEFORE INSERT ON events WHEN {condition} BEGIN {abort}; END"));
+    let _connection = approve_without_waiting(&lab);
+
+    let has_failed = reached(&lab, || lab.server.log().contains("the store failed").then_some(()));
+    let crash = has_failed.map(|()| Crash::now(&mut lab, "a commit".to_owned()));
+    sql(&lab, "DROP TRIGGER boundary");
+    if crash.is_some() {
+        lab.server.restart();
+    }
+    lab.assert_rolled_back_once(GOOD, "mitigated");
+    crash
+}
+
 #[test]
 #[ignore = "needs a cluster"]
 fn a_kill_in_place_of_any_commit_leaves_one_patch() {
-    let crashes = at_every_boundary(|boundary| {
-        let mut lab = Stage::bare().ask(UNWATCHED);
+    let counted = at_every_boundary(|boundary| {
         // The events of one commit share their time. Commits are counted from the one that closes the request.
         let approval = "SELECT min(id) FROM events WHERE event LIKE '%\"approval_closed\"%'";
         let earlier = format!("SELECT count(DISTINCT at) FROM events WHERE id >= ({approval}) AND at <> NEW.at");
         let has_begun = format!("({approval}) IS NOT NULL OR NEW.event LIKE '%\"approval_closed\"%'");
-        let condition = format!("({has_begun}) AND ({earlier}) >= {boundary}");
-        let abort = "SELECT RAISE(ABORT, 'the test forbids this commit')";
-        sql(&lab, &format!("CREATE TRIGGER boundary BEFORE INSERT ON events WHEN {condition} BEGIN {abort}; END"));
-        let _connection = approve_without_waiting(&lab);
-
-        let has_failed = reached(&lab, || lab.server.log().contains("the store failed").then_some(()));
-        let crash = has_failed.map(|()| Crash::now(&mut lab, "a commit".to_owned()));
-        sql(&lab, "DROP TRIGGER boundary");
-        if crash.is_some() {
-            lab.server.restart();
-        }
-        lab.assert_rolled_back_once(GOOD, "mitigated");
-        crash
+        crash_in_place_of(&format!("({has_begun}) AND ({earlier}) >= {boundary}"))
     });
-    let stretches = [
-        ("nothing", 0),
-        ("approval_closed", 0),
-        ("intent_recorded", 1),
-        ("rollback_applied", 1),
-        ("rollout_finished", 1),
+
+    // Results that arrive together share a commit, so a step's number differs between runs and counting can miss it.
+    let steps = [
+        ("approval_closed", ("nothing", 0)),
+        ("intent_recorded", ("approval_closed", 0)),
+        ("rollback_applied", ("intent_recorded", 1)),
+        ("rollout_finished", ("rollback_applied", 1)),
+        ("remediation_ended", ("rollout_finished", 1)),
     ];
-    assert_among(&crashes, &stretches);
+    assert!(counted.len() >= steps.len(), "{counted:#?}");
+    at_once(steps.len(), |number| {
+        let (step, before_it) = steps[number];
+        let crash = crash_in_place_of(&format!("NEW.event LIKE '%\"{step}\"%'")).expect(step);
+        assert_eq!((crash.recorded, crash.patches), before_it, "in place of {step}");
+    });
 }
 
 #[test]
