@@ -1,6 +1,9 @@
 //! Serves many callers with one statement: whoever asks while one batch is under way is in the next.
 
-use tokio::sync::{mpsc, oneshot};
+use tokio::{
+    sync::{mpsc, oneshot},
+    task::yield_now,
+};
 
 use crate::{StoreError, database::Database, error::Result};
 
@@ -40,12 +43,23 @@ impl<S: Serve> Batches<S> {
 }
 
 async fn serve<S: Serve>(mut waiting: mpsc::Receiver<Asked<S>>, mut server: S) {
-    let mut batch = Vec::new();
-    while waiting.recv_many(&mut batch, MOST_IN_A_BATCH).await > 0 {
+    let (mut batch, mut untold) = (Vec::new(), Vec::new());
+    loop {
+        if waiting.is_empty() {
+            tell(&mut untold);
+        }
+        if waiting.recv_many(&mut batch, MOST_IN_A_BATCH).await == 0 {
+            return;
+        }
         let (questions, mut callers): (Vec<_>, Vec<_>) = batch.drain(..).unzip();
-        // A caller may have gone, which changes nothing.
-        match server.serve(questions).await {
-            Ok(answers) => callers.into_iter().zip(answers).for_each(|(caller, answer)| drop(caller.send(Ok(answer)))),
+        // The database gets this batch before the last one's callers are woken. Otherwise they take the core that
+        // it has just left, it waits behind them, and the two take turns where they could work side by side.
+        let tell_the_last = async {
+            yield_now().await;
+            tell(&mut untold);
+        };
+        match tokio::join!(server.serve(questions), tell_the_last).0 {
+            Ok(answers) => untold.extend(callers.into_iter().zip(answers)),
             Err(error) => {
                 // Those who waited through this failure are spared the wait for their own.
                 if matches!(error, StoreError::Busy | StoreError::Unreachable(_)) {
@@ -55,6 +69,11 @@ async fn serve<S: Serve>(mut waiting: mpsc::Receiver<Asked<S>>, mut server: S) {
             }
         }
     }
+}
+
+/// A caller may have gone, which changes nothing.
+fn tell<A>(answers: &mut Vec<(oneshot::Sender<Result<A>>, A)>) {
+    answers.drain(..).for_each(|(caller, answer)| drop(caller.send(Ok(answer))));
 }
 
 impl<S: Serve> Clone for Batches<S> {
