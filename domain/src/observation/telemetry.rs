@@ -63,7 +63,10 @@ impl Span {
             traces.entry(&span.trace_id).or_default().push(at);
         }
         let mut parents = vec![None; spans.len()];
-        for trace in traces.into_values() {
+        // So would taking the traces in any order but that of their spans.
+        let mut traces: Vec<_> = traces.into_values().collect();
+        traces.sort_unstable_by_key(|trace| trace[0]);
+        for trace in traces {
             let places: HashMap<&str, usize> = trace.iter().map(|at| (&*spans[*at].span_id, *at)).collect();
             for at in trace {
                 parents[at] = spans[at].parent_id.as_deref().and_then(|parent| places.get(parent)).copied();

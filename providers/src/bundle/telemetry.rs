@@ -135,8 +135,10 @@ pub struct SpanIndex {
 }
 
 impl SpanIndex {
-    pub fn new(mut spans: Vec<Arc<Span>>) -> Self {
-        spans.sort_by(|a, b| (a.start, &a.trace_id, &a.span_id).cmp(&(b.start, &b.trace_id, &b.span_id)));
+    pub fn new(mut spans: Vec<Span>) -> Self {
+        spans.sort_by_cached_key(|span| (span.start, span.trace_id.clone(), span.span_id.clone()));
+        // Allocated in the order in which analysis walks them, or a large bundle would miss the cache at every span.
+        let spans: Vec<_> = spans.into_iter().map(Arc::new).collect();
         let mut by_service: HashMap<_, Vec<_>> = HashMap::new();
         for (position, span) in spans.iter().enumerate() {
             by_service.entry(span.service.clone()).or_default().push(position);

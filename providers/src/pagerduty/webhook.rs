@@ -4,6 +4,7 @@
 //! lacks its type or its Incident's id; any other field that is absent or has a surprising type is done without.
 
 use chrono::SecondsFormat;
+use hex::FromHex;
 use hmac::{Hmac, KeyInit, Mac};
 use secrecy::{ExposeSecret, SecretString};
 use sentinel_domain::{
@@ -91,7 +92,8 @@ pub fn verify(secret: &SecretString, signature_header: Option<&str>, body: &[u8]
         return Err(BadSignature);
     }
     let expected = mac(secret, body);
-    let mut signatures = header.split(',').filter_map(|entry| hex::decode(entry.trim().strip_prefix("v1=")?).ok());
+    let decoded = |entry: &str| <[u8; 32]>::from_hex(entry.trim().strip_prefix("v1=")?).ok();
+    let mut signatures = header.split(',').filter_map(decoded);
     if signatures.any(|signature| expected.clone().verify_slice(&signature).is_ok()) {
         Ok(())
     } else {

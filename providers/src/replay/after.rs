@@ -63,9 +63,9 @@ impl Seam {
     }
 
     fn spans(&self, own: &SpanIndex, after: Option<&SpanIndex>) -> SpanIndex {
-        let own = own.spans.iter().filter(|span| span.start <= self.at).cloned();
+        let own = own.spans.iter().filter(|span| span.start <= self.at).map(|span| Span::clone(span));
         let after = after.into_iter().flat_map(|after| &after.spans);
         let after = after.map(|span| Span { start: self.shifted(span.start), ..Span::clone(span) });
-        SpanIndex::new(own.chain(after.map(Arc::new)).collect())
+        SpanIndex::new(own.chain(after).collect())
     }
 }

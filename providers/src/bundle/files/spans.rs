@@ -47,8 +47,8 @@ pub(in crate::bundle) fn read(lines: &mut Lines<'_>) -> Result<SpanIndex, Flaw> 
         Ok(())
     })?;
 
-    rows.sort_by(|(_, a, _), (_, b, _)| (&a.trace_id, &a.span_id).cmp(&(&b.trace_id, &b.span_id)));
-    let mut spans: Vec<Arc<Span>> = Vec::with_capacity(rows.len());
+    rows.sort_unstable_by(|(i, a, _), (j, b, _)| (&a.trace_id, &a.span_id, i).cmp(&(&b.trace_id, &b.span_id, j)));
+    let mut spans: Vec<Span> = Vec::with_capacity(rows.len());
     let mut last_line = 0;
     for (line, span, duration) in rows {
         let duration = notation.settle(line, duration)?;
@@ -57,14 +57,14 @@ pub(in crate::bundle) fn read(lines: &mut Lines<'_>) -> Result<SpanIndex, Flaw> 
         }
         let span = Span { duration_us: duration.round() as u64, ..span };
         match spans.last() {
-            Some(last) if **last == span => {}
+            Some(last) if *last == span => {}
             Some(last) if (&last.trace_id, &last.span_id) == (&span.trace_id, &span.span_id) => {
                 return Err(Flaw::at(
                     line,
                     format!("line {last_line} has another span with this trace_id and span_id"),
                 ));
             }
-            _ => spans.push(Arc::new(span)),
+            _ => spans.push(span),
         }
         last_line = line;
     }

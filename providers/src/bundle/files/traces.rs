@@ -31,12 +31,12 @@ pub fn add_to(
         }
     }
     let Some(all) = all else { return Ok(table) };
-    let mut spans = table.map(|table| table.spans).unwrap_or_default();
+    let mut spans: Vec<_> = table.into_iter().flat_map(|table| table.spans).map(Arc::unwrap_or_clone).collect();
     let plain = |id: &str| id.trim_start_matches('0').to_ascii_lowercase();
     let listed: HashSet<_> = spans.iter().map(|span| (plain(&span.trace_id), plain(&span.span_id))).collect();
     for (id, trace) in all.by_id {
         let own = trace.spans(&id, |label| label.as_str().into()).into_iter();
-        spans.extend(own.filter(|span| !listed.contains(&(plain(&id), plain(&span.span_id)))).map(Arc::new));
+        spans.extend(own.filter(|span| !listed.contains(&(plain(&id), plain(&span.span_id)))));
     }
     Ok(Some(SpanIndex::new(spans)))
 }
