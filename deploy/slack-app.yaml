@@ -20,7 +20,11 @@ oauth_config:
       - groups:history # the same, for a private channel
       - users:read # see whether an approver is an active, full member
       - users:read.email # find an approver by the address that PagerDuty has
+      - app_mentions:read # hear a question in a card's thread
 settings:
+  event_subscriptions:
+    request_url: https://sentinel.example.com/webhooks/slack
+    bot_events: [app_mention]
   interactivity:
     is_enabled: true
     request_url: https://sentinel.example.com/webhooks/slack

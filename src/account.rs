@@ -53,7 +53,7 @@ pub fn cause(status: &StatusView) -> String {
         (None, None) if status.suspects.is_empty() && logged_errors(status).next().is_some() => {
             "Errors are logged, but nothing points to a cause.".to_owned()
         }
-        (None, None) if status.evidence.iter().all(|it| it.source == Source::Catalogue) => {
+        (None, None) if status.evidence.iter().all(|it| it.source == Source::Catalogue || it.source.is_lore()) => {
             "No source gave any Evidence.".to_owned()
         }
         (None, None) if status.suspects.is_empty() => "Nothing stands out in what could be seen.".to_owned(),

@@ -5,8 +5,8 @@ use sentinel_domain::approval::Decision;
 
 use crate::{
     commands::{
-        capture, decide, demo, doctor, eval, init, investigate, list, migrate, mode, post_mortem, renew, serve, status,
-        token, tools, trigger,
+        ask, capture, decide, demo, doctor, eval, init, investigate, list, mcp, migrate, mode, post_mortem, renew,
+        report, serve, status, token, tools, trigger,
     },
     fault::Fault,
 };
@@ -50,8 +50,14 @@ pub enum Command {
     Reject(decide::Arguments),
     /// Ask for a fresh Approval Request, after one has expired, been revoked or failed
     Renew(renew::Arguments),
-    /// Print a Post-Mortem, or accept one of its action items
+    /// Ask a follow-up question about an Investigation
+    Ask(ask::Arguments),
+    /// Print a Post-Mortem, or accept or complete one of its action items
     PostMortem(post_mortem::Arguments),
+    /// Say how often SENTINEL was right lately, how fast, and at what cost
+    Report(report::Arguments),
+    /// Serve a coding agent over the Model Context Protocol, on standard input and output
+    Mcp(mcp::Arguments),
     /// Show or switch how far SENTINEL may go
     Mode(mode::Arguments),
     /// Create, list and revoke personal tokens
@@ -77,6 +83,9 @@ impl Command {
             Self::Reject(arguments) => decide::run(Decision::Reject, arguments).await,
             Self::Renew(arguments) => renew::run(arguments).await,
             Self::PostMortem(arguments) => post_mortem::run(arguments).await,
+            Self::Ask(arguments) => ask::run(arguments).await,
+            Self::Report(arguments) => report::run(arguments).await,
+            Self::Mcp(arguments) => mcp::run(arguments).await,
             Self::Mode(arguments) => mode::run(arguments).await,
             Self::Token(arguments) => token::run(arguments).await,
             Self::Migrate => migrate::run().await,

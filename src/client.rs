@@ -8,7 +8,11 @@ use reqwest::{
     header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue},
     redirect,
 };
-use sentinel_domain::{InvestigationId, Name, Redacted};
+use sentinel_domain::{
+    InvestigationId, Name, Redacted,
+    post_mortem::PostMortem,
+    question::{Answer, Exchange},
+};
 use sentinel_engine::StatusView;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -18,6 +22,8 @@ const USUAL_URL: &str = "http://127.0.0.1:8080";
 const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
 /// Longer than the service takes to say that a command is undecided.
 const DEADLINE: Duration = Duration::from_secs(30);
+/// Beyond what the service itself waits.
+const ANSWER_SECONDS: u32 = 60;
 const MOST_REPLY_MIB: usize = 32;
 
 /// What every command that talks to the service takes.
@@ -148,6 +154,26 @@ impl Client {
 
     pub async fn status(&self, id: &InvestigationId) -> Result<StatusView, Fault> {
         self.get(&["investigations", id.as_str()], &[]).await
+    }
+
+    pub async fn post_mortem(&self, id: &InvestigationId) -> Result<PostMortem, Fault> {
+        self.status(id).await?.post_mortem.ok_or_else(|| {
+            Fault::failed(format!("{id} has no Post-Mortem: one is drafted when an Incident's Investigation ends"))
+        })
+    }
+
+    /// Asks once, and waits while a model works on it.
+    pub async fn ask(&self, id: &InvestigationId, question: &str) -> Result<Answer, Fault> {
+        let (path, body) = (["investigations", id.as_str(), "questions"], serde_json::json!({"question": question}));
+        let Exchange { question, mut answer } = self.post(&path, &body, "; the question may have arrived").await?;
+        for _ in 0..ANSWER_SECONDS {
+            if let Some(answer) = answer {
+                return Ok(answer);
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            answer = self.status(id).await?.answer_to(&question.id).cloned();
+        }
+        answer.ok_or_else(|| Fault::failed("there is no answer yet; it will be among the status's `questions`"))
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &[&str], query: &[(&str, String)]) -> Result<T, Fault> {

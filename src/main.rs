@@ -12,6 +12,7 @@ mod fault;
 mod init;
 mod live;
 mod logging;
+mod mcp;
 mod modes;
 mod naming;
 mod oauth;

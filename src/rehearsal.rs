@@ -18,7 +18,7 @@ use sentinel_providers::{bundle::Bundle, capture::Outlook, source::Sources};
 use sentinel_store::Store;
 use tempfile::TempDir;
 
-use crate::{fault::Fault, terminal::Progress, wiring};
+use crate::{config::Config, fault::Fault, terminal::Progress, wiring};
 
 /// A bundle is often exported some time after its alert. Data later than this is more likely recovery than fault.
 const LATEST_AFTER_ALERT: TimeDelta = TimeDelta::minutes(30);
@@ -80,19 +80,19 @@ impl Rehearsal {
 
     /// `name` is the Incident's or Watch's id, unless the bundle gives one.
     pub async fn start(name: &str, bundle: Arc<Bundle>, policy: Policy, show_progress: bool) -> Result<Self, Fault> {
-        Self::start_in(Scratch::open().await?, name, bundle, policy, show_progress).await
-    }
-
-    pub async fn start_in(
-        scratch: Scratch,
-        name: &str,
-        bundle: Arc<Bundle>,
-        policy: Policy,
-        show_progress: bool,
-    ) -> Result<Self, Fault> {
         let (trigger, alert) = (trigger_of(name, &bundle), bundle.alert.clone());
         let start = |store| wiring::rehearse(store, bundle, policy, Duration::ZERO);
-        Self::open(scratch, trigger, alert, show_progress, start).await
+        Self::open(Scratch::open().await?, trigger, alert, show_progress, start).await
+    }
+
+    /// Diagnoses it once, with the models and runbooks of a configuration.
+    pub async fn of_bundle(scratch: Scratch, name: &str, bundle: Arc<Bundle>, config: &Config) -> Result<Self, Fault> {
+        let (trigger, alert, mut policy) = (trigger_of(name, &bundle), bundle.alert.clone(), Self::once(&bundle));
+        let adapters = Adapters::default();
+        let mut sources = wiring::replay_of(bundle, None, &scratch.store, &adapters, Duration::ZERO);
+        wiring::add_helpers(config, &adapters, &mut sources, &mut policy)?;
+        let start = |store| Runtime::start(store, sources, adapters, policy, Limits::default());
+        Self::open(scratch, trigger, alert, true, start).await
     }
 
     /// The whole loop, after these switches of modes, with a `pause` before each request.

@@ -25,6 +25,7 @@ mod seat;
 mod sharing;
 mod supervisor;
 mod tally;
+mod thinking;
 mod tree;
 mod upkeep;
 mod worker;

@@ -130,7 +130,7 @@ async fn turn(
         seat.commit(decided, at, mem::take(&mut entries), Some(standing)).await?;
 
         // The lock is taken within the turn, so that it can never arrive after the commit that lets go of it.
-        inputs.push(match effects.into_iter().find(|it| !matches!(it, Effect::Call { .. })) {
+        inputs.push(match effects.into_iter().find(|it| !matches!(it, Effect::Call { .. } | Effect::Think { .. })) {
             Some(Effect::LockWorkload(request)) => {
                 match shared.store.lock_workload(&seat.id, seat.epoch, &request).await? {
                     Lock::Acquired => Input::WorkloadLocked,
@@ -140,7 +140,7 @@ async fn turn(
             Some(Effect::Link(query)) => {
                 Input::Linked(shared.store.link(&seat.id, seat.epoch, query, Utc::now()).await?)
             }
-            Some(Effect::Call { .. }) | None => return Ok((seat, investigation)),
+            Some(Effect::Call { .. } | Effect::Think { .. }) | None => return Ok((seat, investigation)),
         });
     }
 }

@@ -7,10 +7,11 @@ use std::{
 
 use chrono::{TimeDelta, Utc};
 use sentinel_domain::{
-    ContextId, Digest, InvestigationId, NodeId, ServiceName,
+    ContextId, Digest, InvestigationId, Name, NodeId, ServiceName,
     command::{Command, Verdict},
     event::{Event, Record},
     lifecycle::{Status, Summary},
+    question::Answer,
     trigger::{Alert, Episode, Trigger},
 };
 use sentinel_engine::{Policy, StatusView};
@@ -21,7 +22,7 @@ use sentinel_store::{
 };
 use tokio::{
     sync::{broadcast, watch},
-    time::timeout,
+    time::{Instant, timeout, timeout_at},
 };
 
 use crate::{
@@ -220,6 +221,17 @@ impl Runtime {
         self.dispatch.is_asked(id);
         let verdict = self.until(id, async || self.store().verdict(entry).await);
         Ok(timeout(VERDICT_DEADLINE, verdict).await.map_err(|_| RuntimeError::Undecided)??)
+    }
+
+    /// Waits for the answer to a question that was accepted. `None` if it has not come by the deadline.
+    pub async fn answer_to(
+        &self,
+        id: &InvestigationId,
+        question: &Name,
+        deadline: Instant,
+    ) -> Result<Option<Answer>, StoreError> {
+        let look = async || Ok(self.status(id).await?.answer_to(question).cloned());
+        timeout_at(deadline, self.until(id, look)).await.ok().transpose()
     }
 
     /// Waits until the Investigation has finished or needs a person.

@@ -63,7 +63,7 @@ impl Seat {
         entries: Vec<EntryId>,
         standing: Option<Standing>,
     ) -> Result<(), StoreError> {
-        let Decided { events, verdicts, requires_empty_inbox, opened, release } = decided;
+        let Decided { events, verdicts, requires_empty_inbox, opened, release, memory } = decided;
         if let Some(Release { request_id, closure: Some(closure), result: None }) = &release {
             tracing::info!(request = %request_id, "the request was {closure}");
         }
@@ -82,6 +82,7 @@ impl Seat {
             require_empty_inbox: requires_empty_inbox,
             open_request: opened,
             leave_workload: release,
+            memory,
             urgency: self.urgency,
         };
         self.shared.store.commit(commit).await?;

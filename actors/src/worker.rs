@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, mem, sync::Arc};
 
-use actix::{Actor, ActorFutureExt, AsyncContext, Context, WrapFuture};
+use actix::{Actor, ActorFutureExt, ActorStreamExt, AsyncContext, Context, WrapFuture, WrapStream};
 use chrono::Utc;
 use sentinel_domain::CallId;
 use sentinel_engine::{Effect, Input, Machine};
@@ -10,7 +10,7 @@ use sentinel_providers::errand::Errand;
 use sentinel_store::StoreError;
 use sentinel_tools::{Handle, Reach, Spawner};
 
-use crate::{seat::Seat, sharing};
+use crate::{seat::Seat, sharing, thinking};
 
 /// A worker's state between turns.
 pub(crate) struct Desk<M> {
@@ -69,22 +69,33 @@ pub(crate) trait Worker: Actor<Context = Context<Self>> {
             return self.end(Ok(machine), context);
         }
         for effect in effects {
-            let Effect::Call { call, scope, at } = effect else { continue };
-            if !self.desk().started.insert(call.call_id.clone()) {
-                continue;
+            match effect {
+                Effect::Call { call, scope, at } if self.desk().started.insert(call.call_id.clone()) => {
+                    let errand =
+                        sharing::errand(&call, &scope, machine.window_end()).filter(|_| seat.policy.is_one_of_many);
+                    let reach =
+                        Reach { sources: Arc::clone(&seat.shared.sources), spawner: self.desk().spawner.clone() };
+                    let handle =
+                        Handle { investigation_id: seat.id.clone(), context_id: seat.context_id.clone(), scope, reach };
+                    let call =
+                        Errand::run(errand, async move { Input::ToolFinished(Box::new(handle.call(&call, at).await)) });
+                    context.spawn(call.into_actor(self).map(|input, worker, context| worker.take_in(input, context)));
+                }
+                Effect::Think { turn, prompt, until } if self.desk().started.insert(turn.clone()) => {
+                    let inputs =
+                        thinking::think(seat.shared.sources.models.clone(), turn, prompt, until).into_actor(self);
+                    context.spawn(inputs.map(|input, worker, context| worker.take_in(input, context)).finish());
+                }
+                _ => {}
             }
-            let errand = sharing::errand(&call, &scope, machine.window_end()).filter(|_| seat.policy.is_one_of_many);
-            let reach = Reach { sources: Arc::clone(&seat.shared.sources), spawner: self.desk().spawner.clone() };
-            let handle =
-                Handle { investigation_id: seat.id.clone(), context_id: seat.context_id.clone(), scope, reach };
-            let call = Errand::run(errand, async move { handle.call(&call, at).await });
-            context.spawn(call.into_actor(self).map(|result, worker, context| {
-                worker.desk().inputs.push(Input::ToolFinished(Box::new(result)));
-                worker.take_turn(context);
-            }));
         }
         self.waits(&machine, context);
         self.desk().idle = Some((seat, machine));
+        self.take_turn(context);
+    }
+
+    fn take_in(&mut self, input: Input, context: &mut Context<Self>) {
+        self.desk().inputs.push(input);
         self.take_turn(context);
     }
 

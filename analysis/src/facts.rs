@@ -84,10 +84,11 @@ pub struct Profile<'a> {
 
 impl<'a> Facts<'a> {
     pub fn new(case: Case<'a>) -> Self {
-        let mut evidence: Vec<&Evidence> = case.evidence.iter().collect();
+        // Every rule reads through this, so none can take the past for proof of the present.
+        let mut evidence: Vec<&Evidence> = case.evidence.iter().filter(|it| !it.source.is_lore()).collect();
         evidence.sort_by_key(|evidence| (&evidence.id, &evidence.provenance.tool));
-        let gaps: BTreeSet<_> =
-            case.gaps.iter().chain(case.reports.iter().flat_map(|report| &report.evidence_gaps)).collect();
+        let gaps = case.gaps.iter().chain(case.reports.iter().flat_map(|report| &report.evidence_gaps));
+        let gaps: BTreeSet<_> = gaps.filter(|gap| !gap.source.is_lore()).collect();
         let mut services = BTreeMap::new();
         for evidence in &evidence {
             if let Some(service) = evidence.finding.service() {

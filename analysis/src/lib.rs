@@ -13,6 +13,8 @@ pub mod export;
 mod facts;
 mod graph;
 pub mod logs;
+pub mod matching;
+pub mod memory;
 pub mod metrics;
 pub mod monitors;
 pub mod profiles;

@@ -11,6 +11,7 @@ use crate::{
     finding::{Manager, WorkloadState},
     lifecycle::Mode,
     message::{Buttons, ChatApprover, Offer},
+    name::ChatUser,
     remediation::{Revision, Workload},
     text,
 };
@@ -92,6 +93,12 @@ pub enum Principal {
     Operator,
     /// A personal token, and the PagerDuty user that it is bound to, if any.
     Person { name: Name, approver: Option<UserId> },
+}
+
+impl Principal {
+    pub fn in_chat(user: &ChatUser, approver: Option<UserId>) -> Self {
+        Self::Person { name: format!("Slack user {user}").into(), approver }
+    }
 }
 
 impl fmt::Display for Principal {

@@ -7,6 +7,9 @@ use crate::{
     Name, Redacted, RequestId, Time,
     approval::{ApprovalCommand, ApprovalRequest, Closure, Principal, Refusal},
     message::Press,
+    name::ChatUser,
+    question::Question,
+    rating::Rating,
     remediation::{RemediationOutcome, RemediationResult},
     trigger::{Alert, Incident, IncidentChange},
 };
@@ -55,6 +58,18 @@ pub enum Command {
         by: Principal,
         item: Name,
         owner: Redacted,
+    },
+    CompleteActionItem {
+        by: Principal,
+        item: Name,
+    },
+    Ask(Question),
+    Rate {
+        by: Principal,
+        rating: Rating,
+        /// Set if it came from the card or its thread, where a refusal is then said.
+        #[serde(default)]
+        in_chat: Option<ChatUser>,
     },
     /// The Investigation whose request this one awaited has let go of the workload.
     WorkloadReleased(Release),

@@ -123,6 +123,13 @@ pub struct Conclusion {
     pub next_evidence: Vec<Redacted>,
 }
 
+impl Conclusion {
+    /// What the Diagnosis blames, and for what.
+    pub fn cause(&self) -> Option<(&Subject, CauseKind)> {
+        self.suspects.first().filter(|_| self.diagnosis.is_some()).map(|it| (&it.subject, it.kind))
+    }
+}
+
 /// What a collection that is still running has found. It is for people, and nothing is decided on it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Interim {

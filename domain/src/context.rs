@@ -8,6 +8,7 @@ use crate::{
     conclusion::{AffectedService, BlastRadius, ImplicatedDeploy, ServiceReport},
     evidence::{Evidence, EvidenceGap},
     finding::RollbackTarget,
+    model::{Allowance, Consulted},
     tool::FailedCall,
     trigger::Alert,
 };
@@ -52,6 +53,9 @@ pub struct Brief {
     pub gaps: Vec<EvidenceGap>,
     /// Fingerprints of calls that the Parent has made, so that none is made twice.
     pub calls_made: Vec<Digest>,
+    /// Set when the planned collection is over, and a Service Investigator is to follow a model's lead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub allowance: Option<Allowance>,
 }
 
 /// What a context hands back: its assessment, and the Evidence that it added to its brief.
@@ -61,6 +65,8 @@ pub struct Report {
     pub evidence: Vec<Evidence>,
     pub gaps: Vec<EvidenceGap>,
     pub failed_calls: Vec<FailedCall>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub consulted: Option<Consulted>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -13,7 +13,10 @@ use crate::{
     lifecycle::{Mode, Phase, Status, Timer, TimerKind},
     link::{LinkQuery, LinkReply},
     message::Press,
+    model::{Allowance, Asking, Look, Opinion, Reply, Stop},
     post_mortem::PostMortem,
+    question::{Answer, Question},
+    rating::Review,
     remediation::{Intent, OutsideMitigation, Recommendation, RemediationResult, Workload},
     tool::{ToolCall, ToolResult},
     trigger::{Alert, Incident, IncidentChange, Trigger},
@@ -59,6 +62,8 @@ pub enum Event {
         /// The background sources that it does not ask, because of a storm.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         spared: Vec<crate::evidence::Source>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_storm: bool,
     },
     /// The window did not hold the onset. What the superseded call found no longer counts.
     WindowWidened {
@@ -81,6 +86,34 @@ pub enum Event {
     ToolCalled(ToolCall),
     ToolFinished(ToolResult),
     Triaged(Triage),
+    /// A model's loop begins, within these caps.
+    ModelLoopBegan {
+        allowance: Allowance,
+        /// Each gets a Service Investigator with a loop of its own, before this one takes a step.
+        investigators: Vec<ServiceName>,
+    },
+    ModelAsked(Asking),
+    /// Some of the model's words, as they arrive.
+    ModelSpoke {
+        turn: CallId,
+        text: Redacted,
+    },
+    ModelReplied(Reply),
+    /// A look that the model chose is taken. It has no call if the plan has already asked, or there is no such source.
+    ModelLooked {
+        look: Look,
+        call_id: Option<CallId>,
+    },
+    /// Something that the model asked for or claimed counts for nothing.
+    ModelOverruled {
+        turn: CallId,
+        call: Redacted,
+        why: Redacted,
+    },
+    ModelOpined(Opinion),
+    ModelLoopEnded {
+        stop: Stop,
+    },
     Concluded(Box<Conclusion>),
     /// It asks for its place among the Incidents with the same cause.
     LinkSought {
@@ -169,6 +202,16 @@ pub enum Event {
         item: Name,
         owner: Redacted,
     },
+    ActionItemCompleted {
+        by: Principal,
+        item: Name,
+    },
+    QuestionAsked(Question),
+    QuestionAnswered {
+        id: Name,
+        answer: Answer,
+    },
+    DiagnosisReviewed(Review),
     IncidentChanged {
         change: IncidentChange,
         occurred_at: Time,

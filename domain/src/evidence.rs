@@ -38,6 +38,17 @@ pub enum Source {
     Catalogue,
     /// CPU and memory profiles.
     Profiles,
+    /// What earlier Investigations left.
+    Memory,
+    /// The Markdown runbooks that the service catalogue names.
+    Runbooks,
+}
+
+impl Source {
+    /// Whether it tells what the team already knew, which is never proof of the present.
+    pub fn is_lore(self) -> bool {
+        matches!(self, Self::Memory | Self::Runbooks)
+    }
 }
 
 impl fmt::Display for Source {

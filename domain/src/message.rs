@@ -17,6 +17,9 @@ pub struct Message {
     /// The only people who may be notified by name.
     pub mentions: Vec<ChatUser>,
     pub buttons: Option<Buttons>,
+    /// The Investigation whose Diagnosis can be marked right or wrong from here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rates: Option<InvestigationId>,
 }
 
 /// Where a message goes.

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use sentinel_analysis::{self as analysis, Case};
 use sentinel_domain::{
     Name, ServiceName, Time, Window,
-    conclusion::{AffectedService, ImplicatedDeploy},
+    conclusion::{AffectedService, ImplicatedDeploy, ServiceReport},
     context::{Assessment, Brief, Mission, Report},
     event::{Event, Record},
     finding::{RollbackTarget, UnhealthyWorkload, VersionComparison, WorkloadState},
     lifecycle::Phase,
+    model::Consulted,
+    text,
     tool::{
         Scope,
         inputs::{
@@ -21,6 +23,7 @@ use sentinel_domain::{
 
 use crate::{
     Decided, Effect, Input, Machine, Policy,
+    counsel::{Briefing, Outlook},
     ledger::{Findings, Ledger},
     plan::{Inquiry, look_closely},
     turn::{State, Turn},
@@ -37,7 +40,7 @@ pub struct Context {
 impl Context {
     /// The context as its own events leave it. With none, it has yet to start.
     pub fn load(brief: Arc<Brief>, records: &[Record]) -> Self {
-        let known = Findings { evidence: brief.evidence.clone(), gaps: brief.gaps.clone(), failed_calls: Vec::new() };
+        let known = Findings { evidence: brief.evidence.clone(), gaps: brief.gaps.clone(), ..Findings::default() };
         let ledger = Ledger::new(brief.context_id.clone(), known);
         let mut context = Self { brief, opened: false, ledger, assessment: None };
         records.iter().for_each(|record| context.apply(record.at, &record.event));
@@ -52,7 +55,30 @@ impl Context {
             evidence: findings.evidence.iter().skip(self.brief.evidence.len()).cloned().collect(),
             gaps: findings.gaps.iter().skip(self.brief.gaps.len()).cloned().collect(),
             failed_calls: findings.failed_calls.clone(),
+            consulted: self.brief.allowance.map(|_| Consulted {
+                spend: self.ledger.counsel.spend,
+                opinions: findings.opinions.clone(),
+                fruitful: self.ledger.counsel.fruitful.clone(),
+            }),
         })
+    }
+
+    fn outlook(&self) -> Outlook {
+        let Brief { alert, window, onset, mission, calls_made, .. } = &*self.brief;
+        let (own, made_elsewhere) = (mission.service().cloned(), calls_made.clone());
+        Outlook { alert: alert.clone(), window: *window, onset: *onset, own, made_elsewhere, hindrance: None }
+    }
+
+    fn assess(&self, service: &ServiceName) -> ServiceReport {
+        analysis::assess_service(self.case(), service, self.brief.context_id.clone())
+    }
+
+    fn thoughts(&self, policy: &Policy) -> Option<Effect> {
+        let (ledger, alert, own) = (&self.ledger, &self.brief.alert, self.brief.mission.service());
+        let (asking, model) = (ledger.counsel.under_way.first()?, policy.model.as_ref()?);
+        let briefing = Briefing { policy, model, alert, ledger, findings: &ledger.findings, own, question: None };
+        let (prompt, until) = (Arc::new(briefing.recall(asking)), self.brief.allowance?.until);
+        Some(Effect::Think { turn: asking.turn.clone(), prompt, until })
     }
 
     fn case(&self) -> Case<'_> {
@@ -68,7 +94,7 @@ impl State for Context {
             Event::ToolCalled(call) => self.ledger.called(call),
             Event::ToolFinished(result) => drop(self.ledger.finished(result)),
             Event::ContextReported { assessment } => self.assessment = Some(assessment.clone()),
-            _ => {}
+            _ => self.ledger.apply_to_counsel(event),
         }
     }
 
@@ -92,9 +118,17 @@ impl Machine for Context {
         if !turn.state.opened {
             turn.emit(Event::ContextOpened { brief: Box::new(Brief::clone(&brief)) });
         }
+        if policy.model.is_none() {
+            for reply in turn.state.ledger.counsel.abandoned(now) {
+                turn.take_step(reply, &turn.state.outlook());
+            }
+        }
         for input in inputs {
-            if let Input::ToolFinished(result) = input {
-                turn.finish_call(*result);
+            match input {
+                Input::ToolFinished(result) => turn.finish_call(*result),
+                Input::ModelSpoke(id, text) => turn.hear(id, text),
+                Input::ModelReplied(reply) => drop(turn.take_step(*reply, &turn.state.outlook())),
+                _ => {}
             }
         }
         if turn.state.assessment.is_none() {
@@ -110,13 +144,13 @@ impl Machine for Context {
         (turn.state, turn.decided)
     }
 
-    fn effects(&self, _: Time, _: &Policy) -> Vec<Effect> {
+    fn effects(&self, _: Time, policy: &Policy) -> Vec<Effect> {
         let scope = match &self.brief.mission {
             Mission::Service { service } => Scope::ServiceInvestigator(service.clone()),
             Mission::BlastRadius { .. } => Scope::BlastRadius,
             Mission::RollbackReadiness { deploy } => Scope::RollbackReadiness(deploy.service.clone()),
         };
-        self.ledger.effects(&scope, self.brief.window.end)
+        self.ledger.effects(&scope, self.brief.window.end).into_iter().chain(self.thoughts(policy)).collect()
     }
 
     fn window_end(&self) -> Time {
@@ -127,9 +161,20 @@ impl Machine for Context {
 fn investigate(turn: &mut Turn<'_, Context>, brief: &Brief, service: &ServiceName) -> Option<Assessment> {
     let Brief { alert, window, onset, calls_made, .. } = brief;
     let inquiry = Inquiry { service, alert, window: *window, onset: *onset, made_elsewhere: calls_made };
-    let done = look_closely(turn, &inquiry);
-    (done && turn.state.ledger.pending().next().is_none())
-        .then(|| Assessment::Service(analysis::assess_service(turn.state.case(), service, brief.context_id.clone())))
+    let done = match brief.allowance {
+        None => look_closely(turn, &inquiry),
+        Some(allowance) => {
+            if turn.state.ledger.counsel.current.is_none() {
+                turn.emit(Event::ModelLoopBegan { allowance, investigators: Vec::new() });
+            }
+            let read = |state: &Context| {
+                let ServiceReport { confidence, summary, citations, .. } = state.assess(service);
+                (confidence, (text!("With {confidence} confidence: {summary}"), citations))
+            };
+            turn.deliberate(&turn.state.outlook(), read).is_some()
+        }
+    };
+    (done && turn.state.ledger.pending().next().is_none()).then(|| Assessment::Service(turn.state.assess(service)))
 }
 
 fn measure_blast_radius(

@@ -3,14 +3,17 @@
 use std::{collections::HashMap, mem, sync::Arc};
 
 use sentinel_domain::{
-    CallId, ContextId, Digest, EvidenceId, Failure, FailureKind, Time,
+    CallId, ContextId, Digest, EvidenceId, Failure, FailureKind, Redacted, Time,
     context::Assessment,
+    event::Event,
     evidence::{Evidence, EvidenceGap, GapReason, Source},
     finding::{FindingType, found},
+    model::Opinion,
+    text,
     tool::{FailedCall, Outcome, Scope, ToolCall, ToolResult},
 };
 
-use crate::Effect;
+use crate::{Effect, counsel::Counsel};
 
 /// What one collection has found, and what it could not see.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -18,6 +21,8 @@ pub(crate) struct Findings {
     pub evidence: Vec<Evidence>,
     pub gaps: Vec<EvidenceGap>,
     pub failed_calls: Vec<FailedCall>,
+    /// They are only ever shown.
+    pub opinions: Vec<Opinion>,
 }
 
 /// How much [`Findings`] held at some moment. After Triage they only grow.
@@ -40,6 +45,17 @@ impl Findings {
     /// The first Finding of a type that one call made.
     pub fn of<'a, F: FindingType + 'a>(&'a self, answer: &Answer) -> Option<(&'a Evidence, &'a F)> {
         found(self.evidence.iter().filter(|evidence| answer.evidence.contains(&evidence.id))).next()
+    }
+
+    /// The Evidence that a model cites, or why its citations do not hold.
+    pub fn cited(&self, citations: &[EvidenceId]) -> Result<Vec<&Evidence>, Redacted> {
+        if citations.is_empty() {
+            return Err("it cites no Evidence".into());
+        }
+        let find = |id: &EvidenceId| {
+            self.evidence.iter().find(|it| it.id == *id).ok_or_else(|| text!("there is no Evidence {id}"))
+        };
+        citations.iter().map(find).collect()
     }
 
     pub fn lacks(&self, source: Source) -> bool {
@@ -95,13 +111,22 @@ pub(crate) struct Ledger {
     pub findings: Findings,
     /// The fingerprints of this collection's calls.
     pub asked: Vec<Digest>,
+    pub counsel: Counsel,
     pending: Vec<Pending>,
     answers: HashMap<CallId, Arc<Answer>>,
 }
 
 impl Ledger {
     pub fn new(context_id: ContextId, findings: Findings) -> Self {
-        Self { context_id, step: 0, findings, asked: Vec::new(), pending: Vec::new(), answers: HashMap::new() }
+        let (asked, counsel, pending, answers) = Default::default();
+        Self { context_id, step: 0, findings, asked, counsel, pending, answers }
+    }
+
+    pub fn apply_to_counsel(&mut self, event: &Event) {
+        self.counsel.apply(event);
+        if let Event::ModelOpined(opinion) = event {
+            self.findings.opinions.push(opinion.clone());
+        }
     }
 
     pub fn answer(&self, id: &CallId) -> Option<&Arc<Answer>> {
@@ -117,13 +142,17 @@ impl Ledger {
     }
 
     pub fn effects(&self, scope: &Scope, at: Time) -> Vec<Effect> {
-        self.pending().map(|call| Effect::Call { call: call.clone(), scope: scope.clone(), at }).collect()
+        // Whatever the Parent may do, a call that a model chose can only read.
+        let is_narrowed = |call: &ToolCall| scope.service().is_none() && self.counsel.look_of(&call.call_id).is_some();
+        let scope = |call| if is_narrowed(call) { Scope::Observer } else { scope.clone() };
+        self.pending().map(|call| Effect::Call { call: call.clone(), scope: scope(call), at }).collect()
     }
 
     /// Starts afresh, and returns what the last collection found.
     pub fn start_collection(&mut self) -> Findings {
         self.ask_afresh();
         self.asked.clear();
+        self.counsel.start_collection();
         mem::take(&mut self.findings)
     }
 
@@ -161,7 +190,14 @@ impl Ledger {
 
         let mut answer =
             Answer { call_id: Some(result.call_id.clone()), gaps: result.gaps.clone(), ..Answer::default() };
-        findings.add(&[], &result.gaps);
+        // A model's look that finds nothing leaves no gap, or it could lower confidence by asking for what is not there.
+        let look = self.counsel.look_of(&result.call_id).cloned();
+        let is_news = |found: &Evidence| findings.evidence.iter().all(|held| held.id != found.id);
+        let is_fruitful = matches!(&result.outcome, Outcome::Succeeded { evidence } if evidence.iter().any(is_news));
+        if look.is_none() || is_fruitful {
+            findings.add(&[], &result.gaps);
+            look.into_iter().for_each(|look| self.counsel.bore_fruit(look));
+        }
         match &result.outcome {
             Outcome::Succeeded { evidence } => {
                 findings.add(evidence, &[]);
@@ -170,7 +206,14 @@ impl Ledger {
             Outcome::Reported { report } => {
                 findings.add(&report.evidence, &report.gaps);
                 findings.failed_calls.extend_from_slice(&report.failed_calls);
-                answer.assessment = Some(report.assessment.clone());
+                // A second look that found nothing new leaves the first one's reading as it was.
+                let has_news = report.consulted.is_none() || !report.evidence.is_empty();
+                answer.assessment = has_news.then(|| report.assessment.clone());
+                if let Some(consulted) = &report.consulted {
+                    findings.opinions.extend_from_slice(&consulted.opinions);
+                    self.counsel.add_spend(consulted.spend);
+                    consulted.fruitful.iter().for_each(|look| self.counsel.bore_fruit(look.clone()));
+                }
             }
             Outcome::Failed { failure } => {
                 findings.failed_calls.push(FailedCall {

@@ -4,6 +4,7 @@
 //! commits the events, and only then carries out its [`effects`](Machine::effects).
 
 mod context;
+mod counsel;
 mod investigation;
 mod ledger;
 mod machine;
@@ -12,6 +13,7 @@ mod policy;
 mod turn;
 
 pub use context::Context;
-pub use investigation::{Audit, Investigation, RequestState, RequestView, StatusView};
+pub use counsel::{Instructions, ModelPolicy};
+pub use investigation::{Audit, CallView, Investigation, ModelView, RequestState, RequestView, StatusView, TurnView};
 pub use machine::{Decided, Effect, Input, Machine};
 pub use policy::{Pace, Policy, Wave};

@@ -1,11 +1,15 @@
 //! What goes into a state machine, and what comes out.
 
+use std::sync::Arc;
+
 use sentinel_domain::{
-    Time,
+    CallId, Redacted, Time,
     approval::ApprovalRequest,
     command::{Command, Release, Verdict},
     event::Event,
     link::{LinkQuery, LinkReply},
+    memory::Memory,
+    model::{Prompt, Reply},
     tool::{Scope, ToolCall, ToolResult},
 };
 
@@ -34,6 +38,9 @@ pub enum Input {
     Resumed,
     Command(Box<Command>),
     ToolFinished(Box<ToolResult>),
+    /// Some of a model's words, while its turn is under way.
+    ModelSpoke(CallId, Redacted),
+    ModelReplied(Box<Reply>),
     WorkloadLocked,
     /// Another Investigation holds the workload, with this request.
     WorkloadHeld(Box<ApprovalRequest>),
@@ -47,6 +54,12 @@ pub enum Effect {
         scope: Scope,
         /// The present, by the sources' clock.
         at: Time,
+    },
+    Think {
+        turn: CallId,
+        prompt: Arc<Prompt>,
+        /// By the real clock.
+        until: Time,
     },
     LockWorkload(Box<ApprovalRequest>),
     Link(LinkQuery),
@@ -64,4 +77,6 @@ pub struct Decided {
     pub opened: Option<Box<ApprovalRequest>>,
     /// Set when the Investigation stops holding, or awaiting, a workload.
     pub release: Option<Release>,
+    /// Set when what it leaves for later Investigations has changed.
+    pub memory: Option<Box<Memory>>,
 }

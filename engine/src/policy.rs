@@ -10,6 +10,8 @@ use sentinel_domain::{
     mode::{Mode, Modes},
 };
 
+use crate::ModelPolicy;
+
 #[derive(Debug, Clone)]
 pub struct Policy {
     /// The mode of whatever no switch covers.
@@ -18,6 +20,8 @@ pub struct Policy {
     pub catalogue: Arc<Catalogue>,
     /// The background sources that this installation has. A plan does not ask the others.
     pub background: BTreeSet<Source>,
+    /// `None` without a model.
+    pub model: Option<ModelPolicy>,
     pub pace: Pace,
     /// Whether other alerts are investigated beside this one, from the same sources.
     pub is_one_of_many: bool,
@@ -63,12 +67,18 @@ impl Policy {
         self.switched.of(service).filter(|_| self.mode != Mode::ReadOnly).unwrap_or(self.mode)
     }
 
+    /// Whether another source is there shows only when it is asked.
+    pub(crate) fn may_have(&self, source: Source) -> bool {
+        !matches!(source, Source::Monitors | Source::Profiles) || self.background.contains(&source)
+    }
+
     pub fn new(mode: Mode, pace: Pace) -> Self {
         Self {
             mode,
             switched: Modes::default(),
             catalogue: Arc::default(),
             background: BTreeSet::new(),
+            model: None,
             pace,
             is_one_of_many: false,
             wave: None,

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use sentinel_domain::{
     CallId, Digest, Redacted, Time,
     event::Event,
+    evidence::Source,
     lifecycle::Phase,
     tool::{ToolCall, ToolInput, ToolRequest, ToolResult},
 };
@@ -32,11 +33,13 @@ pub(crate) struct Turn<'a, S> {
     pub now: Time,
     pub policy: &'a Policy,
     pub decided: Decided,
+    /// While it is set, it is the reason for every call.
+    pub motive: Option<String>,
 }
 
 impl<'a, S: State> Turn<'a, S> {
     pub fn new(state: S, now: Time, policy: &'a Policy) -> Self {
-        Self { state, now, policy, decided: Decided::default() }
+        Self { state, now, policy, decided: Decided::default(), motive: None }
     }
 
     pub fn emit(&mut self, event: Event) {
@@ -79,9 +82,7 @@ impl<'a, S: State> Turn<'a, S> {
         reason: impl AsRef<str>,
         input: impl FnOnce(&S) -> I,
     ) -> Option<Arc<Answer>> {
-        let ledger = self.state.ledger();
-        let digest = Digest::of_bytes(format!("{} {} {key}", ledger.context_id, I::NAME));
-        let call_id = CallId::new(format!("call-{}", digest.short(12)));
+        let (ledger, call_id) = (self.state.ledger(), self.call_id(I::NAME, key));
         if let Some(answer) = ledger.answer(&call_id) {
             return Some(Arc::clone(answer));
         }
@@ -91,15 +92,17 @@ impl<'a, S: State> Turn<'a, S> {
         if ledger.findings.lacks(I::SOURCE) {
             return Some(Arc::default());
         }
-        let request = ToolRequest::new(&input(&self.state));
-        let phase = self.state.phase();
-        self.emit(Event::ToolCalled(ToolCall {
-            call_id,
-            phase,
-            request,
-            reason: Redacted::new(reason),
-            source: Some(I::SOURCE),
-        }));
+        self.make_call(call_id, ToolRequest::new(&input(&self.state)), I::SOURCE, reason.as_ref());
         None
+    }
+
+    pub fn call_id(&self, tool: &str, key: &str) -> CallId {
+        let digest = Digest::of_bytes(format!("{} {tool} {key}", self.state.ledger().context_id));
+        CallId::new(format!("call-{}", digest.short(12)))
+    }
+
+    pub fn make_call(&mut self, call_id: CallId, request: ToolRequest, source: Source, reason: &str) {
+        let (phase, reason) = (self.state.phase(), Redacted::new(self.motive.as_deref().unwrap_or(reason)));
+        self.emit(Event::ToolCalled(ToolCall { call_id, phase, request, reason, source: Some(source) }));
     }
 }

@@ -11,6 +11,7 @@ mod m0006_cluster;
 mod m0007_links;
 mod m0008_unchecked_events;
 mod m0009_dashboard;
+mod m0010_memories;
 
 use sea_orm_migration::MigrationTrait;
 pub use sea_orm_migration::MigratorTrait;
@@ -30,6 +31,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0007_links::Migration),
             Box::new(m0008_unchecked_events::Migration),
             Box::new(m0009_dashboard::Migration),
+            Box::new(m0010_memories::Migration),
         ]
     }
 }

@@ -4,9 +4,12 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use async_trait::async_trait;
 use sentinel_domain::{
-    ExternalId, Failure, Metric, Name, Redacted, ServiceName, UserId, Window, catalogue::Catalogue, evidence::Source,
-    message::Message, metric::Meaning, name::ChatUser, observation::*, remediation::Workload,
+    ExternalId, Failure, Metric, Name, Redacted, ServiceName, Time, UserId, Window, catalogue::Catalogue,
+    evidence::Source, memory::Memory, message::Message, metric::Meaning, name::ChatUser, observation::*,
+    remediation::Workload,
 };
+
+use crate::{model::Models, runbooks::Runbooks};
 
 pub type Answer<T> = Result<T, Failure>;
 
@@ -27,6 +30,10 @@ pub struct Sources {
     pub repository: Option<Arc<dyn RepositorySource>>,
     pub profiles: Option<Arc<dyn ProfileSource>>,
     pub catalogue: Option<Arc<Catalogue>>,
+    pub memory: Option<Arc<dyn MemorySource>>,
+    pub runbooks: Option<Arc<Runbooks>>,
+    /// They give no Evidence, and no tool reaches them.
+    pub models: Option<Arc<Models>>,
 }
 
 impl Sources {
@@ -46,6 +53,8 @@ impl Sources {
             Source::Monitors => self.monitors.as_deref()?,
             Source::Repository => self.repository.as_deref()?,
             Source::Profiles => self.profiles.as_deref()?,
+            Source::Memory => self.memory.as_deref()?,
+            Source::Runbooks => self.runbooks.as_deref()?,
             Source::Investigator | Source::Catalogue => return None,
         })
     }
@@ -57,6 +66,8 @@ impl Sources {
             (Source::Repository, self.repository.is_some()),
             (Source::Profiles, self.profiles.is_some()),
             (Source::Catalogue, self.catalogue.is_some()),
+            (Source::Memory, self.memory.is_some()),
+            (Source::Runbooks, self.runbooks.is_some()),
         ];
         present.into_iter().filter_map(|(source, is_there)| is_there.then_some(source)).collect()
     }
@@ -285,6 +296,12 @@ pub trait RepositorySource: Provider {
     /// Comments on a pull request unless a comment of ours has the marker. A public repository is refused, since
     /// anyone could read it. The text is plain. Gives where it went, as in `OWNER/NAME#7`.
     async fn comment(&self, service: &ServiceName, pull_request: u64, note: &Note) -> Answer<Name>;
+}
+
+#[async_trait]
+pub trait MemorySource: Provider {
+    /// The latest of those that are filed under these services, or under none, and could be recalled before then.
+    async fn memories(&self, services: &[ServiceName], before: Time) -> Answer<Vec<Memory>>;
 }
 
 /// Plain text for an Incident or a pull request. A provider must not let it become markup or a mention.

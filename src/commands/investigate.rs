@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::{
+    config::Config,
     dashboard::{self, Dossier},
     fault::Fault,
     live::{self, Live},
@@ -15,7 +16,7 @@ use crate::{
 #[command(group(clap::ArgGroup::new("what").args(["bundle", "service", "namespace"]).multiple(true).required(true)))]
 pub struct Arguments {
     /// A folder that holds incident.json, and any metrics, logs, spans, changes and Kubernetes objects
-    #[arg(conflicts_with = "live")]
+    #[arg(conflicts_with_all = ["service", "namespace", "at", "since", "context"])]
     bundle: Option<PathBuf>,
     #[command(flatten)]
     live: live::Arguments,
@@ -30,7 +31,7 @@ pub struct Arguments {
 pub async fn run(Arguments { bundle, live, json, html }: Arguments) -> Result<(), Fault> {
     let report = if bundle.is_some() { terminal::report } else { terminal::report_by_hand };
     let mut rehearsal = match bundle {
-        Some(bundle) => of_bundle(bundle).await?,
+        Some(bundle) => of_bundle(bundle, live.config).await?,
         None => {
             let Live { installation, alert, policy } = live.open().await?;
             Rehearsal::on(installation.sources, installation.adapters, alert, policy).await?
@@ -48,11 +49,12 @@ pub async fn run(Arguments { bundle, live, json, html }: Arguments) -> Result<()
     concluded
 }
 
-async fn of_bundle(bundle: PathBuf) -> Result<Rehearsal, Fault> {
+async fn of_bundle(bundle: PathBuf, config: Option<PathBuf>) -> Result<Rehearsal, Fault> {
     if !bundle.is_dir() {
         let what = if bundle.exists() { "is a file" } else { "does not exist" };
         return Err(Fault::unusable(format!("{bundle:?} {what}; a bundle is a folder that holds incident.json")));
     }
+    let config = config.map(|path| Config::load(Some(&path))).transpose()?.unwrap_or_default();
     sentinel_tools::prepare();
     let folder = Scenario::Folder(bundle);
     // The store is set up on its own thread in the meantime.
@@ -60,6 +62,5 @@ async fn of_bundle(bundle: PathBuf) -> Result<Rehearsal, Fault> {
     let bundle = bundle?;
     // The process is about to end, which is quicker than freeing every row.
     std::mem::forget(bundle.clone());
-    let policy = Rehearsal::once(&bundle);
-    Rehearsal::start_in(scratch?, &folder.name(), bundle, policy, true).await
+    Rehearsal::of_bundle(scratch?, &folder.name(), bundle, &config).await
 }

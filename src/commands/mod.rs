@@ -1,5 +1,6 @@
 //! A file for each command.
 
+pub mod ask;
 pub mod capture;
 pub mod decide;
 pub mod demo;
@@ -8,10 +9,12 @@ pub mod eval;
 pub mod init;
 pub mod investigate;
 pub mod list;
+pub mod mcp;
 pub mod migrate;
 pub mod mode;
 pub mod post_mortem;
 pub mod renew;
+pub mod report;
 pub mod serve;
 pub mod status;
 pub mod token;

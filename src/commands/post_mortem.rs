@@ -20,6 +20,9 @@ pub struct Arguments {
     /// Who takes the action item on
     #[arg(long, value_name = "NAME", requires = "accept", value_parser = owner)]
     owner: Option<Redacted>,
+    /// Mark an action item as done
+    #[arg(long, value_name = "ITEM", conflicts_with = "accept", value_parser = client::id::<Name>)]
+    done: Option<Name>,
     #[command(flatten)]
     options: Options,
 }
@@ -28,7 +31,7 @@ fn owner(text: &str) -> Result<Redacted, &'static str> {
     Some(Redacted::new(text)).filter(|owner| !owner.is_empty()).ok_or("an action item needs an owner")
 }
 
-pub async fn run(Arguments { id, accept, owner, options }: Arguments) -> Result<(), Fault> {
+pub async fn run(Arguments { id, accept, owner, done, options }: Arguments) -> Result<(), Fault> {
     let client = Client::new(&options)?;
     if let Some((item, owner)) = accept.zip(owner) {
         let accepted =
@@ -39,9 +42,15 @@ pub async fn run(Arguments { id, accept, owner, options }: Arguments) -> Result<
             terminal::print(format_args!("Accepted action item {item}. Its owner is {owner}."))
         };
     }
+    if let Some(item) = done {
+        let accepted = client.command(&id, &["action-items", item.as_str(), "done"], &json!({})).await?;
+        return if options.json {
+            terminal::print_json(&accepted)
+        } else {
+            terminal::print(format_args!("Action item {item} is done."))
+        };
+    }
     // The Markdown is made here from the typed draft, so that no raw text of the service's reaches the terminal.
-    let draft = client.status(&id).await?.post_mortem.ok_or_else(|| {
-        Fault::failed(format!("{id} has no Post-Mortem: one is drafted when an Incident's Investigation ends"))
-    })?;
+    let draft = client.post_mortem(&id).await?;
     if options.json { terminal::print_json(&draft) } else { terminal::print(draft.to_markdown().trim_end()) }
 }

@@ -74,7 +74,7 @@ pub(super) async fn assemble(
 ) -> Result<Service, Fault> {
     let adapters = Adapters::of(wiring::cluster(&config, &store).await?);
     let live = || Policy { is_one_of_many: true, ..Policy::new(Mode::DryRun, Pace::Live) };
-    let policy = bundle.as_deref().map_or_else(live, Rehearsal::whole_loop);
+    let mut policy = config.policy(bundle.as_deref().map_or_else(live, Rehearsal::whole_loop));
     let replayed_alert = bundle.as_ref().map(|bundle| bundle.alert.clone());
     let Installation { sources, adapters, catalogue, postgres, installs, preflights, .. } = match bundle {
         Some(bundle) => Installation::replayed(&config, &environment, &store, bundle, adapters).await?,
@@ -83,9 +83,10 @@ pub(super) async fn assemble(
     if let Some(postgres) = postgres {
         actix::spawn(async move { postgres.keep_sampling().await });
     }
-    let sources = with_posted_changes(sources, &store);
+    let mut sources = wiring::with_memory(with_posted_changes(sources, &store), &store);
+    wiring::add_helpers(&config, &adapters, &mut sources, &mut policy)?;
     Ok(Service {
-        runtime: Runtime::start(store, sources, adapters, config.policy(policy), config.limits()),
+        runtime: Runtime::start(store, sources, adapters, policy, config.limits()),
         filters: config.incidents,
         playground: None,
         sign_in_link: None,

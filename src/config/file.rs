@@ -38,6 +38,7 @@ impl Config {
                 None => path.parent().unwrap_or(path).join(file.as_path()),
             };
         }
+        config.folder = path.parent().unwrap_or(path).to_owned();
         Ok(config)
     }
 

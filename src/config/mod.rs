@@ -6,7 +6,9 @@ mod file;
 mod incidents;
 mod keys;
 mod mistake;
+mod reasoning;
 mod repository;
+mod runbooks;
 mod secrets;
 pub mod sources;
 
@@ -25,7 +27,7 @@ use sentinel_engine::Policy;
 use sentinel_providers::{
     datadog, github,
     http::{BaseUrl, Network},
-    jaeger, loki, pagerduty, postgres, prometheus, pyroscope, slack, tempo,
+    jaeger, loki, model, pagerduty, postgres, prometheus, pyroscope, slack, tempo,
 };
 use serde::Deserialize;
 
@@ -63,6 +65,12 @@ pub struct Config {
     pub jaeger: Option<jaeger::Settings>,
     pub pyroscope: Option<pyroscope::Settings>,
     pub postgres: Vec<postgres::Settings>,
+    /// In the order in which they are tried.
+    pub models: Vec<model::Settings>,
+    pub reasoning: reasoning::Reasoning,
+    /// Where the file is.
+    #[serde(skip)]
+    folder: PathBuf,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -200,6 +208,8 @@ mod tests {
         assert_eq!(format!("{:?}", example.policy(usual.clone())), format!("{usual:?}"));
         assert_eq!(format!("{:?}", example.limits()), format!("{:?}", Limits::default()));
         assert_eq!(example.deploys_from(), Config::default().deploys_from());
+        let reasoning = |config: &Config| format!("{:?}", config.reasoning.policy(Default::default()));
+        assert_eq!(reasoning(&example), reasoning(&Config::default()));
         assert_eq!(example.incidents, Filters::default());
     }
 

@@ -51,7 +51,10 @@ pub(super) fn text(view: &View, draft: &PostMortem) -> Markup {
     html! {
         h2 { "Summary" }
         p.lead { (draft.summary) }
-        p { (parts::confidence(draft.confidence, " confidence")) span.quiet { " · A draft, for people to review." } }
+        @match &draft.review {
+            Some(review) => p.quiet { (review) },
+            None => p { (parts::confidence(draft.confidence, " confidence")) span.quiet { " · A draft, for people to review." } },
+        }
         h2 { "Timeline" }
         dl.facts.timeline { @for moment in &draft.timeline { dt { (parts::instant(moment.at)) } dd { (moment.what) } } }
         p { (draft.times.describe()) }
@@ -65,6 +68,7 @@ pub(super) fn text(view: &View, draft: &PostMortem) -> Markup {
         (cited(&draft.ruled_out, "Nothing."))
         h2 { "Contributing factors" }
         (cited(&draft.contributing_factors, "None were identified."))
+        @if !draft.already_known.is_empty() { h2 { "Earlier incidents and runbooks" } (cited(&draft.already_known, "")) }
         h2 { "What could not be seen" }
         (points(draft.unknowns.iter().map(|it| html! { (it) }).collect(), "Every source answered in full."))
         h2 { "Mitigation" }
@@ -82,8 +86,11 @@ fn action_items(view: &View, draft: &PostMortem) -> Markup {
         ul.items #items {
             @for item in accepted {
                 li id={ "accepted-" (item.id) } {
-                    p { (badge(Tone::Good, "Accepted")) " " (item.text) }
+                    p { (badge(Tone::Good, if item.completed_by.is_some() { "Done" } else { "Accepted" })) " " (item.text) }
                     p.quiet { "Owner: " strong { (item.owner) } ". Accepted by " (item.accepted_by) "." }
+                    @if let Some(reader) = view.reader.filter(|it| it.is_a_person() && item.completed_by.is_none()) {
+                        (command(reader, &view.status.id, "complete", html! { (hidden("item", &item.id)) button { "Mark as done" } }))
+                    }
                 }
             }
             @for item in proposed {

@@ -2,7 +2,7 @@
 
 mod past;
 mod target;
-mod when;
+pub mod when;
 
 use std::{
     path::{Path, PathBuf},
@@ -20,7 +20,7 @@ use crate::{
     config::{self, Config, Environment, USUAL_FILE, variable},
     fault::Fault,
     terminal,
-    wiring::{Installation, Scope},
+    wiring::{Installation, Scope, add_helpers},
 };
 
 #[derive(clap::Args)]
@@ -42,9 +42,9 @@ pub struct Arguments {
     /// The kubeconfig's context, or one of the configured clusters [default: the current context, or all of them]
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
-    /// The configuration file [default: SENTINEL_CONFIG]
+    /// The configuration file. A bundle uses only its models and runbooks [default: SENTINEL_CONFIG, and none for a bundle]
     #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    pub config: Option<PathBuf>,
 }
 
 pub struct Live {
@@ -99,12 +99,13 @@ impl Arguments {
             (None, Some(namespace)) => text!("Namespace {namespace}{clusters}"),
             (None, None) => return Err(Fault::unusable("say what to look at, with --service or --namespace")),
         };
-        let policy = Policy {
+        let mut policy = Policy {
             lookback: when.lookback,
             collect_again_after: Vec::new(),
             watch_for: TimeDelta::zero(),
             ..config.policy(Policy::new(Mode::ReadOnly, Pace::Replay { start: when.end }))
         };
+        add_helpers(&config, &installation.adapters, &mut installation.sources, &mut policy)?;
         Ok(Live { installation, alert: Alert { title, at: when.at, service, namespace, signal: None }, policy })
     }
 }

@@ -39,6 +39,12 @@ impl When {
     }
 }
 
+/// Where a period that ends now begins.
+pub fn start_of_period(text: &str, now: &DateTime<impl TimeZone>) -> Result<Time, String> {
+    let start = instant(text, now, now)?.max(Time::UNIX_EPOCH);
+    if start > now.to_utc() + SKEW { Err("is in the future".to_owned()) } else { Ok(start) }
+}
+
 fn noticed(text: &str, now: &DateTime<impl TimeZone>) -> Result<Time, String> {
     let (at, now) = (instant(text, now, now)?, now.to_utc());
     if at > now + SKEW {

@@ -1,5 +1,7 @@
 //! A person's commands. The route only delivers one; the Investigation decides, and audits a refusal.
 
+use std::time::Duration;
+
 use actix_web::{
     HttpResponse,
     web::{Path, Payload},
@@ -7,12 +9,17 @@ use actix_web::{
 use schemars::JsonSchema;
 use sentinel_domain::{
     ExternalId, InvestigationId, Name, Redacted,
+    approval::Principal,
     command::{Command, Verdict},
+    question::{Exchange, Question},
     trigger::Incident,
 };
 use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
 
 use super::{Problem, Shared, auth::Caller, body};
+
+const ANSWER_DEADLINE: Duration = Duration::from_secs(20);
 
 type Reply = Result<HttpResponse, Problem>;
 
@@ -58,6 +65,36 @@ pub async fn accept_action_item(
 ) -> Reply {
     let ((id, item), Acceptance { owner }) = (path.into_inner(), body::json(payload).await?);
     deliver(&service, &id, Command::AcceptActionItem { by, item, owner }).await
+}
+
+pub async fn complete_action_item(Caller(by): Caller, service: Shared, path: Path<(InvestigationId, Name)>) -> Reply {
+    let (id, item) = path.into_inner();
+    deliver(&service, &id, Command::CompleteActionItem { by, item }).await
+}
+
+pub async fn rate(Caller(by): Caller, service: Shared, id: Path<InvestigationId>, payload: Payload) -> Reply {
+    deliver(&service, &id, Command::Rate { by, rating: body::json(payload).await?, in_chat: None }).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Asked {
+    pub(super) question: Redacted,
+}
+
+impl Asked {
+    pub(super) fn by(self, by: Principal) -> Question {
+        Question { id: format!("q-{:016x}", fastrand::u64(..)).into(), by, question: self.question, in_chat: None }
+    }
+}
+
+/// A question that a slow model has yet to answer gets a 202, and its answer is later in the status.
+pub async fn ask(Caller(by): Caller, service: Shared, id: Path<InvestigationId>, payload: Payload) -> Reply {
+    let (question, deadline) = (body::json::<Asked>(payload).await?.by(by), Instant::now() + ANSWER_DEADLINE);
+    deliver(&service, &id, Command::Ask(question.clone())).await?;
+    let answer = service.runtime_of(&id).answer_to(&id, &question.id, deadline).await?;
+    let mut response = if answer.is_some() { HttpResponse::Ok() } else { HttpResponse::Accepted() };
+    Ok(response.json(Exchange { question, answer }))
 }
 
 async fn deliver(service: &Shared, id: &InvestigationId, command: Command) -> Reply {

@@ -16,6 +16,7 @@ mod observe;
 mod openapi;
 mod operation;
 mod pages;
+pub mod past;
 mod problem;
 mod service;
 mod slack;

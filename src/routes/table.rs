@@ -1,13 +1,18 @@
 //! Every route of the API. The server, `/api` and `/openapi.json` are all made from this table.
 
 use sentinel_actors::Tree;
-use sentinel_domain::approval::{ApprovalCommand, Principal};
+use sentinel_domain::{
+    approval::{ApprovalCommand, Principal},
+    question::Exchange,
+    rating::Rating,
+    scorecard::Scorecard,
+};
 use sentinel_engine::StatusView;
 
 use super::{
     alerts, audit, auth, changes, commands, events, health, investigations, metrics, modes, oauth, openapi,
     operation::{Access::*, Operation, get, post},
-    slack, triggers,
+    past, slack, triggers,
 };
 use crate::{
     modes::Overview,
@@ -21,7 +26,7 @@ pub fn operations() -> Vec<Operation> {
     let webhook = |it: Operation| it.takes_a_vendors("application/json").gives::<triggers::Taken>(202);
     vec![
         webhook(post("/webhooks/pagerduty", Signed, triggers::pagerduty, "Follow a PagerDuty Incident")),
-        post("/webhooks/slack", Signed, slack::interaction, "Take a button press from Slack")
+        post("/webhooks/slack", Signed, slack::interaction, "Take a button press or a mention from Slack")
             .takes_a_vendors("application/x-www-form-urlencoded")
             .gives_nothing(200),
         webhook(post("/webhooks/alertmanager", Token, alerts::alertmanager, "Watch Alertmanager's alerts")),
@@ -62,6 +67,24 @@ pub fn operations() -> Vec<Operation> {
             "Accept an action item of its Post-Mortem",
         ))
         .takes::<commands::Acceptance>(),
+        command(post(
+            "/investigations/{id}/action-items/{item}/done",
+            Token,
+            commands::complete_action_item,
+            "Mark an action item as done",
+        )),
+        command(post("/investigations/{id}/rating", Token, commands::rate, "Mark its Diagnosis right or wrong"))
+            .takes::<Rating>(),
+        post("/investigations/{id}/questions", Token, commands::ask, "Ask a follow-up question")
+            .takes::<commands::Asked>()
+            .gives::<Exchange>(200)
+            .gives::<Exchange>(202),
+        get("/past-incidents", Reader, past::incidents, "Search what finished Investigations left")
+            .asks::<past::Search>()
+            .gives::<past::PastIncidents>(200),
+        get("/report", Reader, past::report, "How often SENTINEL was right, how fast, and at what cost")
+            .asks::<past::Period>()
+            .gives::<Scorecard>(200),
         get("/mode", Token, modes::show, "The modes").asks::<modes::Question>().gives::<Overview>(200),
         post("/mode", Token, modes::switch, "Switch a mode").takes::<modes::Request>().gives::<Overview>(200),
         get("/oauth/{provider}/install", Token, oauth::install, "Begin to install a vendor's app")

@@ -68,7 +68,8 @@ fn calm(status: &StatusView, page: &Page) -> String {
     };
     let hints: BTreeSet<_> =
         status.suspects.iter().filter_map(|suspect| suspect.citations.first()).chain(logged_errors(status)).collect();
-    let is_background = |it: &&Evidence| matches!(it.source, Source::Catalogue | Source::Investigator);
+    let is_background =
+        |it: &&Evidence| it.source.is_lore() || matches!(it.source, Source::Catalogue | Source::Investigator);
     let (odd, usual) = status.evidence.iter().filter(|it| !is_background(it)).partition(|it| hints.contains(&it.id));
     let is_unmeasured =
         status.evidence_gaps.iter().any(|it| it.source == Source::Metrics && it.reason == GapReason::NotConfigured);

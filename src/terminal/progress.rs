@@ -6,6 +6,7 @@ use console::style;
 use indicatif::{ProgressBar, ProgressStyle};
 use sentinel_actors::Committed;
 use sentinel_domain::{
+    Redacted,
     context::Assessment,
     digest::to_json,
     event::Event,
@@ -56,6 +57,8 @@ fn show(spinner: &ProgressBar, event: &Event) {
         Event::ContextReported { assessment: Assessment::Service(report) } => {
             ("investigate", format!("{}: {}", report.service, to_json(&report.role).as_str().unwrap_or_default()))
         }
+        Event::ModelSpoke { text, .. } => ("model", Redacted::at_most(200, &**text).to_string()),
+        Event::ModelLooked { look, .. } => ("model", format!("looks at {look}")),
         Event::Concluded(it) => {
             ("correlate", format!("{} confidence, {}", it.confidence, count(it.suspects.len(), "suspect")))
         }

@@ -67,6 +67,11 @@ pub(super) fn lay_out(
         count(status.service_reports.len(), "Service Investigator"),
         status.triage.as_ref().map_or_else(|| date_and_clock(status.alert.at), |triage| triage.window.to_string()),
     );
+    let model = status.model.iter().map(|it| {
+        let stop = it.stop.map(|stop| format!(", and stopped because {stop}")).unwrap_or_default();
+        format!(" The model took {} ({}){stop}.", count(it.turns.len(), "turn"), it.cost)
+    });
+    let work: String = [work].into_iter().chain(model).collect();
     lines.push(format!("\n{}", page.paragraph("", &page.paint(Style::new().dim(), work))));
     lines.join("\n")
 }
@@ -90,7 +95,11 @@ pub(super) fn verdict(status: &StatusView) -> (String, Style) {
 
 fn what_broke(status: &StatusView) -> Vec<Line> {
     let radius = account::blast_radius(status).map(|radius| radius.summary.to_string());
-    [account::cause(status)].into_iter().chain(radius).chain(account::linked(status)).map(Text).collect()
+    let review = status.review.iter().map(ToString::to_string);
+    let opinions = status.model.iter().flat_map(|it| &it.opinions).map(ToString::to_string);
+    let similar = status.similar_incidents.iter().take(1).map(|it| it.summary.to_string());
+    let own = review.chain([account::cause(status)]).chain(radius).chain(account::linked(status));
+    own.chain(opinions).chain(similar).map(Text).collect()
 }
 
 fn reasons(status: &StatusView, page: &Page) -> Vec<Line> {
@@ -114,6 +123,7 @@ fn what_to_do(status: &StatusView) -> Vec<Line> {
         lines.extend(advice.command.iter().map(|command| Command(command.to_string())));
     }
     lines.extend(status.outside_mitigation.iter().map(|mitigation| Text(mitigation.summary.to_string())));
+    lines.extend(status.runbook_sections.iter().map(|it| Text(format!("Runbook: {}", it.summary))));
     lines.extend(status.next_evidence.first().map(|_| Text("To be sure, collect:".to_owned())));
     lines.extend(status.next_evidence.iter().take(MOST_POINTS).map(|next| Point(next.to_string())));
     let confirmation = status.diagnosis.as_ref().and_then(|diagnosis| diagnosis.confirmation.as_ref());

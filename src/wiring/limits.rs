@@ -19,6 +19,11 @@ pub fn vendor(rate: u32) -> AdapterLimits {
     AdapterLimits { rate: NonZeroU32::new(rate).unwrap_or(NonZeroU32::MIN), ..impatient() }
 }
 
+/// A turn has a deadline of its own, and one that fails goes to the next provider.
+pub fn model() -> AdapterLimits {
+    AdapterLimits { concurrency: 8, deadline: Duration::from_secs(3600), failures_to_open: 3, ..vendor(10) }
+}
+
 /// One look at a namespace takes fifteen requests, and an API server that restarts is back within seconds.
 pub fn cluster() -> AdapterLimits {
     let rate = const { NonZeroU32::new(200).unwrap() };

@@ -2,6 +2,7 @@
 
 mod choice;
 mod clusters;
+mod helpers;
 mod journal;
 mod limits;
 mod pause;
@@ -26,9 +27,11 @@ use sentinel_providers::{
 };
 use sentinel_store::Store;
 
-use self::{choice::choose, journal::StoredJournal, pause::with_pause, vendors::Vendors};
+use self::{choice::choose, pause::with_pause, vendors::Vendors};
 pub use self::{
     clusters::Scope,
+    helpers::{add_helpers, with_memory},
+    journal::StoredJournal,
     postbox::with_posted_changes,
     storage::{Database, cluster},
 };
@@ -130,6 +133,7 @@ impl Installation {
             monitors: source!(datadog),
             repository: source!(github),
             catalogue: Some(catalogue.clone()),
+            ..Sources::default()
         };
 
         let Vendors { mut standings, installs, .. } = vendors;
@@ -170,7 +174,7 @@ pub fn rehearse(store: Store, bundle: Arc<Bundle>, policy: Policy, pause: Durati
     Runtime::start(store, sources, adapters, policy, Limits::default())
 }
 
-fn replay_of(
+pub fn replay_of(
     bundle: Arc<Bundle>,
     kubernetes: Option<Arc<Kubernetes>>,
     store: &Store,

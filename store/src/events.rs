@@ -11,13 +11,14 @@ use sentinel_domain::{
     command::{Release, Verdict},
     event::{Event, Record},
     lifecycle::{Status, Summary, Timer},
+    memory::Memory,
 };
 
 use crate::{
     EntryId, Epoch, Store, StoreError, Urgency,
     codec::{FORMAT, decode, encode, nanos, time, word},
     error::Result,
-    inbox, ownership,
+    inbox, memories, ownership,
     postgres::{Topic, take_turn},
     tables::{
         events::{ActiveModel, Column, Entity, Model},
@@ -50,6 +51,8 @@ pub struct Commit {
     pub open_request: Option<Box<ApprovalRequest>>,
     /// A holder drops its lock and sends this to every waiter. A waiter just stops waiting.
     pub leave_workload: Option<Release>,
+    /// Replaces what the Investigation has left for later ones.
+    pub memory: Option<Box<Memory>>,
     pub urgency: Urgency,
 }
 
@@ -133,6 +136,9 @@ async fn apply(transaction: &DatabaseTransaction, commit: Commit, events: Vec<St
     }
     if commit.leave_workload.is_some() {
         workload::leave(transaction, id, commit.leave_workload, at).await?;
+    }
+    if let Some(memory) = &commit.memory {
+        memories::keep(transaction, memory).await?;
     }
 
     let mut change = investigations::ActiveModel { updated_at: Set(nanos(at)), ..Default::default() };

@@ -22,6 +22,7 @@ mod intake;
 mod keys;
 mod links;
 mod listing;
+mod memories;
 mod modes;
 mod nodes;
 mod notes;

@@ -61,7 +61,7 @@ async fn forget_investigations(transaction: &DatabaseTransaction, before: i64) -
     keys.exec(transaction).await?;
     firings::Entity::delete_many().filter(firings::Column::InvestigationId.is_in(&ids)).exec(transaction).await?;
     events::Entity::delete_many().filter(events::Column::InvestigationId.is_in(&ids)).exec(transaction).await?;
-    // Commands and links go with their Investigation.
+    // Commands, links and memories go with their Investigation.
     Ok(Entity::delete_many().filter(Column::Id.is_in(&ids)).exec(transaction).await?.rows_affected)
 }
 

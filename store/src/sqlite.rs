@@ -153,7 +153,7 @@ mod tests {
     use tempfile::TempDir;
 
     use super::*;
-    use crate::{Store, adoption, events, inbox, listing, sweep};
+    use crate::{Store, adoption, events, inbox, listing, memories, sweep};
 
     async fn pragma<T: sea_orm::TryGetable>(connection: &DatabaseConnection, name: &str) -> T {
         let row = connection.query_one_raw(Statement::from_string(DbBackend::Sqlite, format!("PRAGMA {name}"))).await;
@@ -215,6 +215,9 @@ mod tests {
         assert_uses(store, watch, "investigations_by_watched_service (watched_service=? AND created_at>?)").await;
         assert_uses(store, inbox::unsettled(id), "inbox_unsettled (investigation_id=?)").await;
         assert_uses(store, events::every_stream(id), "events_by_context (investigation_id=?)").await;
+        let recalled = memories::latest_of(None, now);
+        assert_uses(store, recalled, "memories_by_service (service=? AND recallable_since<?)").await;
+        assert_uses(store, memories::page(now, None), "memories_by_age (opened_at>?)").await;
         let stream = events::stream(id, &ContextId::parent());
         assert_uses(store, stream, "events_by_context (investigation_id=? AND context_id=?)").await;
     }

@@ -25,6 +25,17 @@ tables! {
         pub version: i64,
     }
 
+    memories = "memories" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub investigation_id: String,
+        /// Empty for one that is about no service.
+        pub service: String,
+        pub opened_at: i64,
+        pub recallable_since: Option<i64>,
+        pub format: i64,
+        pub memory: String,
+    }
+
     investigations = "investigations" {
         #[sea_orm(primary_key, auto_increment = false)]
         pub id: String,

@@ -54,7 +54,8 @@ fn one_card_tells_the_whole_story_and_the_post_mortem_follows_the_incident() {
 
     let messages = accounts.slack.messages();
     assert_eq!(messages.iter().filter(|message| message.thread_ts.is_none()).count(), 1);
-    assert!(messages.iter().all(|message| message.buttons().is_empty()));
+    let buttons: Vec<_> = messages.iter().flat_map(|message| message.buttons()).collect();
+    assert_eq!(buttons, ["Diagnosis right", "Diagnosis wrong"]);
     assert_eq!((accounts.pagerduty.notes().len(), accounts.stage.namespace.patches()), (1, vec![200]));
 }
 
@@ -82,8 +83,9 @@ fn only_a_signed_press_by_someone_still_on_call_can_roll_back() {
     accounts.pagerduty.set_on_call(&[("PBOBBY2", "bob")]);
     assert_eq!(accounts.send(&genuine), 200);
     assert_eq!(accounts.server.status_when(id, "completed")["remediation_result"]["outcome"], "refused");
-    accounts
-        .card_once("the reason", |card| card.words().contains("not on call") && card.buttons() == ["Request again"]);
+    accounts.card_once("the reason", |card| {
+        card.words().contains("not on call") && card.request_buttons() == ["Request again"]
+    });
     assert_eq!(refusals(&accounts, id), ["not_an_approver", "not_an_approver", "not_on_call"]);
     accounts.assert_cluster_untouched();
 }
@@ -108,7 +110,7 @@ fn a_press_that_was_acknowledged_outlives_a_kill_and_a_replay_of_it_changes_noth
 fn an_expired_card_can_be_requested_again() {
     let accounts = Accounts::live(Stage::bare(), "approval_lifetime_seconds = 1");
     let id = accounts.page("triggered");
-    accounts.card_once("the expiry", |card| card.buttons() == ["Request again"]);
+    accounts.card_once("the expiry", |card| card.request_buttons() == ["Request again"]);
     let first = accounts.server.status(&id)["approval_request"]["id"].clone();
     accounts.press("Request again", "alice");
     let is_fresh = |it: &Value| it["approval_request"]["id"].is_string() && it["approval_request"]["id"] != first;
@@ -165,7 +167,7 @@ fn with_nobody_confirmed_on_call_the_findings_are_posted_and_nothing_is_asked() 
     let status = accounts.investigate();
     assert_eq!((text(&status["status"]), &status["approval_request"]), ("insufficient_confidence", &Value::Null));
     let card = accounts.card_once("the reason", |card| card.words().contains("no one could be confirmed as on call"));
-    assert!(card.words().contains("orders.user_id") && card.buttons().is_empty());
+    assert!(card.words().contains("orders.user_id") && card.request_buttons().is_empty());
 }
 
 #[test]
@@ -221,7 +223,9 @@ fn trust_grows_from_dry_run_through_advise_to_live_and_can_be_taken_back() {
     };
     assert_eq!(collect_in("advise", 2, "completed")["approval_request"], Value::Null);
     accounts.reply_with("*Evidence*");
-    assert!(accounts.card_once("advice", |card| card.words().contains("kubectl rollout undo")).buttons().is_empty());
+    assert!(
+        accounts.card_once("advice", |card| card.words().contains("kubectl rollout undo")).request_buttons().is_empty()
+    );
 
     collect_in("live", 3, "waiting_for_approval");
     let asked = accounts.reply_with("*Risk*");

@@ -129,7 +129,7 @@ impl Handle {
                 );
             }
         };
-        let reached = provider.map(|provider| match provider.is_live() {
+        let reached = provider.filter(|_| !T::SOURCE.is_lore()).map(|provider| match provider.is_live() {
             _ if is_held_back => Reached::DryRun,
             true => Reached::Live,
             false => Reached::Replay,

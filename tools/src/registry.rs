@@ -48,6 +48,8 @@ const TOOLS: &[Entry] = &[
     entry::<ReadQueueDepth>(),
     entry::<ReadFlameGraph>(),
     entry::<LookUpService>(),
+    entry::<RecallIncidents>(),
+    entry::<MatchRunbook>(),
     entry::<GetDeployHistory>(),
     entry::<GetFeatureFlags>(),
     entry::<GetRecentCommits>(),

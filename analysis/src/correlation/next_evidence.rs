@@ -96,6 +96,8 @@ fn fill(gap: &EvidenceGap, target: &str, since: &str) -> Option<String> {
         | Source::Investigator
         | Source::Monitors
         | Source::Repository
+        | Source::Memory
+        | Source::Runbooks
         | Source::Profiles => return None,
     };
     let why = match gap.reason {

@@ -6,6 +6,7 @@ mod changes;
 mod database;
 mod deployment;
 mod logs;
+mod lore;
 mod metrics;
 mod monitors;
 mod operations;
@@ -23,6 +24,7 @@ pub use changes::*;
 pub use database::*;
 pub use deployment::*;
 pub use logs::*;
+pub use lore::*;
 pub use metrics::*;
 pub use monitors::*;
 pub use operations::*;
@@ -135,6 +137,9 @@ findings! {
     DiffSummary,
     // catalogue
     ServiceListing,
+    // lore
+    SimilarIncident,
+    RunbookSection,
     // monitors
     AlertRules,
     UptimeHistory,

@@ -10,6 +10,7 @@ mod monitors;
 mod paging;
 mod profile;
 mod repository;
+mod runbook;
 mod setting;
 mod telemetry;
 mod versioning;
@@ -24,6 +25,7 @@ pub use monitors::{AlertRule, EdgeRequests, Objective, Panel, Queue, RuleState, 
 pub use paging::{Deed, IncidentLogEntry, OnCallEntry, OnCallRoster, OtherIncident, PagedService};
 pub use profile::{Resource, Stack};
 pub use repository::{BuildResult, BuildRun, DependencyChange, ReleaseCommit, ReleaseNotes};
+pub use runbook::Passage;
 pub use setting::{Setting, Start, Uptake};
 pub use telemetry::{Change, ChangeKind, Dependency, LogLine, Sample, Series, Span};
 pub use versioning::{Versioning, image_tag};

@@ -13,12 +13,15 @@ impl PostMortem {
             self.facts.iter().map(|fact| format!("{} ({}, `{}`)", plain(&fact.claim), fact.source, fact.evidence));
         let proposed = self.proposed_action_items.iter().map(|item| format!("{} (`{}`)", plain(&item.text), item.id));
         let accepted = self.accepted_action_items.iter().map(|item| {
-            format!("{} Owner: {}. Accepted by {}.", plain(&item.text), plain(&item.owner), plain(&item.accepted_by))
+            let done = item.completed_by.as_ref().map(|by| format!(" Done, says {}.", plain(by))).unwrap_or_default();
+            let [text, owner, by] = [plain(&item.text), plain(&item.owner), plain(&item.accepted_by)];
+            format!("{text} Owner: {owner}. Accepted by {by}.{done} (`{}`)", item.id)
         });
         let correction = self.long_term_correction.as_ref().map_or("Not known until the cause is.".to_owned(), plain);
+        let standing = self.review.as_ref().map_or_else(|| format!("Confidence: {}.", self.confidence), plain);
 
         let sections = [
-            ("Summary", format!("{}\n\nConfidence: {}.", plain(&self.summary), self.confidence)),
+            ("Summary", format!("{}\n\n{standing}", plain(&self.summary))),
             ("Timeline", format!("{}\n\n{}", bullets(timeline, "Nothing was recorded."), self.times.describe())),
             ("Blast radius", cited(&self.blast_radius)),
             ("Facts", format!("What the sources showed.\n\n{}", bullets(facts, "Nothing was observed."))),
@@ -31,6 +34,7 @@ impl PostMortem {
             ),
             ("Ruled out", bullets(self.ruled_out.iter().map(cited), "Nothing.")),
             ("Contributing factors", bullets(self.contributing_factors.iter().map(cited), "None were identified.")),
+            ("Earlier incidents and runbooks", bullets(self.already_known.iter().map(cited), "")),
             ("What could not be seen", bullets(self.unknowns.iter().map(plain), "Every source answered in full.")),
             ("Mitigation", cited(&self.mitigation)),
             ("Long-Term Correction", correction),
@@ -43,7 +47,7 @@ impl PostMortem {
             plain(&self.external_id),
             plain(&self.investigation_id)
         );
-        for (heading, body) in sections {
+        for (heading, body) in sections.into_iter().filter(|(_, body)| !body.is_empty()) {
             page += &format!("\n## {heading}\n\n{body}\n");
         }
         page

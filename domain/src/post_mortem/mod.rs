@@ -10,7 +10,7 @@ use crate::{
     EvidenceId, ExternalId, InvestigationId, Name, Redacted, Time,
     approval::Principal,
     conclusion::{Cited, Confidence},
-    evidence::Source,
+    evidence::{Evidence, Source},
     time::span,
 };
 
@@ -21,6 +21,9 @@ pub struct PostMortem {
     pub title: Redacted,
     pub summary: Redacted,
     pub confidence: Confidence,
+    /// What a person made of the Diagnosis. If it was wrong, the summary is theirs, and this says what ours was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub review: Option<Redacted>,
     pub timeline: Vec<Moment>,
     #[serde(default)]
     pub times: Times,
@@ -29,6 +32,9 @@ pub struct PostMortem {
     pub inferences: Vec<Cited>,
     pub ruled_out: Vec<Cited>,
     pub contributing_factors: Vec<Cited>,
+    /// Similar incidents, and the parts of runbooks that apply.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub already_known: Vec<Cited>,
     /// Evidence Gaps and open conflicts.
     pub unknowns: Vec<Redacted>,
     /// What was done to stop the harm.
@@ -78,6 +84,14 @@ pub struct AcceptedActionItem {
     pub text: Redacted,
     pub owner: Redacted,
     pub accepted_by: Principal,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub completed_by: Option<Principal>,
+}
+
+impl Fact {
+    pub fn of(evidence: &Evidence) -> Self {
+        Self { evidence: evidence.id.clone(), source: evidence.source, claim: evidence.claim.clone() }
+    }
 }
 
 impl Times {
@@ -101,7 +115,21 @@ impl PostMortem {
     pub fn accept(&mut self, item: &Name, owner: Redacted, accepted_by: Principal) {
         if let Some(at) = self.proposed_action_items.iter().position(|proposed| proposed.id == *item) {
             let ProposedActionItem { id, text } = self.proposed_action_items.remove(at);
-            self.accepted_action_items.push(AcceptedActionItem { id, text, owner, accepted_by });
+            self.accepted_action_items.push(AcceptedActionItem { id, text, owner, accepted_by, completed_by: None });
         }
+    }
+
+    /// Whoever completes an item that nobody had accepted is its owner.
+    pub fn complete(&mut self, item: &Name, by: &Principal) {
+        self.accept(item, by.to_string().into(), by.clone());
+        if let Some(accepted) = self.accepted_action_items.iter_mut().find(|it| it.id == *item) {
+            accepted.completed_by = Some(by.clone());
+        }
+    }
+
+    /// Its Long-Term Correction, unless the action item for that is done.
+    pub fn open_correction(&self) -> Option<&Redacted> {
+        let is_done = |text| self.accepted_action_items.iter().any(|it| it.text == text && it.completed_by.is_some());
+        self.long_term_correction.as_ref().filter(|text| !is_done((*text).clone()))
     }
 }

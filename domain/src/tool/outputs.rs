@@ -62,6 +62,8 @@ outputs! {
     }
     ProfileScan { comparison: Option<ProfileCompared> }
     ServiceLookup { listing: Option<ServiceListing> }
+    Recollection { incidents: Vec<SimilarIncident> }
+    RunbookScan { sections: Vec<RunbookSection> }
     DependencyScan { graph: Option<CallGraph> }
     WorkloadScan { unhealthy: Vec<UnhealthyWorkload>, healthy: Option<WorkloadsHealthy>, placement: Option<Placement> }
     StatementScan { slow: Vec<SlowStatement>, steady: Option<StatementsSteady> }

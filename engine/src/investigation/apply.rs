@@ -9,6 +9,7 @@ use sentinel_domain::{
     event::Event,
     lifecycle::{Phase, Status, Timer, TimerKind},
     post_mortem::Moment,
+    question::Exchange,
     remediation::{RemediationOutcome, RemediationResult},
     tool::{Outcome, ToolInput, inputs::RequestApproval},
     trigger::{IncidentChange, Kind},
@@ -26,6 +27,8 @@ impl State for Investigation {
         self.apply_to_milestones(at, event);
         self.apply_to_links(event);
         self.held_presses.apply(event);
+        self.ledger.apply_to_counsel(event);
+        self.traces.apply(at, event);
         self.outbox.apply(event, self.noted_mode, self.collection.number);
         // These timers run beside the plan, and must not disturb it.
         match event {
@@ -95,6 +98,15 @@ impl Investigation {
                     post_mortem.accept(item, owner.clone(), by.clone());
                 }
             }
+            Event::ActionItemCompleted { by, item } => self.post_mortem.iter_mut().for_each(|it| it.complete(item, by)),
+            Event::QuestionAsked(question) => {
+                self.exchanges.push(Exchange { question: question.clone(), answer: None })
+            }
+            Event::QuestionAnswered { id, answer } => {
+                let asked = self.exchanges.iter_mut().filter(|it| it.question.id == *id);
+                asked.for_each(|it| it.answer = Some(answer.clone()));
+            }
+            Event::DiagnosisReviewed(review) => (self.review, self.is_rated) = (Some(review.clone()), true),
             Event::Finished { status } => (self.finished, self.timer) = (Some(*status), None),
             Event::Failed { reason } => {
                 (self.finished, self.timer, self.failure) = (Some(Status::Failed), None, Some(reason.clone()));
@@ -105,8 +117,9 @@ impl Investigation {
 
     fn apply_to_collection(&mut self, at: Time, event: &Event) {
         match event {
-            Event::CollectionStarted { window, spared, .. } => {
-                let next = Collection::new(self.collection.number + 1, at, *window);
+            Event::CollectionStarted { window, spared, is_storm, .. } => {
+                let next =
+                    Collection { is_storm: *is_storm, ..Collection::new(self.collection.number + 1, at, *window) };
                 let last = (mem::replace(&mut self.collection, next), self.ledger.start_collection());
                 self.ledger.findings.gaps.extend(spared.iter().copied().map(storm::spared));
                 self.earlier_responses.extend(self.response.take().filter(|response| response.result().is_some()));
@@ -128,6 +141,7 @@ impl Investigation {
             Event::ToolCalled(call) => self.ledger.called(call),
             Event::ToolFinished(result) => match self.ledger.finished(result).and_then(|it| it.assessment.clone()) {
                 Some(Assessment::Service(report)) => {
+                    self.collection.reports.retain(|earlier| earlier.service != report.service);
                     self.collection.reports.push(report);
                     let affected = self.collection.triage.as_ref().map_or(&[][..], |triage| &triage.affected);
                     self.collection.reports.sort_by_key(|it| affected.iter().position(|one| one.service == it.service));
@@ -138,6 +152,7 @@ impl Investigation {
             Event::Triaged(triage) => self.collection.triage = Some(triage.clone()),
             Event::InterimReached(interim) => self.collection.interim = Some(interim.clone()),
             Event::Concluded(conclusion) => {
+                self.weigh_review_against(conclusion);
                 (self.collection.interim, self.collection.interim_timer) = (None, None);
                 self.collection.conclusion = Some(*conclusion.clone());
                 self.collection.concluded_on = self.ledger.findings.extent();

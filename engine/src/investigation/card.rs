@@ -68,10 +68,18 @@ impl Investigation {
         let others = self.ledger.findings.evidence.iter().filter(stands_out).map(|evidence| &evidence.id);
         let mut seen = BTreeSet::new();
         let citations = leading.iter().flat_map(|it| &it.citations).chain(others).filter(|id| seen.insert(*id));
+        let model = self.ledger.counsel.current.as_ref().filter(|it| it.stop.is_none()).map(|_| "the model".into());
         Interim {
             citations: citations.take(MOST_INTERIM_FINDINGS).cloned().collect(),
             leading: leading.map(|suspect| suspect.subject),
-            pending: self.ledger.pending().filter_map(awaited).collect::<BTreeSet<_>>().into_iter().collect(),
+            pending: self
+                .ledger
+                .pending()
+                .filter_map(awaited)
+                .chain(model)
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect(),
         }
     }
 
@@ -85,6 +93,7 @@ impl Investigation {
 
         let mut sections = vec![Section::plain(standing)];
         sections.extend(collection.conclusion.as_ref().map(answer));
+        sections.push(Section::plain(self.review.iter().map(|review| text!("{review}"))));
         if let Some(Interim { leading, citations, pending }) = &self.collection.interim {
             let leading = leading.iter().map(|subject| text!("{subject} stands out most. This may change.").into());
             sections.push(Section::titled("So far", leading.chain(self.cited_lines(citations)).collect::<Vec<Line>>()));
@@ -103,7 +112,16 @@ impl Investigation {
             sections,
             mentions: Vec::new(),
             buttons: self.buttons(),
+            rates: self.can_be_rated_from_card().then(|| self.id.clone()),
         }
+    }
+
+    /// Not beside Approve and Reject, which a tired person could take them for, nor beside a correction, which they would undo.
+    fn can_be_rated_from_card(&self) -> bool {
+        self.failure.is_none()
+            && self.correction().is_none()
+            && self.on_show().0.recommendation.is_some()
+            && matches!(self.stage(), None | Some(Stage::Ended(_)))
     }
 
     fn standing(&self) -> Redacted {

@@ -50,7 +50,10 @@ impl Turn<'_> {
 
     fn collect_until(&mut self, end: Time, spared: Vec<Source>, reason: impl AsRef<str>) {
         let window = self.window_back(self.policy.lookback.unwrap_or(LOOKBACKS[0]), end);
-        self.emit(Event::CollectionStarted { window, reason: Redacted::new(reason), spared });
+        // One that starts afresh is in the storm that it was in.
+        let is_afresh = reason.as_ref() == TOO_EARLY && self.state.collection.is_storm;
+        let is_storm = is_afresh || self.policy.wave.is_some_and(|wave| wave.is_storm);
+        self.emit(Event::CollectionStarted { window, reason: Redacted::new(reason), spared, is_storm });
         self.enter(Phase::Triage);
     }
 
@@ -129,7 +132,8 @@ impl Turn<'_> {
         affected.sort_by_key(|it| priority(it).map_or(u16::MAX, u16::from));
         let mission = Mission::BlastRadius { affected: affected.clone() };
         let answer =
-            self.spawn(mission, onset, "work out how far the harm reaches", |brief| AssessBlastRadius { brief })?;
+            self.spawn(mission, onset, "work out how far the harm reaches", |brief| AssessBlastRadius { brief });
+        let ((), answer) = self.recall(&affected).zip(answer)?;
         let blast_radius = match &answer.assessment {
             Some(Assessment::BlastRadius(radius)) => Some(radius.clone()),
             _ => None,
@@ -152,13 +156,18 @@ impl Turn<'_> {
         // An investigator follows its service's leads beside its scans, so where each starts at once none need wait.
         let most = self.policy.investigators_at_once.get().min(self.policy.investigators_in_all);
         let leaves_leads = fans_out && self.policy.is_one_of_many && triage.affected.len() <= most;
-        let mut done = true;
+        let mut done = self.check_earlier_cause(&triage);
         for AffectedService { service, .. } in triage.affected.iter().filter(|_| !leaves_leads) {
             let inquiry =
                 Inquiry { service, alert: &alert, window: triage.window, onset: triage.onset, made_elsewhere: &[] };
             done &= if fans_out { follow_leads(self, &inquiry) } else { look_closely(self, &inquiry) };
         }
-        done.then(|| self.enter(if fans_out { Phase::ServiceInvestigation } else { Phase::Correlation }))
+        done.then_some(())?;
+        if !fans_out {
+            self.consult()?;
+        }
+        self.enter(if fans_out { Phase::ServiceInvestigation } else { Phase::Correlation });
+        Some(())
     }
 
     /// Keeps as many investigators running as the cap allows, in priority order.
@@ -177,7 +186,9 @@ impl Turn<'_> {
             let answer = self.spawn(mission, triage.onset, reason, |brief| SpawnServiceInvestigator { brief });
             running += usize::from(answer.is_none());
         }
-        (running == 0).then(|| self.enter(Phase::Correlation))
+        (running == 0).then(|| self.consult())??;
+        self.enter(Phase::Correlation);
+        Some(())
     }
 
     pub(super) fn correlate(&mut self) {

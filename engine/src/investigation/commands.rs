@@ -6,10 +6,13 @@ use sentinel_domain::{
     command::{Command, Verdict},
     event::Event,
     lifecycle::{Phase, Status, TimerKind},
+    post_mortem::PostMortem,
+    question::Question,
+    text,
     trigger::IncidentChange,
 };
 
-use super::Turn;
+use super::{Turn, messages::Post};
 
 impl Turn<'_> {
     pub(super) fn obey(&mut self, command: Command) -> Verdict {
@@ -21,7 +24,10 @@ impl Turn<'_> {
             | Command::CollectAgain { by }
             | Command::Renew { by }
             | Command::RenewOnCall { by }
-            | Command::AcceptActionItem { by, .. } => (Some(by.clone()), None),
+            | Command::AcceptActionItem { by, .. }
+            | Command::CompleteActionItem { by, .. }
+            | Command::Ask(Question { by, .. })
+            | Command::Rate { by, .. } => (Some(by.clone()), None),
             Command::IncidentChanged { .. }
             | Command::IncidentRaised { .. }
             | Command::AlertCleared
@@ -32,7 +38,17 @@ impl Turn<'_> {
             | Command::LeadTaken
             | Command::ModeSwitched => (None, None),
         };
+        let in_chat = match &command {
+            Command::Ask(Question { in_chat, .. }) | Command::Rate { in_chat, .. } => in_chat.clone(),
+            _ => None,
+        };
         let Err(refusal) = self.carry_out(command) else { return Verdict::Accepted };
+        if let Some(user) = in_chat.filter(|_| self.state.failure.is_none()) {
+            let topic = format!("refused-{user}-{}", self.now.timestamp_millis());
+            let post =
+                Post { headline: text!("That was not taken: {refusal}."), mentions: vec![user], ..Post::default() };
+            self.post(&topic, "tell someone that what they said was refused", post);
+        }
         if let Some(by) = sender {
             self.emit(Event::CommandRefused { by, decision, refusal: refusal.clone() });
         }
@@ -55,6 +71,9 @@ impl Turn<'_> {
             Command::Renew { by } => self.renew(&by, false)?,
             Command::RenewOnCall { by } => self.renew(&by, true)?,
             Command::AcceptActionItem { by, item, owner } => self.accept_action_item(by, item, owner)?,
+            Command::CompleteActionItem { by, item } => self.complete_action_item(by, item)?,
+            Command::Ask(question) => self.take_question(question)?,
+            Command::Rate { by, rating, .. } => self.rate(by, rating)?,
             Command::WorkloadReleased(release) => self.workload_released(release),
             Command::RequestOpened(request) => self.awaited_request_opened(request),
             Command::IncidentLinked => self.incident_linked(),
@@ -100,6 +119,21 @@ impl Turn<'_> {
             return Err(wrong_state(format!("the Post-Mortem proposes no action item {item}")));
         }
         self.emit(Event::ActionItemAccepted { by, item, owner });
+        Ok(())
+    }
+
+    fn complete_action_item(&mut self, by: Principal, item: Name) -> Result<(), Refusal> {
+        if by == Principal::Operator {
+            return Err(Refusal::NeedsPerson);
+        }
+        let is_open = |draft: &PostMortem| {
+            draft.proposed_action_items.iter().any(|it| it.id == item)
+                || draft.accepted_action_items.iter().any(|it| it.id == item && it.completed_by.is_none())
+        };
+        if !self.state.post_mortem.iter().any(is_open) {
+            return Err(wrong_state(format!("the Post-Mortem has no open action item {item}")));
+        }
+        self.emit(Event::ActionItemCompleted { by, item });
         Ok(())
     }
 }

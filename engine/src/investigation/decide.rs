@@ -8,7 +8,7 @@ use sentinel_domain::{
     tool::Scope,
 };
 
-use super::{Investigation, Stage, Turn, outbox::tells_of_failure};
+use super::{Investigation, Stage, Turn, memory::changes_memory, outbox::tells_of_failure};
 use crate::{Decided, Effect, Input, Machine, Pace, Policy};
 
 impl Machine for Investigation {
@@ -17,10 +17,13 @@ impl Machine for Investigation {
         inputs.sort_by_key(|input| match input {
             Input::Resumed | Input::WorkloadLocked | Input::WorkloadHeld(_) | Input::Linked(_) => 0,
             Input::Command(_) => 1,
-            Input::ToolFinished(_) => 2,
+            Input::ToolFinished(_) | Input::ModelSpoke(..) | Input::ModelReplied(_) => 2,
         });
         let mut turn = Turn::new(self, now, policy);
         turn.note_mode();
+        if policy.model.is_none() {
+            turn.state.ledger.counsel.abandoned(now).into_iter().for_each(|reply| _ = turn.take_reply(reply));
+        }
         for input in inputs {
             match input {
                 Input::Resumed => turn.write_off_rollback_in_flight(),
@@ -34,9 +37,14 @@ impl Machine for Investigation {
                     turn.advance();
                 }
                 Input::ToolFinished(result) => turn.finish_call(*result),
+                Input::ModelSpoke(id, text) => turn.hear(id, text),
+                Input::ModelReplied(reply) => drop(turn.take_reply(*reply)),
             }
         }
         turn.advance();
+        if turn.decided.events.iter().any(changes_memory) {
+            turn.decided.memory = turn.state.memory().map(Box::new);
+        }
         (turn.state, turn.decided)
     }
 
@@ -61,6 +69,7 @@ impl Machine for Investigation {
             effects.retain(|it| matches!(it, Effect::Call { call, .. } if tells_of_failure(&call.request)));
             return effects;
         }
+        effects.extend(self.thoughts(now, policy));
         effects.extend(self.links.query.clone().map(Effect::Link));
         let drafted = self.response.iter().filter(|response| response.stage == Stage::Drafted);
         effects.extend(drafted.map(|response| Effect::LockWorkload(Box::new(response.request.clone()))));

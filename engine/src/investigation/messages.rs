@@ -40,6 +40,7 @@ impl Turn<'_> {
                 return;
             }
             self.keep_presses();
+            self.keep_questions();
             self.keep_post_mortem();
             self.keep_interim();
         }
@@ -176,12 +177,18 @@ impl Investigation {
 
     fn detail(&self, conclusion: &Conclusion) -> Vec<Section> {
         let findings = &self.ledger.findings;
+        let precedents = self.precedents().into_iter().map(|it| it.summary);
         let sections = [
             Section::titled("Evidence", self.cited_lines(&citations(conclusion))),
             Section::titled("In conflict", conclusion.conflicts.iter().take(MOST_ASIDES).map(|it| it.summary.clone())),
             Section::titled("Ruled out", conclusion.ruled_out.iter().take(MOST_ASIDES).map(|it| it.reason.clone())),
             Section::titled("What could not be seen", gaps_in_short(&findings.gaps)),
-            Section::titled("Earlier Incidents", findings.all::<PastIncident>().map(|it| text!("{it}"))),
+            Section::titled("The model's opinion", findings.opinions.iter().map(|it| text!("{it}"))),
+            Section::titled(
+                "Earlier Incidents",
+                precedents.chain(findings.all::<PastIncident>().map(|it| text!("{it}"))),
+            ),
+            Section::titled("From the runbook", self.runbook_sections().into_iter().map(|it| it.summary)),
         ];
         sections.into_iter().filter(|section| !section.lines.is_empty()).collect()
     }

@@ -5,25 +5,31 @@ mod approval;
 mod card;
 mod collect;
 mod commands;
+mod consult;
 mod decide;
 mod links;
 mod lookout;
+mod memory;
 mod messages;
 mod mode;
+mod model_view;
 mod outbox;
 mod post_mortem;
 mod presses;
 mod promotion;
 mod propose;
+mod questions;
 mod recommendation;
 mod remediate;
 mod resolution;
 mod response;
+mod review;
 mod spawn;
 mod status;
 mod timeline;
 mod verify;
 
+pub use model_view::{CallView, ModelView, TurnView};
 use sentinel_analysis::Case;
 use sentinel_domain::{
     ContextId, ExternalId, InvestigationId, RequestId, Time, Window,
@@ -35,6 +41,8 @@ use sentinel_domain::{
     lifecycle::{Mode, Phase, Status, Summary, Timer, TimerKind},
     message::ChatApprover,
     post_mortem::{Moment, PostMortem},
+    question::Exchange,
+    rating::Review,
     remediation::{OutsideMitigation, Recommendation},
     trigger::{Alert, Incident, Kind, Trigger},
     upshot::{Grounds, Upshot},
@@ -44,6 +52,7 @@ pub use status::{Audit, RequestState, RequestView, StatusView};
 use self::{
     links::Links,
     lookout::Lookout,
+    memory::Traces,
     outbox::Outbox,
     presses::HeldPresses,
     resolution::Milestones,
@@ -103,6 +112,11 @@ pub struct Investigation {
     /// Those of the latest request. They outlive it, so that a late press is refused for the right reason.
     chat_approvers: Vec<ChatApprover>,
     held_presses: HeldPresses,
+    exchanges: Vec<Exchange>,
+    review: Option<Review>,
+    /// Whether the review was of the present Diagnosis, and not of an earlier one.
+    is_rated: bool,
+    traces: Traces,
 }
 
 /// What one collection has come to.
@@ -113,6 +127,7 @@ struct Collection {
     /// By the real clock.
     started_at: Time,
     window: Window,
+    is_storm: bool,
     triage: Option<Triage>,
     reports: Vec<ServiceReport>,
     conclusion: Option<Conclusion>,
@@ -137,6 +152,7 @@ impl Collection {
             number,
             started_at,
             window,
+            is_storm: false,
             triage: None,
             reports: Vec::new(),
             conclusion: None,
@@ -188,6 +204,10 @@ impl Investigation {
             links: Links::default(),
             chat_approvers: Vec::new(),
             held_presses: HeldPresses::default(),
+            exchanges: Vec::new(),
+            review: None,
+            is_rated: false,
+            traces: Traces::default(),
             alert,
         }
     }

@@ -10,6 +10,7 @@ use sentinel_domain::{
     finding::{ChangeMade, PatchStatus, RollbackReceipt, found},
     lifecycle::{Phase, Status},
     post_mortem::{Fact, Moment, PostMortem, ProposedActionItem},
+    rating::Review,
     remediation::RemediationOutcome,
     text,
     trigger::Kind,
@@ -59,7 +60,7 @@ impl Turn<'_> {
 
 impl Investigation {
     fn draft_post_mortem(&self, conclusion: &Conclusion) -> PostMortem {
-        let diagnosis = conclusion.diagnosis.as_ref();
+        let diagnosis = conclusion.diagnosis.as_ref().filter(|_| !self.is_marked_wrong());
         let radius = self.collection.triage.as_ref().and_then(|triage| triage.blast_radius.as_ref());
         let blast_radius = radius.map_or_else(
             || uncited("It could not be worked out.".into()),
@@ -67,7 +68,8 @@ impl Investigation {
         );
         let inferences = diagnosis.map(|it| it.inferences.clone()).unwrap_or_default();
         let contributing_factors = diagnosis.map(|it| it.contributing_factors.clone()).unwrap_or_default();
-        let ruled_out = conclusion.ruled_out.iter();
+        // A person may have blamed what was ruled out.
+        let ruled_out = conclusion.ruled_out.iter().filter(|_| !self.is_marked_wrong());
         let ruled_out: Vec<_> =
             ruled_out.map(|it| Cited { summary: it.reason.clone(), citations: it.citations.clone() }).collect();
         let mitigation = self.mitigation();
@@ -90,13 +92,26 @@ impl Investigation {
         let mut proposed_action_items = self.action_items(conclusion);
         proposed_action_items.retain(|item| !accepted_action_items.iter().any(|accepted| accepted.id == item.id));
 
-        let summary = diagnosis.map(|it| &it.summary).or(conclusion.all_clear.as_ref().map(|it| &it.summary));
+        let own =
+            conclusion.diagnosis.as_ref().map(|it| &it.summary).or(conclusion.all_clear.as_ref().map(|it| &it.summary));
+        let own = own.map_or("The Evidence does not show the cause.".into(), Redacted::clone);
+        let confidence = conclusion.confidence;
+        let (summary, review) = match &self.review {
+            None => (own, None),
+            Some(review) if review.is_right => (own, Some(text!("Confidence: {confidence}. {review}"))),
+            Some(Review { by, correction, .. }) => (
+                correction.as_ref().map_or("The cause is not recorded.".into(), |it| it.summary.clone()),
+                Some(text!("By {by}, in place of what SENTINEL had said with {confidence} confidence: {own}")),
+            ),
+        };
+        let precedents = self.precedents().into_iter().map(|it| Cited { summary: it.summary, citations: it.citations });
         PostMortem {
             investigation_id: self.id.clone(),
             external_id: self.external_id().clone(),
             title: self.alert.title.clone(),
-            summary: summary.map_or("The Evidence does not show the cause.".into(), Redacted::clone),
-            confidence: conclusion.confidence,
+            summary,
+            confidence,
+            review,
             timeline: self.full_timeline(&facts),
             times: self.times(),
             blast_radius,
@@ -104,9 +119,10 @@ impl Investigation {
             inferences,
             ruled_out,
             contributing_factors,
+            already_known: precedents.chain(self.runbook_sections()).collect(),
             unknowns: conflicts.chain(gaps).collect(),
             mitigation,
-            long_term_correction: diagnosis.map(|it| it.long_term_correction.clone()),
+            long_term_correction: self.long_term_correction(conclusion),
             proposed_action_items,
             accepted_action_items,
         }
@@ -115,7 +131,7 @@ impl Investigation {
     fn facts<'a>(&self, cited: impl Iterator<Item = &'a EvidenceId>) -> Vec<Fact> {
         let mut seen = BTreeSet::new();
         let evidence = cited.filter(|id| seen.insert(*id)).filter_map(|id| self.all_evidence().find(|it| it.id == *id));
-        evidence.map(|it| Fact { evidence: it.id.clone(), source: it.source, claim: it.claim.clone() }).collect()
+        evidence.map(Fact::of).collect()
     }
 
     /// The Investigation's own events, with the onset and the changes that its facts mention.
@@ -173,10 +189,16 @@ impl Investigation {
         self.ledger.findings.evidence.iter().chain(&self.earlier_evidence)
     }
 
+    fn long_term_correction(&self, conclusion: &Conclusion) -> Option<Redacted> {
+        let own = conclusion.diagnosis.as_ref().filter(|_| !self.is_marked_wrong());
+        let corrected = self.correction().map(|it| text!("Keep this from coming back: {}", it.summary));
+        corrected.or_else(|| own.map(|it| it.long_term_correction.clone()))
+    }
+
     fn action_items(&self, conclusion: &Conclusion) -> Vec<ProposedActionItem> {
         let findings = &self.ledger.findings;
-        let mut texts: Vec<Redacted> = conclusion.diagnosis.iter().map(|it| it.long_term_correction.clone()).collect();
-        if let Some(deploy) = &conclusion.implicated_deploy {
+        let mut texts = Vec::from_iter(self.long_term_correction(conclusion));
+        if let Some(deploy) = conclusion.implicated_deploy.as_ref().filter(|_| !self.is_marked_wrong()) {
             let (service, version) = (&deploy.service, &deploy.version);
             if found::<RollbackReceipt>(self.all_evidence()).any(|(_, receipt)| receipt.status == PatchStatus::Applied)
             {
@@ -184,7 +206,7 @@ impl Investigation {
             }
             texts.push(text!("Add a check that would have stopped {service} {version} before it reached production."));
         }
-        texts.extend(conclusion.next_evidence.iter().cloned());
+        texts.extend(conclusion.next_evidence.iter().filter(|_| self.correction().is_none()).cloned());
         // A part that our permissions hide is someone's choice, and no failure.
         let has_failed = |gap: &&EvidenceGap| match gap.reason {
             GapReason::Failed(FailureKind::Authorization) => findings.failed_calls.iter().any(|it| it.tool == gap.tool),

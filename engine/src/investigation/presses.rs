@@ -90,7 +90,7 @@ impl Turn<'_> {
 
     fn judge_press(&mut self, press: &Press, presser: Result<ChatApprover, Refusal>, is_on_call_now: bool) -> Verdict {
         let approver = presser.as_ref().ok().map(|it| it.user.clone());
-        let by = Principal::Person { name: format!("Slack user {}", press.user).into(), approver: approver.clone() };
+        let by = Principal::in_chat(&press.user, approver.clone());
         let decision = match press.button {
             Button::Approve => Some(Decision::Approve),
             Button::Reject => Some(Decision::Reject),

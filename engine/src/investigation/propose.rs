@@ -42,6 +42,7 @@ impl Turn<'_> {
         let conclusion = self.state.collection.conclusion.clone()?;
         // A Watch that was promoted after its Triage has not done this yet.
         self.look_back();
+        self.read_runbooks(&conclusion)?;
         let mut unsettled = conclusion.confidence < Confidence::High;
         match (&conclusion.diagnosis, &conclusion.implicated_deploy) {
             (Some(diagnosis), Some(deploy)) if conclusion.confidence >= Confidence::Medium => {
@@ -57,10 +58,9 @@ impl Turn<'_> {
 
         let findings = self.findings();
         let has_sources = findings.gaps.iter().any(|gap| gap.reason != GapReason::NotConfigured)
-            || findings
-                .evidence
-                .iter()
-                .any(|evidence| !matches!(evidence.source, Source::Chat | Source::Paging | Source::Catalogue));
+            || (findings.evidence.iter().map(|evidence| evidence.source)).any(|source| {
+                !source.is_lore() && !matches!(source, Source::Chat | Source::Paging | Source::Catalogue)
+            });
         match self.policy.collect_again_after.get(self.state.recollections) {
             Some(pause) if unsettled && has_sources && !self.state.is_moot() => {
                 self.wait(TimerKind::CollectAgain, *pause)

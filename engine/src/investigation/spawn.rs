@@ -7,6 +7,7 @@ use sentinel_domain::{
     context::{Brief, Mission},
     evidence::{Evidence, EvidenceGap, GapReason, Source},
     finding::{CallGraph, Finding},
+    model::Allowance,
     tool::ToolInput,
 };
 
@@ -23,24 +24,40 @@ impl Turn<'_> {
         reason: impl AsRef<str>,
         input: impl FnOnce(Brief) -> I,
     ) -> Option<Arc<Answer>> {
+        self.spawn_with(None, mission, onset, reason, input)
+    }
+
+    /// With an `allowance`, it is another context than the one that followed the plan.
+    pub(super) fn spawn_with<I: ToolInput>(
+        &mut self,
+        allowance: Option<Allowance>,
+        mission: Mission,
+        onset: Option<Time>,
+        reason: impl AsRef<str>,
+        input: impl FnOnce(Brief) -> I,
+    ) -> Option<Arc<Answer>> {
         let digest = Digest::of(&(&self.state.id, self.state.collection.number, I::NAME, mission.service()));
         let digest = if self.state.collection.is_reused { Digest::of(&digest) } else { digest };
+        let digest = if allowance.is_some() { Digest::of(&(digest, "model")) } else { digest };
         let context_id = ContextId::new(format!("ctx-{}", digest.short(12)));
-        self.ask_once(&context_id.clone(), reason, |state| input(state.brief(context_id, mission, onset)))
+        self.ask_once(&context_id.clone(), reason, |state| {
+            input(Brief { allowance, ..state.brief(context_id, mission, onset) })
+        })
     }
 }
 
 impl Investigation {
     fn brief(&self, context_id: ContextId, mission: Mission, onset: Option<Time>) -> Brief {
         let findings = &self.ledger.findings;
-        let about_telemetry = |gap: &&EvidenceGap| !matches!(gap.source, Source::Chat | Source::Paging);
+        let about_telemetry =
+            |gap: &&EvidenceGap| !matches!(gap.source, Source::Chat | Source::Paging | Source::Memory);
         let gaps = findings.gaps.iter().filter(about_telemetry);
         let (evidence, gaps, calls_made) = match &mission {
             Mission::BlastRadius { .. } => {
                 let evidence = findings
                     .evidence
                     .iter()
-                    .filter(|evidence| !matches!(evidence.source, Source::Chat | Source::Paging));
+                    .filter(|evidence| !matches!(evidence.source, Source::Chat | Source::Paging | Source::Memory));
                 (evidence.cloned().collect(), gaps.cloned().collect(), Vec::new())
             }
             Mission::Service { service } => (
@@ -65,7 +82,7 @@ impl Investigation {
             ),
         };
         let (alert, window) = (self.alert.clone(), self.collection.window);
-        Brief { context_id, mission, alert, window, onset, evidence, gaps, calls_made }
+        Brief { context_id, mission, alert, window, onset, evidence, gaps, calls_made, allowance: None }
     }
 }
 

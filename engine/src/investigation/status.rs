@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use sentinel_domain::{
-    ExternalId, InvestigationId, Redacted, Time, UserId,
+    ExternalId, InvestigationId, Name, Redacted, Time, UserId,
     approval::{ApprovalRequest, Closure},
     conclusion::{Cited, Confidence, Conflict, Diagnosis, ImplicatedDeploy, RuledOut, ServiceReport, Suspect, Triage},
     context::RollbackReadiness,
@@ -10,7 +10,10 @@ use sentinel_domain::{
     evidence::{Evidence, EvidenceGap},
     lifecycle::{Mode, Phase, Status, TimerKind},
     link::Link,
+    memory::Precedent,
     post_mortem::PostMortem,
+    question::{Answer, Exchange},
+    rating::Review,
     remediation::{OutsideMitigation, Recommendation, RemediationResult},
     tool::FailedCall,
     trigger::{Alert, Kind},
@@ -18,7 +21,7 @@ use sentinel_domain::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Investigation, Response};
+use super::{Investigation, ModelView, Response};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct StatusView {
@@ -69,6 +72,18 @@ pub struct StatusView {
     /// Until when that workload is looked at.
     pub watching_until: Option<Time>,
     pub post_mortem: Option<PostMortem>,
+    /// A person's verdict. Their correction takes the place of the Diagnosis in the Post-Mortem and in memory.
+    #[serde(default)]
+    pub review: Option<Review>,
+    #[serde(default)]
+    pub similar_incidents: Vec<Precedent>,
+    #[serde(default)]
+    pub runbook_sections: Vec<Cited>,
+    #[serde(default)]
+    pub questions: Vec<Exchange>,
+    /// `None` if no model was asked.
+    #[serde(default)]
+    pub model: Option<ModelView>,
     pub audit: Audit,
 }
 
@@ -108,6 +123,10 @@ impl StatusView {
             rollback: self.remediation_result.as_ref().map(|it| it.outcome),
             outside_change: self.outside_mitigation.as_ref().map(|it| it.outcome),
         })
+    }
+
+    pub fn answer_to(&self, question: &Name) -> Option<&Answer> {
+        self.questions.iter().find(|it| it.question.id == *question)?.answer.as_ref()
     }
 
     /// From the events of all its contexts. `None` unless they begin with `Opened`.
@@ -172,6 +191,15 @@ impl StatusView {
             outside_mitigation: state.outside_mitigations.last().cloned(),
             watching_until: state.active_lookout().map(|lookout| lookout.until),
             post_mortem: state.post_mortem.clone(),
+            review: state.review.clone(),
+            similar_incidents: state.precedents(),
+            runbook_sections: state.runbook_sections(),
+            questions: state.exchanges.clone(),
+            model: ModelView::of(
+                history,
+                &findings.opinions,
+                state.ledger.counsel.current.as_ref().and_then(|it| it.stop),
+            ),
             audit: Audit {
                 events: history.len(),
                 tool_calls: history.iter().filter(|record| matches!(record.event, Event::ToolCalled(_))).count(),

@@ -71,6 +71,7 @@ pub(super) fn describe(state: &Investigation, event: &Event) -> Option<Redacted>
         Event::IncidentChanged { change, .. } => changed(*change),
         Event::ModeSet { mode } if state.noted_mode.is_some() => text!("SENTINEL found its mode switched to {mode}."),
         Event::EvidenceReused => "SENTINEL kept the Evidence that the Watch had collected.".into(),
+        Event::DiagnosisReviewed(review) => text!("{review}"),
         Event::AlertCleared => "The alert stopped firing.".into(),
         Event::Promoted { by: Some(by), .. } => text!("{by} promoted the Watch."),
         Event::Promoted { by: None, .. } => "PagerDuty raised an Incident, which promoted the Watch.".into(),

@@ -63,9 +63,17 @@ fn follow_deploy<S: State>(turn: &mut Turn<'_, S>, inquiry: &Inquiry<'_>, deploy
 /// The slow span names the statement, and the statement the table.
 fn follow_statements<S: State>(turn: &mut Turn<'_, S>, inquiry: &Inquiry<'_>) -> bool {
     let Inquiry { service, window, .. } = *inquiry;
-    if traces_clear_the_database(turn.findings(), inquiry) {
-        return true;
+    let mut done = traces_clear_the_database(turn.findings(), inquiry) || ask_the_database(turn, inquiry);
+    let slow = turn.findings().all::<SlowStatement>().filter(|slow| slow.service == *service);
+    for filter in slow.flat_map(|slow| slow.filters.clone()).take(MOST_FILTERS).collect::<Vec<_>>() {
+        let reason = format!("a slow statement filters on {filter}: see whether an index serves it");
+        done &= inquiry.ask(turn, CheckDbIndexes { service: service.clone(), filter, window }, reason);
     }
+    done
+}
+
+pub(super) fn ask_the_database<S: State>(turn: &mut Turn<'_, S>, inquiry: &Inquiry<'_>) -> bool {
+    let Inquiry { service, window, .. } = *inquiry;
     let slow_spans = turn.findings().all::<SlowOperation>().filter(|slow| slow.service == *service);
     let statements: BTreeSet<_> = slow_spans.filter_map(|slow| slow.statement.clone()).collect();
     let reason = match statements.first() {
@@ -74,16 +82,9 @@ fn follow_statements<S: State>(turn: &mut Turn<'_, S>, inquiry: &Inquiry<'_>) ->
     };
     let statements = statements.into_iter().collect();
     let input = CheckDbSlowQueries { service: service.clone(), window, onset: inquiry.onset, statements };
-    let mut done = inquiry.ask(turn, input, reason);
-    let input = CheckDbLocks { service: service.clone(), window };
-    done &= inquiry.ask(turn, input, format!("a lock would slow the statements of {service} too"));
-
-    let slow = turn.findings().all::<SlowStatement>().filter(|slow| slow.service == *service);
-    for filter in slow.flat_map(|slow| slow.filters.clone()).take(MOST_FILTERS).collect::<Vec<_>>() {
-        let reason = format!("a slow statement filters on {filter}: see whether an index serves it");
-        done &= inquiry.ask(turn, CheckDbIndexes { service: service.clone(), filter, window }, reason);
-    }
-    done
+    let reason_for_locks = format!("a lock would slow the statements of {service} too");
+    inquiry.ask(turn, input, reason)
+        & inquiry.ask(turn, CheckDbLocks { service: service.clone(), window }, reason_for_locks)
 }
 
 /// Whether traces cover the service, and show neither lost time nor errors of its own.

@@ -8,6 +8,7 @@ pub(crate) mod storm;
 pub(crate) use leads::follow_leads;
 use sentinel_domain::{
     Digest, ServiceName, Time, Window,
+    conclusion::CauseKind,
     finding::ChangeMade,
     observation::ChangeKind,
     tool::{ToolInput, ToolRequest, inputs::Focus},
@@ -71,6 +72,23 @@ pub(crate) fn look_closely<S: State>(turn: &mut Turn<'_, S>, inquiry: &Inquiry<'
     background::read_monitors(turn, inquiry)
         & background::read_release(turn, inquiry, is_seen)
         & (is_seen && background::read_profiles(turn, inquiry))
+}
+
+/// Looks for a mechanism that was at fault before, even where nothing now points to it. Without a `kind`, for any.
+pub(crate) fn check_again<S: State>(
+    turn: &mut Turn<'_, S>,
+    inquiry: &Inquiry<'_>,
+    kind: Option<CauseKind>,
+    reason: &str,
+) -> bool {
+    use CauseKind::{DatabaseConnections, DatabaseLock, MissingIndex, SlowStatement};
+
+    let is_in_database =
+        kind.is_none_or(|it| matches!(it, MissingIndex | SlowStatement | DatabaseLock | DatabaseConnections));
+    turn.motive = Some(reason.to_owned());
+    let done = (!is_in_database || leads::ask_the_database(turn, inquiry)) & look_closely(turn, inquiry);
+    turn.motive = None;
+    done
 }
 
 /// A look across all services.

@@ -2,9 +2,9 @@
 
 use chrono::TimeDelta;
 use sentinel_domain::{
-    Window, conclusion::Confidence, event::Event, evidence::Source, tool::inputs::QueryMetricsRange,
+    Window, conclusion::Confidence, event::Event, evidence::Source, model::Stop, tool::inputs::QueryMetricsRange,
 };
-use sentinel_engine::{Pace, Wave};
+use sentinel_engine::{Instructions, ModelPolicy, Pace, Wave};
 
 use crate::simulation::*;
 
@@ -58,4 +58,26 @@ fn a_storm_leaves_the_monitors_unread_and_says_so_without_losing_confidence() {
     storm.crash();
     assert_eq!(asked(&storm), ["storm"]);
     assert_eq!(storm.view().confidence, Some(Confidence::High));
+}
+
+#[test]
+fn a_storm_asks_no_model() {
+    let instructions = Instructions { version: "v1".into(), text: "".into() };
+    let mut storm = joining(TimeDelta::zero(), true);
+    storm.policy.model = Some(ModelPolicy {
+        runs_up_to: Some(Confidence::High),
+        steps: 6,
+        time: TimeDelta::minutes(1),
+        tokens: 100_000,
+        micro_dollars: 0,
+        context_tokens: 8000,
+        price: Default::default(),
+        for_inquiry: instructions.clone(),
+        for_questions: instructions,
+    });
+    let view = storm.started().view();
+    assert_eq!(
+        (view.confidence, view.model.map(|it| (it.stop, it.turns))),
+        (Some(Confidence::High), Some((Some(Stop::Storm), Vec::new())))
+    );
 }

@@ -34,8 +34,7 @@ pub fn tapped(behind: &Sources, more: &[Source], answerer: Arc<dyn Answerer>) ->
         repository: tap(Source::Repository).map(|it| it as _),
         catalogue: behind.catalogue.clone(),
         profiles: tap(Source::Profiles).map(|it| it as _),
-        paging: None,
-        chat: None,
+        ..Sources::default()
     }
 }
 

@@ -7,11 +7,7 @@ use std::{
 };
 
 use chrono::TimeDelta;
-use reqwest::{
-    Method, Url,
-    header::{HeaderMap, HeaderValue},
-};
-use secrecy::ExposeSecret;
+use reqwest::{Method, Url, header::HeaderMap};
 use sentinel_domain::{Digest, Failure, FailureKind, time::span};
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;
@@ -19,7 +15,6 @@ use tokio::time::Instant;
 use super::{
     Allowance, BaseUrl, Call, Credential, Keys, Response, Share, Transport,
     call::Kind,
-    network::root_cause,
     quota::{Held, Quota},
     response::LONGEST_PAUSE,
 };
@@ -29,7 +24,6 @@ use crate::{
     source::{Answer, Freshness},
 };
 
-const MOST_REPLY_BYTES: usize = 16 << 20;
 const MOST_REDIRECTS: usize = 3;
 /// A caller waits this long for the quota. After a longer wait its answer would be of no use.
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
@@ -232,63 +226,19 @@ impl Api {
 
     /// Follows a redirect only within the base URL, and only if the method stays as it is.
     async fn exchange(&self, call: &Call, keys: &Keys, mut url: Url) -> Answer<Response> {
-        let headers = self.headers(call, keys)?;
         for _ in 0..=MOST_REDIRECTS {
-            let mut request = self.link.transport.client.request(call.method.clone(), url.clone());
-            if let Some(body) = &call.body {
-                request = request.body(body.clone());
-            }
-            let reply = request.headers(headers.clone()).send().await.map_err(|error| self.unreachable(error))?;
-            let status = reply.status().as_u16();
+            let reply = self.link.transport.open_at(url.clone(), call, self.dialect.headers(), keys).await?;
+            let status = reply.status();
             if !(matches!(status, 307 | 308) || matches!(status, 301..=303) && call.method == Method::GET) {
-                return self.read(reply, keys).await;
+                return reply.whole().await;
             }
-            let location = reply.headers().get("location").and_then(|value| url.join(value.to_str().ok()?).ok());
+            let location = reply.header("location").and_then(|value| url.join(value).ok());
             url = location.and_then(|location| self.base().own(location.as_str())).ok_or_else(|| {
                 let base = self.base();
                 Failure::new(FailureKind::Permanent, format!("it redirects away from {base}, which is not followed"))
             })?;
         }
         Err(Failure::new(FailureKind::Permanent, format!("it redirects more than {MOST_REDIRECTS} times")))
-    }
-
-    fn headers(&self, call: &Call, keys: &Keys) -> Answer<HeaderMap> {
-        let value = |name: &str, text: &str, kind| {
-            let unfit = |_| Failure::new(kind, format!("the value for its {name} header has a line break or the like"));
-            HeaderValue::from_str(text).map_err(unfit)
-        };
-        let mut headers = HeaderMap::new();
-        let own = call.headers.iter().map(|(name, text)| (*name, text.as_str()));
-        for (name, text) in self.dialect.headers().iter().copied().chain(own) {
-            headers.insert(name, value(name, text, FailureKind::Permanent)?);
-        }
-        for key in &keys.0 {
-            let text = format!("{}{}", key.prefix, key.secret.expose_secret());
-            let mut secret = value(key.header, &text, FailureKind::Authorization)?;
-            secret.set_sensitive(true);
-            headers.insert(key.header, secret);
-        }
-        Ok(headers)
-    }
-
-    async fn read(&self, mut reply: reqwest::Response, keys: &Keys) -> Answer<Response> {
-        let mut bytes = Vec::new();
-        let mut length = reply.content_length().unwrap_or_default();
-        while length <= MOST_REPLY_BYTES as u64 {
-            let Some(chunk) = reply.chunk().await.map_err(|error| self.unreachable(error))? else {
-                let body = String::from_utf8(bytes).unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into());
-                let (status, headers) = (reply.status().as_u16(), std::mem::take(reply.headers_mut()));
-                return Ok(Response { status, headers, body: keys.scrub(body) });
-            };
-            bytes.extend_from_slice(&chunk);
-            length = bytes.len() as u64;
-        }
-        Err(Failure::new(FailureKind::MalformedOutput, format!("the reply is over {} MiB", MOST_REPLY_BYTES >> 20)))
-    }
-
-    fn unreachable(&self, error: reqwest::Error) -> Failure {
-        let kind = if error.is_timeout() { FailureKind::Timeout } else { FailureKind::Retryable };
-        Failure::new(kind, format!("no answer from {}: {}", self.base().host(), root_cause(&error.without_url())))
     }
 
     fn quota(&self) -> MutexGuard<'_, Quota> {

@@ -4,6 +4,7 @@ mod api;
 mod base;
 mod call;
 mod credential;
+mod incoming;
 mod network;
 mod paging;
 mod quota;

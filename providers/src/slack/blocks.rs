@@ -1,7 +1,7 @@
 //! A message as Block Kit, within Slack's limits whatever it holds.
 
 use sentinel_domain::{
-    Digest, Name,
+    Digest, InvestigationId, Name,
     message::{Button, Buttons, Line, Message, Offer, Section},
 };
 use serde_json::{Value, json};
@@ -68,6 +68,7 @@ pub(super) fn of(message: &Message, room: Room) -> Vec<Value> {
     let mentions: Vec<_> = mentions(message).collect();
     blocks.extend((!mentions.is_empty()).then(|| section(&mentions.join(" "))));
     blocks.extend(message.buttons.as_ref().map(actions));
+    blocks.extend(message.rates.as_ref().map(ratings));
     // Slack asks for new block ids with each version of a message.
     let (tag, version) = (tag(&message.marker), Digest::of(&blocks));
     blocks[0]["block_id"] = format!("{tag}{}", version.short(12)).into();
@@ -192,6 +193,13 @@ fn actions(buttons: &Buttons) -> Value {
         }
         Offer::Renewal => vec![button(Button::Renew, "Request again")],
     };
+    json!({"type": "actions", "elements": elements})
+}
+
+fn ratings(id: &InvestigationId) -> Value {
+    let elements = [(true, "Diagnosis right"), (false, "Diagnosis wrong")].map(|(is_right, label)| {
+        json!({"type": "button", "action_id": interaction::rating_id(is_right), "text": plain(label), "value": id})
+    });
     json!({"type": "actions", "elements": elements})
 }
 

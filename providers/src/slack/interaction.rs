@@ -1,10 +1,11 @@
-//! Slack's signed requests. Only a press of one of our buttons means anything: typed text is never an approval.
+//! Slack's signatures, and the presses of our buttons. Typed text is never an approval.
 
 use hmac::{Hmac, KeyInit, Mac};
 use secrecy::{ExposeSecret, SecretString};
 use sentinel_domain::{
     Digest, InvestigationId, Name, RequestId, Time,
     message::{Button, Press},
+    name::ChatUser,
 };
 use serde_json::{Value, json};
 use sha2::Sha256;
@@ -44,6 +45,12 @@ pub enum Interaction {
         /// The same for a replay of this request, and different for a second press.
         delivery: Digest,
     },
+    Rated {
+        investigation_id: InvestigationId,
+        user: ChatUser,
+        is_right: bool,
+        delivery: Digest,
+    },
 }
 
 /// Comparison takes constant time.
@@ -79,17 +86,23 @@ pub fn parse(body: &[u8]) -> Result<Interaction, MalformedInteraction> {
 
     let action = &payload["actions"][0];
     let is_a_press = payload["type"] == "block_actions" && action["type"] == "button";
+    let user = || payload["user"]["id"].as_str().filter(|id| is_id(id)).ok_or(MalformedInteraction::NoUser);
+    // Each press has its own `action_ts` and `trigger_id`.
+    let delivery = Digest::of_bytes(body);
+    if let Some(is_right) = [true, false].into_iter().find(|it| is_a_press && action["action_id"] == rating_id(*it)) {
+        let id = action["value"].as_str().filter(|id| is_id(id)).ok_or(MalformedInteraction::NoRequest)?;
+        return Ok(Interaction::Rated { investigation_id: id.into(), user: user()?.into(), is_right, delivery });
+    }
     let ours =
         [Button::Approve, Button::Reject, Button::Renew].into_iter().find(|it| action["action_id"] == action_id(*it));
     let Some(button) = ours.filter(|_| is_a_press) else { return Ok(Interaction::Ignored) };
 
-    let user = payload["user"]["id"].as_str().filter(|id| is_id(id)).ok_or(MalformedInteraction::NoUser)?.into();
+    let user = user()?.into();
     let ids = action["value"].as_str().and_then(|value| serde_json::from_str::<[String; 2]>(value).ok());
     let [investigation, request] =
         ids.filter(|ids| ids.iter().all(|id| is_id(id))).ok_or(MalformedInteraction::NoRequest)?;
     let press = Press { user, request_id: request.into(), button };
-    // Each press has its own `action_ts` and `trigger_id`.
-    Ok(Interaction::Pressed { investigation_id: investigation.into(), press, delivery: Digest::of_bytes(body) })
+    Ok(Interaction::Pressed { investigation_id: investigation.into(), press, delivery })
 }
 
 /// An id that a [`Name`] would have to alter is refused, because two different ids could become one.
@@ -104,6 +117,10 @@ pub(super) fn action_id(button: Button) -> &'static str {
         Button::Reject => "sentinel.reject",
         Button::Renew => "sentinel.renew",
     }
+}
+
+pub(super) fn rating_id(is_right: bool) -> &'static str {
+    if is_right { "sentinel.right" } else { "sentinel.wrong" }
 }
 
 pub(super) fn value(investigation: &InvestigationId, request: &RequestId) -> String {

@@ -3,6 +3,7 @@
 mod blocks;
 mod channels;
 mod delivery;
+pub mod events;
 pub mod interaction;
 mod mrkdwn;
 mod preflight;
@@ -38,6 +39,7 @@ pub const SCOPES: &[&str] = &[
     "groups:history",
     "users:read",
     "users:read.email",
+    "app_mentions:read",
 ];
 
 /// The `[slack]` table.

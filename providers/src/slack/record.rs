@@ -40,12 +40,17 @@ pub(super) enum Step {
     PutOff(Time),
 }
 
+/// The entry that holds the marker of the message with which a thread begins.
+pub(super) fn thread_key(channel: &str, ts: &str) -> String {
+    format!("slack-thread/{}", Digest::of(&(channel, ts)))
+}
+
 /// About as long as a message is tried again.
 const AWAITED_FOR: TimeDelta = TimeDelta::minutes(15);
 
 pub(super) struct Record<'a> {
     journal: &'a dyn Journal,
-    marker: Digest,
+    marker: Name,
     steps: usize,
     unsettled: Vec<Attempt>,
     posted: Option<Posted>,
@@ -54,14 +59,8 @@ pub(super) struct Record<'a> {
 
 impl<'a> Record<'a> {
     pub async fn read(journal: &'a dyn Journal, marker: &Name) -> Answer<Self> {
-        let mut record = Self {
-            journal,
-            marker: Digest::of(marker),
-            steps: 0,
-            unsettled: Vec::new(),
-            posted: None,
-            put_off_at: None,
-        };
+        let mut record =
+            Self { journal, marker: marker.clone(), steps: 0, unsettled: Vec::new(), posted: None, put_off_at: None };
         while let Some(text) = journal.read(&record.next_key()).await? {
             let unreadable = |_| Failure::new(FailureKind::Permanent, "the record of a Slack message cannot be read");
             record.apply(serde_json::from_str(&text).map_err(unreadable)?);
@@ -84,6 +83,9 @@ impl<'a> Record<'a> {
     }
 
     pub async fn note(&mut self, step: Step) -> Answer<()> {
+        if let Step::Posted(Posted { to: Destination { channel, thread: None }, ts }) = &step {
+            self.journal.write_once(&thread_key(channel, ts), &self.marker).await?;
+        }
         if !self.journal.write_once(&self.next_key(), &to_json(&step).to_string()).await? {
             return Err(Failure::new(FailureKind::Retryable, "another process is sending the same message"));
         }
@@ -103,6 +105,6 @@ impl<'a> Record<'a> {
     }
 
     fn next_key(&self) -> String {
-        format!("slack/{}/{}", self.marker, self.steps)
+        format!("slack/{}/{}", Digest::of(&self.marker), self.steps)
     }
 }

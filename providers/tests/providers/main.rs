@@ -15,6 +15,7 @@ mod github;
 mod http;
 mod kubernetes;
 mod loki;
+mod model;
 mod oauth;
 mod pagerduty;
 mod postgres;

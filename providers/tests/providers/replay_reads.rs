@@ -83,6 +83,7 @@ pub fn bundle() -> Files {
 
 pub fn message(marker: &str) -> Message {
     Message {
+        rates: None,
         marker: marker.into(),
         headline: "Slow".into(),
         place: Place::default(),

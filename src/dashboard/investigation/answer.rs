@@ -96,6 +96,7 @@ pub fn what_broke(view: &View) -> Markup {
         None => "So far",
     };
     let content = html! {
+        @if let Some(review) = &status.review { p.notice.bad[!review.is_right] #review { (review) } }
         @if let Some(blamed) = status.suspects.first().filter(|_| status.diagnosis.is_some()) {
             p.verdict { (blamed.subject) ": " (blamed.kind) }
         }

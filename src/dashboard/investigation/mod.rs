@@ -4,8 +4,11 @@ mod answer;
 mod approval;
 mod chart;
 mod evidence;
+mod follow_up;
 mod graph;
+mod lore;
 mod map;
+mod model;
 mod reasoning;
 mod rollout;
 mod signals;
@@ -73,10 +76,13 @@ fn content(view: &View) -> Markup {
     html! {
         (answer::heading(view))
         div.answer #answer { (answer::what_broke(view)) (steps::what_to_do(view)) (answer::grounds(view)) }
+        (lore::lore(view))
+        (model::model(view))
         (signals::signals(view))
         div.beside #doubts { (map::map(view)) (reasoning::doubts(view)) }
         (reasoning::reports(view))
         (unsent::unsent(view))
+        (follow_up::follow_up(view))
         @if let Some(draft) = view.status.post_mortem.as_ref().filter(|_| view.reader.is_none()) {
             (folded("post-mortem", "Post-Mortem", "A draft", html! { div.prose { (post_mortem::text(view, draft)) } }))
         }

@@ -9,6 +9,7 @@ use sentinel_domain::{
     ExternalId, InvestigationId, Name, Redacted,
     approval::{ApprovalCommand, Principal},
     command::{Command, Verdict},
+    rating::Rating,
     trigger::Incident,
 };
 use serde::Deserialize;
@@ -19,7 +20,7 @@ use super::{
 };
 use crate::{
     dashboard::{self, Reader, paths},
-    routes::{Problem, Shared, modes},
+    routes::{Problem, Shared, commands::Asked, modes},
 };
 
 type Reply = Result<HttpResponse, Setback>;
@@ -32,6 +33,16 @@ enum Wish {
     Collect {},
     Promote { incident_id: ExternalId },
     Accept { item: Name, owner: Redacted },
+    Complete { item: Name },
+    Ask { question: Redacted },
+    Rate { verdict: Mark, cause: Option<Redacted> },
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Mark {
+    Right,
+    Wrong,
 }
 
 pub async fn command(
@@ -43,7 +54,10 @@ pub async fn command(
 ) -> Reply {
     let wish = form(&reader, &request, payload).await;
     let back = match wish {
-        Ok(Wish::Accept { .. }) => format!("{}#action-items", paths::of(&id, paths::POST_MORTEM)),
+        Ok(Wish::Ask { .. }) => paths::of(&id, "#questions"),
+        Ok(Wish::Accept { .. } | Wish::Complete { .. }) => {
+            format!("{}#action-items", paths::of(&id, paths::POST_MORTEM))
+        }
         _ => paths::of(&id, ""),
     };
     match async { deliver(reader, &service, &id, wish?).await }.await {
@@ -68,6 +82,15 @@ async fn deliver(reader: Reader, service: &Shared, id: &InvestigationId, wish: W
             runtime.promote(id, by, incident).await
         }
         Wish::Accept { item, owner } => runtime.ask(id, Command::AcceptActionItem { by, item, owner }).await,
+        Wish::Complete { item } => runtime.ask(id, Command::CompleteActionItem { by, item }).await,
+        Wish::Ask { question } => runtime.ask(id, Command::Ask(Asked { question }.by(by))).await,
+        Wish::Rate { verdict, cause } => {
+            let rating = match verdict {
+                Mark::Right => Rating::Right {},
+                Mark::Wrong => Rating::Wrong { cause, service: None },
+            };
+            runtime.ask(id, Command::Rate { by, rating, in_chat: None }).await
+        }
     };
     match verdict? {
         Verdict::Accepted => Ok(()),

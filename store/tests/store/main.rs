@@ -9,6 +9,7 @@ mod installs;
 mod intake;
 mod links;
 mod listing;
+mod memories;
 mod modes;
 mod nodes;
 mod opening;

@@ -126,6 +126,7 @@ impl Owned {
             require_empty_inbox: false,
             open_request: None,
             leave_workload: None,
+            memory: None,
             urgency: Urgency::Bulk,
         }
     }

@@ -69,5 +69,13 @@ fn described(request: &ApprovalRequest, place: Place, headline: Redacted, terms:
         Section::titled("What changes", request.difference.clone()),
     ];
     let sections = sections.into_iter().filter(|section| !section.lines.is_empty()).collect();
-    Message { marker: request.id.as_str().into(), place, headline, sections, mentions: Vec::new(), buttons: None }
+    Message {
+        rates: None,
+        marker: request.id.as_str().into(),
+        place,
+        headline,
+        sections,
+        mentions: Vec::new(),
+        buttons: None,
+    }
 }

@@ -43,7 +43,7 @@ impl Tool for PostToSlack {
     async fn run(self, reach: &Reach) -> Result<Delivery, Halt> {
         let Self { marker, place, headline, lines, sections, mentions } = self;
         let sections = [Section::plain(lines)].into_iter().chain(sections).filter(|it| !it.lines.is_empty()).collect();
-        let message = Message { marker, place, headline, sections, mentions, buttons: None };
+        let message = Message { rates: None, marker, place, headline, sections, mentions, buttons: None };
         let channel = configured(&reach.sources.chat)?.post(&message).await?;
         Ok(delivered(channel, message.marker, message.headline))
     }

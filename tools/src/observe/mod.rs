@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod database;
+mod lore;
 mod metrics;
 mod monitors;
 mod profiles;

@@ -30,6 +30,7 @@ pub async fn cases() -> Vec<Case> {
         mentions: mentions(),
     };
     let card = Message {
+        rates: None,
         marker: marker(),
         place: place(),
         headline: headline(),

@@ -79,6 +79,7 @@ impl Spawner for Echo {
         let report =
             assess_service(Known { alert: &alert, evidence: &[], gaps: &[], reports: &[] }, &payment(), context_id);
         Ok(Report {
+            consulted: None,
             assessment: Assessment::Service(report),
             evidence: vec![Evidence::new(finding.into(), Source::Logs, window, provenance)],
             gaps: Vec::new(),
@@ -89,6 +90,7 @@ impl Spawner for Echo {
 
 fn contexts() -> [Case; 3] {
     let brief = |mission| Brief {
+        allowance: None,
         context_id: "child".into(),
         mission,
         alert: GOLDEN.alert.clone(),

@@ -7,6 +7,7 @@ mod comms;
 mod deployment;
 mod handles;
 mod infra;
+mod lore;
 mod monitors;
 mod observe;
 mod profiles;
@@ -22,6 +23,7 @@ async fn cases() -> Vec<Case> {
         observe::cases(),
         monitors::cases(),
         profiles::cases(),
+        lore::cases(),
         repo::cases(),
         releases::cases(),
         deployment::cases().await,

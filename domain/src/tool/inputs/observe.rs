@@ -1,8 +1,9 @@
 //! What the `observe.*` tools take.
 
 use crate::{
-    Metric, Name, ServiceName, Time, Window,
+    Metric, Name, Redacted, ServiceName, Time, Window,
     finding::{ChangeMade, Statement, TableFilter},
+    memory::Signature,
     observation::Resource,
     tool::outputs::*,
 };
@@ -93,6 +94,21 @@ tools! {
         namespace: Option<Name>,
         window: Window,
     } about |it| Some(&it.service), over window;
+
+    /// Finds earlier Investigations that began with like symptoms, and what their cause was.
+    RecallIncidents = "observe.recall_incidents", Memory -> Recollection {
+        signature: Signature,
+        /// Whose past is searched.
+        services: Vec<ServiceName>,
+        /// Only those that had finished by then count, so that one storm is not its own past.
+        before: Time,
+    } about |_| None;
+
+    /// Finds the sections of a service's runbook that speak of a fault.
+    MatchRunbook = "observe.match_runbook", Runbooks -> RunbookScan {
+        service: ServiceName,
+        fault: Redacted,
+    } about |it| Some(&it.service);
 
     /// Lists a service's alert rules that are not OK.
     FetchAlertingRules = "observe.fetch_alerting_rules", Monitors -> RuleScan {

@@ -127,7 +127,7 @@ async fn the_preflight_names_the_scopes_that_are_missing() {
     let granted = "chat:write, channels:read,groups:read,channels:history,users:read";
     rig.answer("auth.test", Response::json(200, &json!({"ok": true})).header("x-oauth-scopes", granted));
     let unready = rig.connect().prove().await.unwrap_err();
-    assert_eq!(&*unready.failure.message, "the app lacks groups:history, users:read.email");
+    assert_eq!(&*unready.failure.message, "the app lacks groups:history, users:read.email, app_mentions:read");
     assert!(unready.fix.contains("deploy/slack-app.yaml"));
 }
 

@@ -1,5 +1,6 @@
 //! Extended tests against Slack's specification, its method reference and its published replies.
 
+use sentinel_providers::slack::events::{self, Notice};
 use std::{collections::BTreeSet, time::Duration};
 
 use sentinel_domain::{FailureKind, Time};
@@ -205,6 +206,11 @@ fn requests_to_us(recorded: &Recorded) {
     {
         let body = recorded.file(&format!("webhook_{name}"))["body"].to_string();
         assert_eq!(parse(body.as_bytes()), Ok(Interaction::Ignored), "{name}");
+        let challenge = name.starts_with("url").then(|| Notice::Challenge("PLACEHOLDER_CHALLENGE".into()));
+        assert_eq!(events::parse(body.as_bytes()), challenge, "{name} is in no thread");
+        let in_thread = body.replace(r#""event_ts""#, r#""thread_ts""#);
+        let is_heard = matches!(events::parse(in_thread.as_bytes()), Some(Notice::Mention(_)));
+        assert_eq!(is_heard, matches!(name, "app_mention.sdk" | "app_mention_retry.assembled"), "{name}");
     }
     for (name, user) in [("", "UA8RXUSPL"), ("_confirm", "U12345678"), ("_thread", "U111")] {
         let mut payload = recorded.file(&format!("webhook_block_actions{name}.sdk"))["body"].clone();

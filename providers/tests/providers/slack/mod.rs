@@ -100,7 +100,7 @@ fn refusal(error: &str) -> Response {
 
 fn card(marker: &str, headline: &str) -> Message {
     let (marker, headline, place) = (marker.into(), headline.into(), Place::default());
-    Message { marker, place, headline, sections: Vec::new(), mentions: Vec::new(), buttons: None }
+    Message { rates: None, marker, place, headline, sections: Vec::new(), mentions: Vec::new(), buttons: None }
 }
 
 fn reply(to: &str, marker: &str, headline: &str) -> Message {

@@ -8,6 +8,7 @@ pub mod github;
 pub mod jaeger;
 mod logql;
 pub mod loki;
+pub mod model;
 pub mod oauth;
 pub mod pagerduty;
 pub mod pyroscope;

@@ -7,7 +7,7 @@ use std::{env, fs, path::PathBuf};
 
 use serde_json::Value;
 
-pub use self::recorded::Recorded;
+pub use self::{recorded::Recorded, schema::faults as schema_faults};
 use crate::Request;
 
 /// A JSON file under `SENTINEL_SHARED/contracts`, such as `github/openapi.json`.

@@ -50,6 +50,11 @@ impl Message {
         self.elements().filter_map(|button| button["text"]["text"].as_str()).collect()
     }
 
+    /// Without those that rate the Diagnosis.
+    pub fn request_buttons(&self) -> Vec<&str> {
+        self.buttons().into_iter().filter(|label| !label.starts_with("Diagnosis ")).collect()
+    }
+
     fn elements(&self) -> impl Iterator<Item = &Value> {
         self.blocks.iter().filter(|block| block["type"] == "actions").flat_map(|block| items(&block["elements"]))
     }
@@ -171,6 +176,16 @@ impl Slack {
         Signed::now(
             form_urlencoded::Serializer::new(String::new()).append_pair("payload", &payload.to_string()).finish(),
         )
+    }
+
+    /// Someone mentions the app in a message's thread.
+    pub fn mention(&self, message: &Message, user_id: &str, words: &str) -> Signed {
+        let ts = self.workspace().next_ts();
+        let event = json!({
+            "type": "app_mention", "user": user_id, "text": format!("<@U0SENTINEL> {words}"), "ts": ts,
+            "channel": message.channel, "thread_ts": message.ts,
+        });
+        Signed::now(json!({"type": "event_callback", "event_id": format!("Ev{ts}"), "event": event}).to_string())
     }
 
     fn workspace(&self) -> MutexGuard<'_, Workspace> {

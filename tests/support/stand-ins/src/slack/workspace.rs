@@ -9,7 +9,7 @@ use crate::{Request, Response, pagerduty::email};
 pub(super) const TEAM_ID: &str = "T0STANDIN";
 const BOT_ID: &str = "B0SENTINEL";
 const BOT_USER_ID: &str = "U0SENTINEL";
-const SCOPES: &str = "chat:write,channels:read,groups:read,channels:history,groups:history,users:read,users:read.email";
+const SCOPES: &str = "chat:write,channels:read,groups:read,channels:history,groups:history,users:read,users:read.email,app_mentions:read";
 
 type Outcome = Result<Value, &'static str>;
 

@@ -1,0 +1,82 @@
+//! What earlier Investigations left: the incidents themselves, and the verdict on a period.
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use actix_web::{
+    HttpRequest,
+    web::{Json, Query},
+};
+use chrono::Utc;
+use schemars::JsonSchema;
+use sentinel_domain::{
+    Time,
+    memory::{Memory, PastCase},
+    scorecard::{Scorecard, Scorer},
+};
+use serde::{Deserialize, Serialize};
+
+use super::{Problem, Shared, auth::Viewer};
+use crate::live::when;
+
+const MOST_FOUND: usize = 20;
+const MOST_SEARCHED: usize = 10_000;
+const LONGEST_SEARCH: usize = 200;
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Search {
+    /// Words that must all be within the title, the cause, or the name of what alerted or was at fault.
+    #[serde(default)]
+    pub q: String,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct PastIncidents {
+    /// At most 20, newest first, from the latest 10,000.
+    incidents: Vec<PastCase>,
+}
+
+pub async fn incidents(_: Viewer, service: Shared, request: HttpRequest) -> Result<Json<PastIncidents>, Problem> {
+    let Query(Search { q }) = Query::from_query(request.query_string()).map_err(Problem::malformed)?;
+    if q.chars().count() > LONGEST_SEARCH {
+        return Err(Problem::malformed(format!("a search may have {LONGEST_SEARCH} characters")));
+    }
+    let (wanted, mut incidents, mut searched) = (q.to_lowercase(), Vec::new(), 0);
+    let visit = |memory: Memory| {
+        searched += 1;
+        let text = searchable(&memory);
+        if memory.recallable_since.is_some() && wanted.split_whitespace().all(|word| text.contains(word)) {
+            incidents.push(memory.case);
+        }
+        if incidents.len() < MOST_FOUND && searched < MOST_SEARCHED { Continue(()) } else { Break(()) }
+    };
+    service.runtime.store().visit_memories(Time::UNIX_EPOCH, visit).await?;
+    Ok(Json(PastIncidents { incidents }))
+}
+
+fn searchable(Memory { case, service, .. }: &Memory) -> String {
+    let mut words = vec![case.title.to_string(), case.external_id.to_string()];
+    words.extend(service.iter().map(ToString::to_string));
+    if let Some(cause) = &case.cause {
+        words.push(cause.summary.to_string());
+        words.extend(cause.subject.iter().map(ToString::to_string).chain(cause.kind.map(|it| it.to_string())));
+    }
+    words.join(" ").to_lowercase()
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Period {
+    /// A length such as `7d`, which is the default, or a time.
+    since: Option<String>,
+}
+
+pub async fn report(_: Viewer, service: Shared, request: HttpRequest) -> Result<Json<Scorecard>, Problem> {
+    let Query(Period { since }) = Query::from_query(request.query_string()).map_err(Problem::malformed)?;
+    let since = when::start_of_period(since.as_deref().filter(|it| !it.is_empty()).unwrap_or("7d"), &Utc::now());
+    let (since, mut scorer) = (since.map_err(|why| Problem::malformed(format!("since {why}")))?, Scorer::default());
+    let add = |memory: Memory| {
+        scorer.add(&memory);
+        Continue(())
+    };
+    service.runtime.store().visit_memories(since, add).await?;
+    Ok(Json(scorer.finish(since)))
+}
