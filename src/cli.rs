@@ -6,7 +6,7 @@ use sentinel_domain::approval::Decision;
 use crate::{
     commands::{
         ask, capture, decide, demo, doctor, eval, init, investigate, list, mcp, migrate, mode, post_mortem, renew,
-        report, serve, status, token, tools, trigger,
+        report, serve, status, token, tools, triage, trigger,
     },
     fault::Fault,
 };
@@ -56,6 +56,8 @@ pub enum Command {
     PostMortem(post_mortem::Arguments),
     /// Say how often SENTINEL was right lately, how fast, and at what cost
     Report(report::Arguments),
+    /// Triage a report or an issue, and publish the result to GitHub
+    Triage(triage::Arguments),
     /// Serve a coding agent over the Model Context Protocol, on standard input and output
     Mcp(mcp::Arguments),
     /// Show or switch how far SENTINEL may go
@@ -85,6 +87,7 @@ impl Command {
             Self::PostMortem(arguments) => post_mortem::run(arguments).await,
             Self::Ask(arguments) => ask::run(arguments).await,
             Self::Report(arguments) => report::run(arguments).await,
+            Self::Triage(arguments) => triage::run(arguments).await,
             Self::Mcp(arguments) => mcp::run(arguments).await,
             Self::Mode(arguments) => mode::run(arguments).await,
             Self::Token(arguments) => token::run(arguments).await,

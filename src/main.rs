@@ -25,6 +25,7 @@ mod scenario;
 mod spelling;
 mod terminal;
 mod trail;
+mod unpublished;
 mod wiring;
 
 use std::process::ExitCode;

@@ -6,6 +6,7 @@
 //! ├─ Supervisor (one per Investigation)  restarts its children from the store
 //! │  ├─ Parent
 //! │  └─ Investigator × ≤ N               one per isolated context
+//! ├─ Triage runs                         one at a time, from the store, if a repository has opted in
 //! └─ Adapter (one per endpoint)
 //! ```
 
@@ -16,6 +17,7 @@ mod cluster;
 mod dispatch;
 mod incident;
 mod investigator;
+pub mod issue_triage;
 mod limits;
 mod mailbox;
 mod node;

@@ -108,7 +108,8 @@ impl Runtime {
     /// The node joins the cluster that `adapters` are of, if any.
     pub fn start(store: Store, sources: Sources, adapters: Adapters, policy: Policy, limits: Limits) -> Self {
         let catalogue = sources.catalogue.clone().unwrap_or_default();
-        let policy = Arc::new(Policy { catalogue, background: sources.background(), ..policy });
+        let files_action_items = sources.issues.as_ref().is_some_and(|it| it.settings.file_action_items);
+        let policy = Arc::new(Policy { catalogue, background: sources.background(), files_action_items, ..policy });
         let (committed, restarts) = (broadcast::Sender::new(1024), AtomicU64::new(0));
         let cluster = adapters.cluster().cloned();
         let shared = Arc::new(Shared {

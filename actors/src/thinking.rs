@@ -6,7 +6,7 @@ use chrono::Utc;
 use futures_util::{FutureExt, Stream, StreamExt, stream};
 use sentinel_domain::{
     CallId, Time,
-    model::{Prompt, Reply},
+    model::{Prompt, Reply, Wish},
 };
 use sentinel_engine::Input;
 use sentinel_providers::model::Models;
@@ -24,7 +24,7 @@ pub(crate) fn think(
     let asking = async move {
         let (started_at, started) = (Utc::now(), Instant::now());
         let within = (until - started_at).to_std().unwrap_or_default();
-        let (attempts, wishes) = match models {
+        let (attempts, said) = match models {
             Some(models) => models.ask(prompt, within, listener).await,
             None => Default::default(),
         };
@@ -32,7 +32,7 @@ pub(crate) fn think(
             tracing::warn!(provider = %attempt.provider, %failure, "a model did not answer");
         }
         let duration_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
-        Reply { turn, started_at, duration_ms, attempts, wishes }
+        Reply { turn, started_at, duration_ms, attempts, wishes: said.map(Wish::all_in).unwrap_or_default() }
     };
     let state = Some((asking.boxed().shared(), words, id));
     let next = async |state: Option<_>| {

@@ -1,4 +1,5 @@
-//! What a node does by the clock, apart from sweeping: it keeps its lease, reports its tree, and forgets what is old.
+//! What a node does by the clock, apart from sweeping: it keeps its lease, reports its tree, forgets what is old,
+//! and takes up Triage runs.
 
 use std::{sync::Arc, time::Duration};
 
@@ -6,7 +7,12 @@ use chrono::{TimeDelta, Utc};
 use sentinel_store::redis::Redis;
 use tokio::time::sleep;
 
-use crate::{census::Census, child::AbortOnDrop, runtime::Shared};
+use crate::{
+    census::Census,
+    child::AbortOnDrop,
+    issue_triage::{Triager, keep_triaging},
+    runtime::Shared,
+};
 
 const FORGET_EVERY: Duration = Duration::from_secs(3600);
 const FORGET_AGAIN_AFTER_FAILURE: Duration = Duration::from_secs(60);
@@ -24,7 +30,17 @@ pub(crate) fn start(shared: &Arc<Shared>, census: &Census) -> Vec<AbortOnDrop> {
     let report = shared.cluster.is_some().then(|| actix::spawn(census.clone().keep_reporting()));
     let tidy = shared.redis().map(|redis| actix::spawn(keep_tidy(Arc::clone(shared), redis.clone())));
     let forget = shared.limits.retention.map(|age| actix::spawn(keep_forgetting(Arc::clone(shared), age)));
-    [lease, report, tidy, forget].into_iter().flatten().map(|task| AbortOnDrop(task.abort_handle())).collect()
+    let triage = triager(shared).map(|it| actix::spawn(keep_triaging(it, shared.store.clone(), shared.policy.mode)));
+    [lease, report, tidy, forget, triage].into_iter().flatten().map(|task| AbortOnDrop(task.abort_handle())).collect()
+}
+
+fn triager(Shared { sources, policy, store, .. }: &Shared) -> Option<Triager> {
+    Some(Triager {
+        issues: sources.issues.clone().filter(|it| !it.settings.repositories.is_empty())?,
+        model: sources.models.clone().zip(policy.model.clone()),
+        chat: sources.chat.clone(),
+        store: Some(store.clone()),
+    })
 }
 
 async fn keep_lease(shared: Arc<Shared>) {

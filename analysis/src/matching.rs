@@ -62,7 +62,7 @@ fn topic(source: Source) -> &'static str {
         Source::Profiles => "profile flame",
         Source::Memory => "happened earlier past previous similar again",
         Source::Runbooks => "runbook playbook",
-        Source::Chat | Source::Investigator | Source::Catalogue => "",
+        Source::Chat | Source::Issues | Source::Investigator | Source::Catalogue => "",
     }
 }
 

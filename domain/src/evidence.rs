@@ -42,6 +42,8 @@ pub enum Source {
     Memory,
     /// The Markdown runbooks that the service catalogue names.
     Runbooks,
+    /// The issues of a repository.
+    Issues,
 }
 
 impl Source {

@@ -37,6 +37,21 @@ pub struct Memory {
     pub gaps: BTreeSet<(Source, GapReason)>,
 }
 
+impl Memory {
+    /// Whether all the words are within its title, its cause, or the name of what alerted or was at fault.
+    pub fn has_words(&self, words: &str) -> bool {
+        let Self { case, service, .. } = self;
+        let mut own = vec![case.title.to_string(), case.external_id.to_string()];
+        own.extend(service.iter().map(ToString::to_string));
+        if let Some(cause) = &case.cause {
+            own.push(cause.summary.to_string());
+            own.extend(cause.subject.iter().map(ToString::to_string).chain(cause.kind.map(|it| it.to_string())));
+        }
+        let own = own.join(" ").to_lowercase();
+        words.to_lowercase().split_whitespace().all(|word| own.contains(word))
+    }
+}
+
 /// What a later Investigation is told of an earlier one.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct PastCase {

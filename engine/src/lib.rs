@@ -6,6 +6,7 @@
 mod context;
 mod counsel;
 mod investigation;
+pub mod issue_triage;
 mod ledger;
 mod machine;
 mod plan;

@@ -22,6 +22,8 @@ pub struct Policy {
     pub background: BTreeSet<Source>,
     /// `None` without a model.
     pub model: Option<ModelPolicy>,
+    /// Whether an accepted action item becomes an issue.
+    pub files_action_items: bool,
     pub pace: Pace,
     /// Whether other alerts are investigated beside this one, from the same sources.
     pub is_one_of_many: bool,
@@ -79,6 +81,7 @@ impl Policy {
             catalogue: Arc::default(),
             background: BTreeSet::new(),
             model: None,
+            files_action_items: false,
             pace,
             is_one_of_many: false,
             wave: None,

@@ -12,6 +12,7 @@ mod m0007_links;
 mod m0008_unchecked_events;
 mod m0009_dashboard;
 mod m0010_memories;
+mod m0011_triage_runs;
 
 use sea_orm_migration::MigrationTrait;
 pub use sea_orm_migration::MigratorTrait;
@@ -32,6 +33,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0008_unchecked_events::Migration),
             Box::new(m0009_dashboard::Migration),
             Box::new(m0010_memories::Migration),
+            Box::new(m0011_triage_runs::Migration),
         ]
     }
 }

@@ -9,6 +9,7 @@ pub mod errand;
 pub mod gate;
 pub mod github;
 pub mod http;
+pub mod issues;
 pub mod jaeger;
 pub mod journal;
 pub mod kubernetes;

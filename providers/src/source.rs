@@ -9,7 +9,7 @@ use sentinel_domain::{
     remediation::Workload,
 };
 
-use crate::{model::Models, runbooks::Runbooks};
+use crate::{issues::Issues, model::Models, runbooks::Runbooks};
 
 pub type Answer<T> = Result<T, Failure>;
 
@@ -32,6 +32,7 @@ pub struct Sources {
     pub catalogue: Option<Arc<Catalogue>>,
     pub memory: Option<Arc<dyn MemorySource>>,
     pub runbooks: Option<Arc<Runbooks>>,
+    pub issues: Option<Issues>,
     /// They give no Evidence, and no tool reaches them.
     pub models: Option<Arc<Models>>,
 }
@@ -55,6 +56,7 @@ impl Sources {
             Source::Profiles => self.profiles.as_deref()?,
             Source::Memory => self.memory.as_deref()?,
             Source::Runbooks => self.runbooks.as_deref()?,
+            Source::Issues => &*self.issues.as_ref()?.tracker,
             Source::Investigator | Source::Catalogue => return None,
         })
     }

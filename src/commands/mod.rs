@@ -19,6 +19,7 @@ pub mod serve;
 pub mod status;
 pub mod token;
 pub mod tools;
+pub mod triage;
 pub mod trigger;
 
 use std::{fs, path::Path};

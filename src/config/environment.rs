@@ -11,6 +11,7 @@ pub struct Environment {
     pub operator_token: Option<SecretString>,
     /// Can only deliver alerts.
     pub alert_token: Option<SecretString>,
+    pub github_webhook_secret: Option<SecretString>,
     pub grafana_webhook_secret: Option<SecretString>,
     pub pagerduty_webhook_secret: Option<SecretString>,
     pub slack_signing_secret: Option<SecretString>,
@@ -29,6 +30,7 @@ impl Environment {
             is_production,
             operator_token: secret("SENTINEL_API_TOKEN")?,
             alert_token: secret("SENTINEL_ALERT_TOKEN")?,
+            github_webhook_secret: secret("GITHUB_WEBHOOK_SECRET")?,
             grafana_webhook_secret: secret("GRAFANA_WEBHOOK_SECRET")?,
             pagerduty_webhook_secret: secret("PAGERDUTY_WEBHOOK_SECRET")?,
             slack_signing_secret: secret("SLACK_SIGNING_SECRET")?,

@@ -6,6 +6,7 @@ use sentinel_domain::{
     Name,
     catalogue::{Catalogue, CatalogueError, Entry},
 };
+use sentinel_providers::issues;
 
 use super::{Config, clusters, mistake::Mistake, repository, variable};
 use crate::fault::Fault;
@@ -56,6 +57,15 @@ impl Config {
                 let why = format!("the `repository` of {name} must be OWNER/NAME, or its address on GitHub");
                 Mistake::at(text, &format!("services.{index}.repository"), why)
             })?;
+        }
+        if let Some(issues::Settings { repositories, file_in, .. }) = &mut config.issue_triage {
+            let listed = repositories.iter_mut().map(|it| ("repositories", it));
+            for (key, written) in listed.chain(file_in.iter_mut().map(|it| ("file_in", it))) {
+                *written = repository::read(written, api.as_deref()).ok_or_else(|| {
+                    let why = format!("a repository in `{key}` must be OWNER/NAME, or its address on GitHub");
+                    Mistake::at(text, &format!("issue_triage.{key}"), why)
+                })?;
+            }
         }
         Ok(config)
     }

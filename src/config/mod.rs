@@ -27,7 +27,7 @@ use sentinel_engine::Policy;
 use sentinel_providers::{
     datadog, github,
     http::{BaseUrl, Network},
-    jaeger, loki, model, pagerduty, postgres, prometheus, pyroscope, slack, tempo,
+    issues, jaeger, loki, model, pagerduty, postgres, prometheus, pyroscope, slack, tempo,
 };
 use serde::Deserialize;
 
@@ -65,6 +65,7 @@ pub struct Config {
     pub jaeger: Option<jaeger::Settings>,
     pub pyroscope: Option<pyroscope::Settings>,
     pub postgres: Vec<postgres::Settings>,
+    pub issue_triage: Option<issues::Settings>,
     /// In the order in which they are tried.
     pub models: Vec<model::Settings>,
     pub reasoning: reasoning::Reasoning,
@@ -134,6 +135,13 @@ impl Config {
             None => variable("DD_ENV")?.map_or_else(|| Catalogue::default().environment().clone(), Name::new),
         };
         Catalogue::new(environment, self.services.clone()).map_err(Fault::unusable)
+    }
+
+    /// `OWNER/NAME`, from that or from its address.
+    pub fn repository(&self, written: &str) -> Result<Name, Fault> {
+        let api = self.github.as_ref().and_then(|github| github.url.as_ref()).map(ToString::to_string);
+        repository::read(written.trim(), api.or(variable("GITHUB_API_URL")?).as_deref())
+            .ok_or_else(|| Fault::unusable("the repository must be OWNER/NAME, or its address on GitHub"))
     }
 
     pub fn network(&self) -> Network {
@@ -219,6 +227,8 @@ mod tests {
         let text = setting.replace_all(include_str!("../../config/sentinel.example.toml"), "$1");
         let all = load(text.as_bytes()).unwrap();
         assert_eq!((all.services.len(), all.clusters.len(), all.slack.unwrap().users.len()), (1, 1, 1));
+        let shown = issues::Settings { repositories: Vec::new(), file_in: None, ..all.issue_triage.unwrap() };
+        assert_eq!(shown, issues::Settings::default());
     }
 
     #[test]

@@ -66,6 +66,7 @@ impl Reasoning {
             price,
             for_inquiry: prompt!("inquiry.v1"),
             for_questions: prompt!("question.v1"),
+            for_issue_triage: prompt!("issue-triage.v1"),
         }
     }
 }
@@ -78,9 +79,10 @@ mod tests {
 
     #[test]
     fn a_version_of_a_prompt_always_means_the_same_words() {
-        let ModelPolicy { for_inquiry, for_questions, .. } = Reasoning::default().policy(Price::default());
-        let digests =
-            [for_inquiry, for_questions].map(|it| format!("{} {}", it.version, Digest::of_bytes(&*it.text).short(12)));
-        assert_eq!(digests, ["inquiry.v1 108602bb76bf", "question.v1 57de3825ae94"]);
+        let ModelPolicy { for_inquiry, for_questions, for_issue_triage, .. } =
+            Reasoning::default().policy(Price::default());
+        let digests = [for_inquiry, for_questions, for_issue_triage]
+            .map(|it| format!("{} {}", it.version, Digest::of_bytes(&*it.text).short(12)));
+        assert_eq!(digests, ["inquiry.v1 108602bb76bf", "question.v1 57de3825ae94", "issue-triage.v1 aa92dd3cd5ff"]);
     }
 }

@@ -61,6 +61,7 @@ pub fn variable_for(path: &[&str]) -> Option<String> {
         Some("pagerduty") => "PAGERDUTY_API_KEY",
         Some("dd") if has("app") || has("application") || has("appkey") => "DD_APP_KEY",
         Some("dd") => "DD_API_KEY",
+        Some("github") if has("webhook") => "GITHUB_WEBHOOK_SECRET",
         Some("github") if has("private") => "GITHUB_APP_PRIVATE_KEY",
         Some("slack") if has("secret") => "SLACK_SIGNING_SECRET",
         Some("slack") => "SLACK_BOT_TOKEN",
@@ -74,6 +75,7 @@ pub fn variable_for(path: &[&str]) -> Option<String> {
                 format!("{vendor}_TOKEN")
             });
         }
+        None if path[0] == "issue_triage" && has("secret") => "GITHUB_WEBHOOK_SECRET",
         None if path[0] == "clusters" => "KUBECONFIG, or this entry's `kubeconfig`, to a file that holds it",
         None if path[0] == "models" => "a variable, and name that in this entry's `variable`",
         None if has("token") && path.len() == 1 => "SENTINEL_API_TOKEN",

@@ -88,6 +88,9 @@ fn action_items(view: &View, draft: &PostMortem) -> Markup {
                 li id={ "accepted-" (item.id) } {
                     p { (badge(Tone::Good, if item.completed_by.is_some() { "Done" } else { "Accepted" })) " " (item.text) }
                     p.quiet { "Owner: " strong { (item.owner) } ". Accepted by " (item.accepted_by) "." }
+                    @if let Some(issue) = item.issue.as_ref().filter(|it| it.starts_with("https://") || it.starts_with("http://")) {
+                        p.quiet { "Tracked in " a href=(issue) rel="noreferrer" { (issue) } }
+                    }
                     @if let Some(reader) = view.reader.filter(|it| it.is_a_person() && item.completed_by.is_none()) {
                         (command(reader, &view.status.id, "complete", html! { (hidden("item", &item.id)) button { "Mark as done" } }))
                     }

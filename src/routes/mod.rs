@@ -9,6 +9,7 @@ mod commands;
 mod events;
 mod health;
 mod investigations;
+mod issue_triage;
 mod metrics;
 mod modes;
 mod oauth;

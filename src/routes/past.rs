@@ -1,6 +1,6 @@
 //! What earlier Investigations left: the incidents themselves, and the verdict on a period.
 
-use std::ops::ControlFlow::{Break, Continue};
+use std::ops::ControlFlow::Continue;
 
 use actix_web::{
     HttpRequest,
@@ -9,7 +9,6 @@ use actix_web::{
 use chrono::Utc;
 use schemars::JsonSchema;
 use sentinel_domain::{
-    Time,
     memory::{Memory, PastCase},
     scorecard::{Scorecard, Scorer},
 };
@@ -19,7 +18,6 @@ use super::{Problem, Shared, auth::Viewer};
 use crate::live::when;
 
 const MOST_FOUND: usize = 20;
-const MOST_SEARCHED: usize = 10_000;
 const LONGEST_SEARCH: usize = 200;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -40,27 +38,7 @@ pub async fn incidents(_: Viewer, service: Shared, request: HttpRequest) -> Resu
     if q.chars().count() > LONGEST_SEARCH {
         return Err(Problem::malformed(format!("a search may have {LONGEST_SEARCH} characters")));
     }
-    let (wanted, mut incidents, mut searched) = (q.to_lowercase(), Vec::new(), 0);
-    let visit = |memory: Memory| {
-        searched += 1;
-        let text = searchable(&memory);
-        if memory.recallable_since.is_some() && wanted.split_whitespace().all(|word| text.contains(word)) {
-            incidents.push(memory.case);
-        }
-        if incidents.len() < MOST_FOUND && searched < MOST_SEARCHED { Continue(()) } else { Break(()) }
-    };
-    service.runtime.store().visit_memories(Time::UNIX_EPOCH, visit).await?;
-    Ok(Json(PastIncidents { incidents }))
-}
-
-fn searchable(Memory { case, service, .. }: &Memory) -> String {
-    let mut words = vec![case.title.to_string(), case.external_id.to_string()];
-    words.extend(service.iter().map(ToString::to_string));
-    if let Some(cause) = &case.cause {
-        words.push(cause.summary.to_string());
-        words.extend(cause.subject.iter().map(ToString::to_string).chain(cause.kind.map(|it| it.to_string())));
-    }
-    words.join(" ").to_lowercase()
+    Ok(Json(PastIncidents { incidents: service.runtime.store().search_memories(&q, MOST_FOUND).await? }))
 }
 
 #[derive(Deserialize, JsonSchema)]

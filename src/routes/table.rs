@@ -3,6 +3,7 @@
 use sentinel_actors::Tree;
 use sentinel_domain::{
     approval::{ApprovalCommand, Principal},
+    issue_triage::Run,
     question::Exchange,
     rating::Rating,
     scorecard::Scorecard,
@@ -10,7 +11,8 @@ use sentinel_domain::{
 use sentinel_engine::StatusView;
 
 use super::{
-    alerts, audit, auth, changes, commands, events, health, investigations, metrics, modes, oauth, openapi,
+    alerts, audit, auth, changes, commands, events, health, investigations, issue_triage, metrics, modes, oauth,
+    openapi,
     operation::{Access::*, Operation, get, post},
     past, slack, triggers,
 };
@@ -37,6 +39,9 @@ pub fn operations() -> Vec<Operation> {
             "Watch Grafana's alerts, which may be signed instead",
         )),
         webhook(post("/webhooks/datadog", Token, alerts::datadog, "Watch a Datadog monitor's alert")),
+        post("/webhooks/github", Signed, issue_triage::github, "Triage an issue")
+            .takes_a_vendors("application/json")
+            .gives::<issue_triage::Queued>(202),
         post("/watches", Token, triggers::watch, "Start a Watch")
             .takes::<triggers::Watch>()
             .gives::<triggers::Taken>(202),
@@ -85,6 +90,9 @@ pub fn operations() -> Vec<Operation> {
         get("/report", Reader, past::report, "How often SENTINEL was right, how fast, and at what cost")
             .asks::<past::Period>()
             .gives::<Scorecard>(200),
+        get("/triage-runs", Token, issue_triage::list, "The latest runs of issue triage")
+            .gives::<issue_triage::TriageRuns>(200),
+        get("/triage-runs/{id}", Token, issue_triage::show, "A run of issue triage").gives::<Run>(200),
         get("/mode", Token, modes::show, "The modes").asks::<modes::Question>().gives::<Overview>(200),
         post("/mode", Token, modes::switch, "Switch a mode").takes::<modes::Request>().gives::<Overview>(200),
         get("/oauth/{provider}/install", Token, oauth::install, "Begin to install a vendor's app")

@@ -31,7 +31,7 @@ pub fn add_helpers(
     Ok(())
 }
 
-fn models(config: &Config, adapters: &Adapters) -> Result<Models, Fault> {
+pub(super) fn models(config: &Config, adapters: &Adapters) -> Result<Models, Fault> {
     let (mut models, mut names) = (Vec::new(), BTreeSet::new());
     for settings in &config.models {
         let mut name = settings.name.clone().unwrap_or_else(|| settings.url.host().into());

@@ -3,6 +3,7 @@
 mod choice;
 mod clusters;
 mod helpers;
+mod issue_triage;
 mod journal;
 mod limits;
 mod pause;
@@ -31,6 +32,7 @@ use self::{choice::choose, pause::with_pause, vendors::Vendors};
 pub use self::{
     clusters::Scope,
     helpers::{add_helpers, with_memory},
+    issue_triage::triager,
     journal::StoredJournal,
     postbox::with_posted_changes,
     storage::{Database, cluster},
@@ -132,6 +134,7 @@ impl Installation {
             chat: source!(slack),
             monitors: source!(datadog),
             repository: source!(github),
+            issues: issue_triage::issues(config, github.as_ref())?,
             catalogue: Some(catalogue.clone()),
             ..Sources::default()
         };
@@ -203,6 +206,7 @@ fn settings_lacking(environment: &Environment) -> Result<Vec<Redacted>, Fault> {
 }
 
 fn sources_lacking(sources: &Sources, environment: &Environment) -> Vec<Redacted> {
+    let takes_webhooks = sources.issues.as_ref().is_some_and(|it| !it.settings.repositories.is_empty());
     those_that_hold([
         (sources.paging.is_none(), "nobody can approve without PagerDuty; set PAGERDUTY_API_KEY"),
         (sources.metrics.is_none(), "there is no source of metrics; set PROMETHEUS_URL, or DD_API_KEY and DD_APP_KEY"),
@@ -210,6 +214,10 @@ fn sources_lacking(sources: &Sources, environment: &Environment) -> Vec<Redacted
         (
             sources.chat.is_some() && environment.slack_signing_secret.is_none(),
             "SLACK_SIGNING_SECRET is not set, so Slack's buttons are refused",
+        ),
+        (
+            takes_webhooks && environment.github_webhook_secret.is_none(),
+            "GITHUB_WEBHOOK_SECRET is not set, so GitHub's webhooks are refused",
         ),
     ])
 }

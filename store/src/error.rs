@@ -20,6 +20,8 @@ pub enum StoreError {
     InboxFull,
     #[error("{MAX_CHANGES} changes are stored already, and none has expired")]
     TooManyChanges,
+    #[error("another attempt has taken over this Triage run")]
+    ClaimLost,
     #[error("there is no Investigation with that id")]
     NotFound,
     #[error("that Incident already has Investigation {0}")]

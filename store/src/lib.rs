@@ -37,6 +37,7 @@ mod sqlite;
 mod sweep;
 mod tables;
 mod tokens;
+mod triage_runs;
 mod workload;
 mod writer;
 
@@ -58,6 +59,7 @@ use sea_orm::{DbBackend, EntityTrait};
 pub use sign_ins::{MAX_SIGN_INS, SignedInWith};
 pub use sweep::{Due, Need};
 pub use tokens::Token;
+pub use triage_runs::{Claim, MAX_PENDING_RUNS};
 pub use workload::Lock;
 pub use writer::Urgency;
 

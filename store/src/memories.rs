@@ -7,7 +7,10 @@ use sea_orm::{
     ColumnTrait, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select,
     sea_query::{Expr, ExprTrait, OnConflict},
 };
-use sentinel_domain::{ServiceName, Time, memory::Memory};
+use sentinel_domain::{
+    ServiceName, Time,
+    memory::{Memory, PastCase},
+};
 
 use crate::{
     Store,
@@ -17,12 +20,31 @@ use crate::{
 };
 
 const MOST_OF_A_SERVICE: u64 = 50;
+const MOST_SEARCHED: usize = 10_000;
 const PAGE: u64 = 500;
 
 impl Store {
     /// The latest that are filed under this service, or under none, and were recallable before then.
     pub async fn recall(&self, service: Option<&ServiceName>, before: Time) -> Result<Vec<Memory>> {
         self.database.all(latest_of(service, before)).await?.iter().map(memory).collect()
+    }
+
+    /// Those of the latest 10,000 that can be recalled and have all the words, newest first.
+    pub async fn search_memories(&self, words: &str, most: usize) -> Result<Vec<PastCase>> {
+        let (mut found, mut searched) = (Vec::new(), 0);
+        let visit = |memory: Memory| {
+            searched += 1;
+            if memory.recallable_since.is_some() && memory.has_words(words) {
+                found.push(memory.case);
+            }
+            if found.len() < most && searched < MOST_SEARCHED {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
+        };
+        self.visit_memories(Time::UNIX_EPOCH, visit).await?;
+        Ok(found)
     }
 
     /// Visits those that were opened since then, newest first, a page at a time.

@@ -56,6 +56,7 @@ pub enum Topic {
     Watches = 3,
     Changes = 4,
     Installs = 5,
+    TriageRuns = 6,
 }
 
 /// Waits for the other writes on the topic to end. It comes before any row is locked. SQLite has one writer anyway.

@@ -230,6 +230,20 @@ tables! {
         pub change: String,
     }
 
+    triage_runs = "triage_runs" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub id: String,
+        /// `owner/name#number`.
+        pub issue: String,
+        pub created_at: i64,
+        pub started_at: Option<i64>,
+        /// When it may be claimed: at once, after a pause, or when its lease lapses. It is null once finished.
+        pub due_at: Option<i64>,
+        pub attempts: i64,
+        pub format: i64,
+        pub run: String,
+    }
+
     notes = "notes" {
         #[sea_orm(primary_key, auto_increment = false)]
         pub key: String,

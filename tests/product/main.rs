@@ -18,6 +18,7 @@ mod eval;
 mod events;
 mod formats;
 mod incident;
+mod issue_triage;
 mod links;
 mod mcp;
 mod memory;

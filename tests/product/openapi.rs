@@ -13,7 +13,7 @@ fn operations(document: &Value) -> Vec<(String, &String, &Value)> {
         .collect()
 }
 
-fn assert_fits(document: &Value, content: &Value, value: &Value, what: &str) {
+pub fn assert_fits(document: &Value, content: &Value, value: &Value, what: &str) {
     let schema = &content["content"]["application/json"]["schema"];
     assert!(!schema.is_null(), "{what} is not described");
     let schema = json!({"allOf": [schema], "components": document["components"]});
@@ -58,9 +58,10 @@ fn what_the_routes_take_and_give_through_a_whole_incident_fits_the_document() {
         let described = operation["responses"].get(status.to_string()).unwrap_or(&operation["responses"]["default"]);
         assert_fits(&document, described, &reply.body, path);
     };
+    let is_elsewhere = |path: &str| path.contains("oauth") || path == "/triage-runs/{id}";
     let read_all = || {
         for (_, path, operation) in operations(&document).into_iter().filter(|it| it.0 == "GET") {
-            if operation["responses"]["200"]["content"].get("application/json").is_some() && !path.contains("oauth") {
+            if operation["responses"]["200"]["content"].get("application/json").is_some() && !is_elsewhere(path) {
                 assert_fits(
                     &document,
                     &operation["responses"]["200"],

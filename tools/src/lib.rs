@@ -7,6 +7,7 @@ mod contract;
 mod cores;
 mod handle;
 mod infra;
+pub mod issues;
 mod observe;
 mod reach;
 mod registry;

@@ -84,6 +84,7 @@ const TOOLS: &[Entry] = &[
     entry::<CloseApprovalRequest>(),
     entry::<AddIncidentNote>(),
     entry::<CommentOnPullRequest>(),
+    entry::<FileIssue>(),
 ];
 
 pub fn contracts() -> Vec<Contract> {

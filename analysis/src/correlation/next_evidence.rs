@@ -98,6 +98,7 @@ fn fill(gap: &EvidenceGap, target: &str, since: &str) -> Option<String> {
         | Source::Repository
         | Source::Memory
         | Source::Runbooks
+        | Source::Issues
         | Source::Profiles => return None,
     };
     let why = match gap.reason {

@@ -6,7 +6,7 @@ mod wish;
 
 use std::fmt;
 
-pub use prompt::{Function, Prompt, tokens_in};
+pub use prompt::{Function, FunctionCall, Prompt, Said, tokens_in};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use spend::{Allowance, Price, Spend};

@@ -25,6 +25,22 @@ pub struct Function {
     pub parameters: Value,
 }
 
+/// A reply, as the model gave it. It is not redacted, and so cannot be stored.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Said {
+    pub words: String,
+    pub calls: Vec<FunctionCall>,
+    /// A call that the provider itself found malformed, and why.
+    pub rejected: Option<(String, String)>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct FunctionCall {
+    pub name: String,
+    /// JSON, unless the model erred.
+    pub arguments: String,
+}
+
 impl Prompt {
     /// An estimate of its input, which errs on the high side.
     pub fn tokens(&self) -> u64 {

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::Function;
+use super::{Function, FunctionCall, Said};
 use crate::{
     EvidenceId, Name, Redacted, ServiceName,
     conclusion::Cited,
@@ -18,6 +18,8 @@ use crate::{
 
 const HYPOTHESIS: &str = "report_hypothesis";
 const ANSWER: &str = "answer_question";
+/// Further calls in one reply are only counted.
+const MOST_CALLS: usize = 16;
 const MOST_CITATIONS: usize = 12;
 const MOST_SUMMARY_CHARS: usize = 1000;
 
@@ -127,13 +129,23 @@ impl Wish {
         }
     }
 
+    pub fn all_in(Said { calls, rejected, .. }: Said) -> Vec<Self> {
+        let beyond = calls.get(MOST_CALLS).map(|FunctionCall { name, arguments }| {
+            let call = format!("{} more calls, from {name}({arguments}) on", calls.len() - MOST_CALLS);
+            (call, "one reply has too many".to_owned())
+        });
+        let unusable = beyond.into_iter().chain(rejected).map(|(call, why)| Self::unusable(&call, &why));
+        calls.iter().take(MOST_CALLS).map(|it| Self::read(&it.name, &it.arguments)).chain(unusable).collect()
+    }
+
+    fn unusable(call: &str, why: &str) -> Self {
+        Self::Unusable { call: Redacted::at_most(300, call), why: Redacted::at_most(300, why) }
+    }
+
     /// `arguments` is JSON. Some servers send null or nothing for a call that has none.
     pub fn read(name: &str, arguments: &str) -> Self {
         let given = if matches!(arguments.trim(), "" | "null") { "{}" } else { arguments };
-        Self::checked(name, given).unwrap_or_else(|why| Self::Unusable {
-            call: Redacted::at_most(300, format!("{name}({given})")),
-            why: Redacted::at_most(300, why),
-        })
+        Self::checked(name, given).unwrap_or_else(|why| Self::unusable(&format!("{name}({given})"), &why))
     }
 
     fn checked(name: &str, arguments: &str) -> Result<Self, String> {

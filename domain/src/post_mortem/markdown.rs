@@ -1,9 +1,7 @@
 //! The Post-Mortem as Markdown.
 
-use std::fmt::Display;
-
 use super::PostMortem;
-use crate::{conclusion::Cited, time::date_and_clock};
+use crate::{conclusion::Cited, markdown::plain, time::date_and_clock};
 
 impl PostMortem {
     pub fn to_markdown(&self) -> String {
@@ -15,7 +13,8 @@ impl PostMortem {
         let accepted = self.accepted_action_items.iter().map(|item| {
             let done = item.completed_by.as_ref().map(|by| format!(" Done, says {}.", plain(by))).unwrap_or_default();
             let [text, owner, by] = [plain(&item.text), plain(&item.owner), plain(&item.accepted_by)];
-            format!("{text} Owner: {owner}. Accepted by {by}.{done} (`{}`)", item.id)
+            let issue = item.issue.as_ref().map(|link| format!(" Tracked in {}.", plain(link))).unwrap_or_default();
+            format!("{text} Owner: {owner}. Accepted by {by}.{issue}{done} (`{}`)", item.id)
         });
         let correction = self.long_term_correction.as_ref().map_or("Not known until the cause is.".to_owned(), plain);
         let standing = self.review.as_ref().map_or_else(|| format!("Confidence: {}.", self.confidence), plain);
@@ -62,42 +61,4 @@ fn bullets(items: impl Iterator<Item = String>, otherwise: &str) -> String {
 fn cited(cited: &Cited) -> String {
     let ids: Vec<String> = cited.citations.iter().map(|id| format!("`{id}`")).collect();
     if ids.is_empty() { plain(&cited.summary) } else { format!("{} ({})", plain(&cited.summary), ids.join(", ")) }
-}
-
-/// Escapes text so that it stays text. An underscore inside a word is no markup, so `user_id` stays searchable.
-fn plain(text: &impl Display) -> String {
-    let chars: Vec<char> = text.to_string().chars().collect();
-    let is_word = |at: Option<usize>| at.and_then(|at| chars.get(at)).is_some_and(|c| c.is_alphanumeric());
-    let first_non_digit = chars.iter().position(|c| !c.is_ascii_digit());
-    let mut escaped = String::new();
-    for (at, &c) in chars.iter().enumerate() {
-        let is_markup = match c {
-            '\\' | '`' | '*' | '[' | ']' | '<' | '>' | '|' | '~' | '&' => true,
-            '_' => !(is_word(at.checked_sub(1)) && is_word(Some(at + 1))),
-            '#' | '-' | '+' | '=' => at == 0,
-            '.' | ')' => at > 0 && first_non_digit == Some(at) && !is_word(Some(at + 1)),
-            _ => false,
-        };
-        if is_markup {
-            escaped.push('\\');
-        }
-        escaped.push(c);
-    }
-    escaped
-}
-
-#[cfg(test)]
-mod tests {
-    use super::plain;
-
-    #[test]
-    fn markup_in_outside_text_is_escaped() {
-        assert_eq!(plain(&"# ![x](http://a) <b>_hi_</b>"), r"\# !\[x\](http://a) \<b\>\_hi\_\</b\>");
-        assert_eq!(plain(&"1. first"), r"1\. first");
-    }
-
-    #[test]
-    fn ordinary_names_and_figures_are_left_alone() {
-        assert_eq!(plain(&"2.3 s on items.owner_id in #12"), "2.3 s on items.owner_id in #12");
-    }
 }

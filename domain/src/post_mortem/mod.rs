@@ -86,6 +86,9 @@ pub struct AcceptedActionItem {
     pub accepted_by: Principal,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub completed_by: Option<Principal>,
+    /// The link to the issue that tracks it, or to our comment on one that already did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub issue: Option<Name>,
 }
 
 impl Fact {
@@ -115,7 +118,8 @@ impl PostMortem {
     pub fn accept(&mut self, item: &Name, owner: Redacted, accepted_by: Principal) {
         if let Some(at) = self.proposed_action_items.iter().position(|proposed| proposed.id == *item) {
             let ProposedActionItem { id, text } = self.proposed_action_items.remove(at);
-            self.accepted_action_items.push(AcceptedActionItem { id, text, owner, accepted_by, completed_by: None });
+            let accepted = AcceptedActionItem { id, text, owner, accepted_by, completed_by: None, issue: None };
+            self.accepted_action_items.push(accepted);
         }
     }
 

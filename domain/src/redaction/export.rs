@@ -1,5 +1,5 @@
-//! Text that leaves in a capture. It passes the rules that stored text does, but keeps its lines and its length,
-//! because the analysis has yet to read it.
+//! Text that leaves in a capture or an issue. It passes the rules that stored text does, but keeps its lines and its
+//! length, because it has yet to be read.
 
 use std::{borrow::Cow, sync::LazyLock};
 
@@ -14,8 +14,12 @@ pub fn masked(text: &str) -> String {
 
 /// As [`masked`], for source code. A statement there ends with its line, or all the code below would count as SQL.
 pub fn masked_code(code: &str) -> String {
-    let code = across_lines(code, |code| secrets::mask(&known::mask(code)).into_owned());
-    code.split_inclusive('\n').map(sql::mask).collect()
+    without_secrets(code).split_inclusive('\n').map(sql::mask).collect()
+}
+
+/// Masks credentials and personal data. SQL is left, for text in which someone has quoted a statement on purpose.
+pub fn without_secrets(text: &str) -> String {
+    across_lines(text, |text| secrets::mask(&known::mask(text)).into_owned())
 }
 
 /// Whether a field, a variable or a flag of this name holds a credential.

@@ -8,13 +8,13 @@ use sentinel_domain::{
     evidence::{Evidence, Source, gaps_in_short},
     figure::listed,
     finding::CallGraph,
-    model::{Asking, Probe, Prompt, Wish, tokens_in},
+    model::{Asking, Probe, Prompt, Wish},
     text,
     time::date_and_clock,
     trigger::Alert,
 };
 
-use super::{ModelPolicy, Note};
+use super::{ModelPolicy, Note, Page};
 use crate::{
     Policy,
     ledger::{Findings, Ledger},
@@ -73,7 +73,7 @@ impl Briefing<'_> {
 
     /// People's names and contacts are of no use to it.
     pub fn may_see(&self, evidence: &Evidence) -> bool {
-        !matches!(evidence.source, Source::Chat | Source::Paging)
+        !matches!(evidence.source, Source::Chat | Source::Paging | Source::Issues)
     }
 
     fn write<'i>(&self, reading: &Redacted, order: impl Iterator<Item = &'i EvidenceId>) -> (Prompt, Vec<EvidenceId>) {
@@ -85,7 +85,7 @@ impl Briefing<'_> {
         let (instructions, most_output_tokens) = (instructions.text.clone(), model.context_tokens / 8);
         let mut prompt = Prompt { instructions, case: String::new(), functions, most_output_tokens };
         let room = model.context_tokens.saturating_sub(prompt.tokens() + most_output_tokens + LAST_LINE_TOKENS);
-        let mut page = Page { text: String::new(), room };
+        let mut page = Page::with_room(room);
 
         let about = alert.service.as_ref().map(|it| format!(", for {it}")).unwrap_or_default();
         page.section("QUESTION", 2, self.question.map(ToString::to_string));
@@ -103,7 +103,7 @@ impl Briefing<'_> {
         page.line("EVIDENCE");
         let fits = |it: &&&Evidence| page.line(&format!("{} [{}] {}", it.id, it.source, cut(&it.claim)));
         let shown: Vec<_> = order.filter_map(|id| visible.get(id)).filter(fits).map(|it| it.id.clone()).collect();
-        prompt.case = page.text;
+        prompt.case = page.into_text();
         if shown.len() < visible.len() {
             prompt.case += &format!("({} more did not fit)\n", visible.len() - shown.len());
         }
@@ -143,32 +143,5 @@ fn cut(text: &str) -> String {
     match text.char_indices().nth(LINE_CHARS) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
-    }
-}
-
-/// Every value is on one line that begins with our own words, so none can pass for a heading or for Evidence.
-struct Page {
-    text: String,
-    room: u64,
-}
-
-impl Page {
-    /// Whether it fitted.
-    fn line(&mut self, line: &str) -> bool {
-        let Some(left) = self.room.checked_sub(tokens_in(line) + 1) else { return false };
-        self.room = left;
-        self.text.extend([line, "\n"]);
-        true
-    }
-
-    /// It takes at most one in `parts` of the room that is left.
-    fn section(&mut self, heading: &str, parts: u64, lines: impl IntoIterator<Item = String>) {
-        let mut lines = lines.into_iter().peekable();
-        let kept = self.room - self.room / parts;
-        self.room -= kept;
-        if lines.peek().is_some() && self.line(heading) {
-            lines.for_each(|line| _ = self.line(&format!("- {line}")));
-        }
-        self.room += kept;
     }
 }

@@ -5,18 +5,20 @@
 
 mod briefing;
 mod looks;
+mod page;
 mod settings;
 mod steps;
 
 pub(crate) use briefing::{Briefing, reading_of};
 use chrono::TimeDelta;
+pub(crate) use page::Page;
 use sentinel_domain::{
     CallId, Digest, Redacted, ServiceName, Time,
     event::Event,
     model::{Allowance, Asking, Look, Reply, Spend, Stop},
 };
 pub use settings::{Instructions, ModelPolicy};
-pub(crate) use steps::Outlook;
+pub(crate) use steps::{MOST_LOOKS_AT_ONCE, Outlook};
 
 /// What one context has had to do with a model.
 #[derive(Debug, Clone, Default, PartialEq)]

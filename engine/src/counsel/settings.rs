@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 use sentinel_domain::{
-    Name,
+    Name, Time,
     conclusion::Confidence,
-    model::{Price, Prompt, Spend, Stop},
+    model::{Allowance, Price, Prompt, Spend, Stop},
 };
 
 #[derive(Debug, Clone)]
@@ -26,6 +26,7 @@ pub struct ModelPolicy {
     pub price: Price,
     pub for_inquiry: Instructions,
     pub for_questions: Instructions,
+    pub for_issue_triage: Instructions,
 }
 
 #[derive(Debug, Clone)]
@@ -39,9 +40,28 @@ impl ModelPolicy {
         Some(confidence) <= self.runs_up_to
     }
 
-    /// The cap that this turn could break, if the dearest provider gave its longest reply.
+    /// Why a loop that has taken `steps` may not take this one, which would end at about `ends_at`.
+    pub(crate) fn stop_before(
+        &self,
+        prompt: &Prompt,
+        allowance: &Allowance,
+        steps: u32,
+        spent: Spend,
+        ends_at: Time,
+    ) -> Option<Stop> {
+        let stop =
+            (steps >= allowance.steps).then_some(Stop::Steps).or((allowance.until <= ends_at).then_some(Stop::Time));
+        stop.or_else(|| self.cap_broken_by(prompt, spent, allowance.tokens, allowance.micro_dollars))
+    }
+
+    /// What a turn costs if the dearest provider gives its longest reply.
+    pub(crate) fn worst_of(&self, prompt: &Prompt) -> Spend {
+        Spend::of(prompt.tokens(), prompt.most_output_tokens, Some(self.price))
+    }
+
+    /// The cap that this turn could break.
     pub(crate) fn cap_broken_by(&self, prompt: &Prompt, spent: Spend, tokens: u64, micro_dollars: u64) -> Option<Stop> {
-        let worst = spent + Spend::of(prompt.tokens(), prompt.most_output_tokens, Some(self.price));
+        let worst = spent + self.worst_of(prompt);
         (worst.tokens() > tokens)
             .then_some(Stop::Tokens)
             .or((worst.micro_dollars > micro_dollars).then_some(Stop::Cost))

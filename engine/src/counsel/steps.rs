@@ -19,7 +19,7 @@ use crate::{
     turn::{State, Turn},
 };
 
-const MOST_LOOKS_AT_ONCE: usize = 4;
+pub(crate) const MOST_LOOKS_AT_ONCE: usize = 4;
 
 /// What a loop is about.
 pub(crate) struct Outlook {
@@ -59,9 +59,8 @@ impl<S: State> Turn<'_, S> {
         let briefing = Briefing { policy, model, alert, ledger, findings, own, question: None };
         let (prompt, shown) = briefing.compose(&reading, &first);
         let stop = (!model.is_wanted_at(confidence)).then_some(Stop::CauseShown);
-        let stop = stop.or((current.steps >= allowance.steps).then_some(Stop::Steps));
-        let stop = stop.or((allowance.until - self.now <= current.pace).then_some(Stop::Time));
-        match stop.or_else(|| model.cap_broken_by(&prompt, current.spend, allowance.tokens, allowance.micro_dollars)) {
+        let ends_at = self.now + current.pace;
+        match stop.or_else(|| model.stop_before(&prompt, &allowance, current.steps, current.spend, ends_at)) {
             Some(stop) => self.emit(Event::ModelLoopEnded { stop }),
             None => self.ask_model(&model.for_inquiry, None, reading, shown),
         }

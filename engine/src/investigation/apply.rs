@@ -99,6 +99,7 @@ impl Investigation {
                 }
             }
             Event::ActionItemCompleted { by, item } => self.post_mortem.iter_mut().for_each(|it| it.complete(item, by)),
+            Event::ToolFinished(result) => self.note_filed_issue(result),
             Event::QuestionAsked(question) => {
                 self.exchanges.push(Exchange { question: question.clone(), answer: None })
             }

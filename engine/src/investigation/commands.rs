@@ -1,12 +1,11 @@
 //! Commands from outside. Each gets a verdict, and each refusal of a person's command is audited.
 
 use sentinel_domain::{
-    Name, Redacted, Time,
+    Redacted, Time,
     approval::{Principal, Refusal},
     command::{Command, Verdict},
     event::Event,
     lifecycle::{Phase, Status, TimerKind},
-    post_mortem::PostMortem,
     question::Question,
     text,
     trigger::IncidentChange,
@@ -105,35 +104,6 @@ impl Turn<'_> {
             }));
         }
         self.start_collection(format!("{by} asked for it"));
-        Ok(())
-    }
-
-    fn accept_action_item(&mut self, by: Principal, item: Name, owner: Redacted) -> Result<(), Refusal> {
-        if by == Principal::Operator {
-            return Err(Refusal::NeedsPerson);
-        }
-        if owner.is_empty() {
-            return Err(Refusal::Malformed { detail: "an accepted action item needs an owner".into() });
-        }
-        if !self.state.post_mortem.iter().flat_map(|it| &it.proposed_action_items).any(|proposed| proposed.id == item) {
-            return Err(wrong_state(format!("the Post-Mortem proposes no action item {item}")));
-        }
-        self.emit(Event::ActionItemAccepted { by, item, owner });
-        Ok(())
-    }
-
-    fn complete_action_item(&mut self, by: Principal, item: Name) -> Result<(), Refusal> {
-        if by == Principal::Operator {
-            return Err(Refusal::NeedsPerson);
-        }
-        let is_open = |draft: &PostMortem| {
-            draft.proposed_action_items.iter().any(|it| it.id == item)
-                || draft.accepted_action_items.iter().any(|it| it.id == item && it.completed_by.is_none())
-        };
-        if !self.state.post_mortem.iter().any(is_open) {
-            return Err(wrong_state(format!("the Post-Mortem has no open action item {item}")));
-        }
-        self.emit(Event::ActionItemCompleted { by, item });
         Ok(())
     }
 }

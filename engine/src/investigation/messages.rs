@@ -171,7 +171,7 @@ impl Turn<'_> {
 }
 
 impl Investigation {
-    fn marker(&self, topic: &str) -> Name {
+    pub(super) fn marker(&self, topic: &str) -> Name {
         format!("{}/{topic}", self.id).into()
     }
 

@@ -1,5 +1,6 @@
 //! The Parent Investigation: its state here, and a file for each part of its life.
 
+mod action_items;
 mod apply;
 mod approval;
 mod card;

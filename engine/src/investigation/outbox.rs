@@ -10,8 +10,8 @@ use sentinel_domain::{
     tool::{
         FailedCall, Outcome, ToolCall, ToolInput, ToolRequest, ToolResult,
         inputs::{
-            AddIncidentNote, CloseApprovalRequest, CommentOnPullRequest, PostToSlack, ReadIncidentLog, RequestApproval,
-            ShowCard,
+            AddIncidentNote, CloseApprovalRequest, CommentOnPullRequest, FileIssue, PostToSlack, ReadIncidentLog,
+            RequestApproval, ShowCard,
         },
     },
 };
@@ -26,7 +26,7 @@ const RATE_LIMIT_PAUSE_SECONDS: i64 = 10;
 const MOST_RATE_LIMITS: usize = 90;
 
 /// What is tried again here: every message, and the one read that nothing else waits for.
-const CARRIED: [&str; 7] = [
+const CARRIED: [&str; 8] = [
     ReadIncidentLog::NAME,
     ShowCard::NAME,
     PostToSlack::NAME,
@@ -34,6 +34,7 @@ const CARRIED: [&str; 7] = [
     CloseApprovalRequest::NAME,
     AddIncidentNote::NAME,
     CommentOnPullRequest::NAME,
+    FileIssue::NAME,
 ];
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -184,9 +185,12 @@ impl Turn<'_> {
     /// Sends a message once. One that was only recorded is still news when the mode is raised, and one that was
     /// given up has another chance in each later collection.
     pub(super) fn send<I: ToolInput>(&mut self, message: I, reason: &str) {
-        if !self.has_audience() {
-            return;
+        if self.has_audience() {
+            self.send_regardless(message, reason);
         }
+    }
+
+    pub(super) fn send_regardless<I: ToolInput>(&mut self, message: I, reason: &str) {
         let (key, mode) = (key(&ToolRequest::new(&message)), self.state.mode(self.policy));
         let mut name = format!("{key} {}", mode == Mode::DryRun);
         match self.state.outbox.letters.get(&key).map(|letter| (letter.state, letter.collection)) {

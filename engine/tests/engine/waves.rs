@@ -73,6 +73,7 @@ fn a_storm_asks_no_model() {
         context_tokens: 8000,
         price: Default::default(),
         for_inquiry: instructions.clone(),
+        for_issue_triage: instructions.clone(),
         for_questions: instructions,
     });
     let view = storm.started().view();

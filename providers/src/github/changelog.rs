@@ -1,11 +1,11 @@
 //! Release notes: those of the release on GitHub, or else the version's section of a changelog.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use sentinel_domain::observation::ReleaseNotes;
 use serde::Deserialize;
 
 use super::{
-    GitHub, malformed,
+    GitHub,
+    contents::{File, Listed},
     pages::{self, PER_PAGE},
     permanent,
     release::{starts_with_digit, tags_of, without_digest},
@@ -25,20 +25,6 @@ struct Release {
     draft: Option<bool>,
 }
 
-#[derive(Deserialize)]
-struct Listed {
-    name: String,
-    path: String,
-    #[serde(rename = "type")]
-    kind: String,
-}
-
-#[derive(Deserialize)]
-struct Contents {
-    encoding: String,
-    content: String,
-}
-
 impl GitHub {
     pub(super) async fn notes(&self, repository: &Repository, version: &str) -> Answer<Option<ReleaseNotes>> {
         let sha = self.release(repository, version).await?.sha;
@@ -56,13 +42,8 @@ impl GitHub {
         }
 
         let Some(path) = self.changelog_path(repository, &sha).await? else { return Ok(None) };
-        let file = self.rest.json::<Contents>(repository.get(&["contents", &path]).query("ref", &sha)).await?;
-        if file.body.encoding != "base64" {
-            return Err(permanent(format!("{path} is over 1 MB, and is not read")));
-        }
-        let bytes = BASE64_STANDARD.decode(file.body.content.replace(['\r', '\n'], ""));
-        let bytes = bytes.map_err(|_| malformed(format!("the contents of {path} are not base64")))?;
-        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        let file = self.rest.json::<File>(repository.get(&["contents", &path]).query("ref", &sha)).await?;
+        let text = file.body.text(&path)?.ok_or_else(|| permanent(format!("{path} is over 1 MB, and is not read")))?;
         let prefix = repository.tag_prefix.as_deref().unwrap_or_default();
         Ok(section(&text, prefix, without_digest(version)).map(|text| ReleaseNotes { origin: path, text }))
     }

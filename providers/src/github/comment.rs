@@ -1,6 +1,6 @@
-//! The one write: a comment on a pull request.
+//! A comment on a pull request.
 
-use sentinel_domain::{Digest, Name};
+use sentinel_domain::{Name, markdown::JOINER};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -13,14 +13,13 @@ use super::{
 };
 use crate::{
     http::Call,
+    issues::Marker,
     source::{Answer, Note},
 };
 
 const MOST_PAGES: usize = 10;
 /// GitHub takes 65,536 characters.
 const MOST_BYTES: usize = 60_000;
-/// Shows nothing, and makes a mention or a command none.
-const JOINER: char = '\u{2060}';
 
 #[derive(Clone, Deserialize)]
 struct Comment {
@@ -38,12 +37,12 @@ impl GitHub {
             return Err(permanent(format!("{} is not private, so anyone could read a comment there", repository.name)));
         }
 
-        let marker = format!("<!-- sentinel:{} -->", Digest::of_bytes(note.marker.as_str()).short(32));
-        let is_ours = |comment: &Comment| comment.body.as_ref().is_some_and(|body| body.starts_with(&marker));
+        let marker = Marker::of(&note.marker);
+        let is_ours = |comment: &Comment| comment.body.as_ref().is_some_and(|body| marker.is_on(body));
         let route = repository.route(&["issues", &number, "comments"]);
         let call = Call::get(&route).query("per_page", PER_PAGE).fresh();
         if !pages::until::<Vec<Comment>>(&self.rest, call, MOST_PAGES, is_ours).await?.items.iter().any(is_ours) {
-            let body = json!({"body": format!("{marker}\n{}", as_code(note))});
+            let body = json!({"body": marker.before(&as_code(note))});
             self.rest.json::<Comment>(Call::post(&route).json(&body).write()).await?;
         }
         Ok(place)

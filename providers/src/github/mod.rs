@@ -1,4 +1,4 @@
-//! GitHub: what a release holds, when it was deployed, how it was built, and comments on its pull requests.
+//! GitHub: what a release holds, when it was deployed, how it was built, comments on its pull requests, and issues.
 
 mod app;
 mod builds;
@@ -7,10 +7,12 @@ mod changelog;
 mod claim;
 mod comment;
 mod commits;
+mod contents;
 mod dependencies;
 mod deployments;
 mod dialect;
 mod hosts;
+mod issues;
 mod manifests;
 mod pages;
 mod preflight;
@@ -18,6 +20,7 @@ mod pulls;
 mod release;
 mod repository;
 mod setting_files;
+pub mod webhook;
 mod wire;
 
 use std::{sync::Arc, time::Duration};
@@ -66,6 +69,8 @@ impl Settings {
 pub struct GitHub {
     rest: Api,
     graphql: Api,
+    /// It has a quota of its own.
+    search: Api,
     web: BaseUrl,
     owner: Option<Name>,
     catalogue: Arc<Catalogue>,
@@ -95,8 +100,10 @@ impl GitHub {
                 share: settings.quota_percent,
             })
         };
+        let rest = link(rest)?;
         Ok(Self {
-            rest: Api::new(&link(rest)?, gates("rest"), dialect::Rest),
+            rest: Api::new(&rest, gates("rest"), dialect::Rest),
+            search: Api::new(&rest, gates("search"), dialect::Rest),
             graphql: Api::new(&link(graphql)?, gates("graphql"), dialect::GraphQl),
             web,
             owner: settings.owner.clone(),

@@ -45,6 +45,11 @@ impl Repository {
         })
     }
 
+    /// The whole of one that no service is needed for.
+    pub fn named(name: &Name) -> Self {
+        Self { service: name.as_str().into(), name: name.clone(), folder: None, tag_prefix: None }
+    }
+
     /// Those of the catalogue's services, the most important first. An entry that leads to none is left out.
     pub fn all(catalogue: &Catalogue, owner: Option<&Name>, web: &BaseUrl) -> Vec<Self> {
         let mut entries: Vec<_> = catalogue.entries().collect();

@@ -55,6 +55,10 @@ impl Call {
         Self { kind: self.kind, ..Self::follow(link) }
     }
 
+    pub fn method(self, method: Method) -> Self {
+        Self { method, ..self }
+    }
+
     pub fn query(mut self, name: &str, value: impl ToString) -> Self {
         self.query.push((name.to_owned(), value.to_string()));
         self

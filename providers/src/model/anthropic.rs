@@ -39,7 +39,7 @@ pub(super) fn take(draft: &mut Draft, document: &Value) -> Answer<()> {
         Some("content_block_start") => begin(draft, place.unwrap_or_default(), &document["content_block"]),
         Some("content_block_delta") => {
             let delta = &document["delta"];
-            draft.say(&delta["thinking"]);
+            draft.think(&delta["thinking"]);
             draft.say(&delta["text"]);
             draft.call(place).into_iter().for_each(|call| call.add(&delta["partial_json"]));
         }
@@ -50,7 +50,7 @@ pub(super) fn take(draft: &mut Draft, document: &Value) -> Answer<()> {
 }
 
 fn begin(draft: &mut Draft, place: u64, block: &Value) {
-    draft.say(&block["thinking"]);
+    draft.think(&block["thinking"]);
     draft.say(&block["text"]);
     if block["type"] == "tool_use" {
         let call = draft.begin_call(place, block["name"].as_str().unwrap_or_default());

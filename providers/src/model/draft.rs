@@ -2,22 +2,18 @@
 
 use std::{collections::BTreeMap, mem};
 
-use sentinel_domain::{
-    Redacted,
-    model::{Price, Prompt, Spend, Wish, tokens_in},
-};
+use sentinel_domain::model::{self, Price, Prompt, Said, Spend, tokens_in};
 use serde_json::Value;
-
-/// Further calls in one reply are only counted.
-const MOST_CALLS: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Draft {
+    /// Its thoughts and its answer, as far as they have not been taken.
     words: String,
+    answer: String,
     /// By their place in the reply.
     calls: BTreeMap<u64, FunctionCall>,
     /// A call that the provider itself found malformed.
-    rejected: Option<Wish>,
+    rejected: Option<(String, String)>,
     pub input_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
     /// Our own count of the words, in case the provider gives none.
@@ -25,24 +21,26 @@ pub(super) struct Draft {
 }
 
 #[derive(Default)]
-pub(super) struct FunctionCall {
-    pub name: String,
-    pub arguments: String,
-}
+pub(super) struct FunctionCall(model::FunctionCall);
 
 impl FunctionCall {
     /// Arguments come as pieces of JSON text, or as a whole object.
     pub fn add(&mut self, arguments: &Value) {
         match arguments {
             Value::Null => {}
-            Value::String(piece) => self.arguments.push_str(piece),
-            whole => self.arguments = whole.to_string(),
+            Value::String(piece) => self.0.arguments.push_str(piece),
+            whole => self.0.arguments = whole.to_string(),
         }
     }
 }
 
 impl Draft {
     pub fn say(&mut self, words: &Value) {
+        self.answer.push_str(words.as_str().unwrap_or_default());
+        self.think(words);
+    }
+
+    pub fn think(&mut self, words: &Value) {
         let words = words.as_str().unwrap_or_default();
         self.counted += tokens_in(words);
         self.words.push_str(words);
@@ -56,7 +54,7 @@ impl Draft {
         // Gemini gives each call of a stream the same place, or none.
         let next = self.calls.last_key_value().map_or(0, |(last, _)| last.saturating_add(1));
         let call = self.calls.entry(place.max(next)).or_default();
-        name.clone_into(&mut call.name);
+        name.clone_into(&mut call.0.name);
         call
     }
 
@@ -69,26 +67,18 @@ impl Draft {
     }
 
     pub fn reject(&mut self, call: &str, why: &str) {
-        self.rejected = Some(Wish::Unusable { call: Redacted::at_most(300, call), why: Redacted::at_most(300, why) });
+        self.rejected = Some((call.to_owned(), why.to_owned()));
     }
 
-    pub fn wishes(self) -> Vec<Wish> {
-        let beyond = self.calls.values().nth(MOST_CALLS).map(|FunctionCall { name, arguments }| Wish::Unusable {
-            call: Redacted::at_most(
-                300,
-                format!("{} more calls, from {name}({arguments}) on", self.calls.len() - MOST_CALLS),
-            ),
-            why: "one reply has too many".into(),
-        });
-        let calls = self.calls.into_values().take(MOST_CALLS).map(|it| Wish::read(&it.name, &it.arguments));
-        calls.chain(beyond).chain(self.rejected).collect()
+    pub fn said(self) -> Said {
+        Said { words: self.answer, calls: self.calls.into_values().map(|it| it.0).collect(), rejected: self.rejected }
     }
 
     pub fn spend(&self, prompt: &Prompt, price: Option<Price>) -> Spend {
         if let (Some(input @ 1..), Some(output)) = (self.input_tokens, self.output_tokens) {
             return Spend::of(input, output, price);
         }
-        let calls: u64 = self.calls.values().map(|it| tokens_in(&it.name) + tokens_in(&it.arguments)).sum();
+        let calls: u64 = self.calls.values().map(|it| tokens_in(&it.0.name) + tokens_in(&it.0.arguments)).sum();
         Spend::of(prompt.tokens(), self.counted + calls, price).estimated()
     }
 }

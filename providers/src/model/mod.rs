@@ -15,7 +15,7 @@ use std::{
 use secrecy::SecretString;
 use sentinel_domain::{
     Failure, FailureKind, Name, Redacted,
-    model::{Attempt, Price, Prompt, Spend, Wish},
+    model::{Attempt, Price, Prompt, Said, Spend},
 };
 use serde_json::Value;
 use tokio::{
@@ -54,9 +54,9 @@ pub struct Model {
 }
 
 impl Models {
-    /// Gives every attempt, and what the last asked for if it succeeded. The list shares the time that is left, so that
+    /// Gives every attempt, and what the last said if it succeeded. The list shares the time that is left, so that
     /// a provider which hangs leaves some to the next.
-    pub async fn ask(&self, prompt: Arc<Prompt>, within: Duration, listener: Listener) -> (Vec<Attempt>, Vec<Wish>) {
+    pub async fn ask(&self, prompt: Arc<Prompt>, within: Duration, listener: Listener) -> (Vec<Attempt>, Option<Said>) {
         let (deadline, mut attempts) = (Instant::now() + within, Vec::new());
         for (place, model) in self.0.iter().enumerate() {
             let left = deadline.saturating_duration_since(Instant::now());
@@ -64,11 +64,11 @@ impl Models {
             let (outcome, spend) = model.ask(&prompt, Instant::now() + share, &listener).await;
             let (provider, failure) = (model.name.clone(), outcome.as_ref().err().cloned());
             attempts.push(Attempt { provider, model: model.settings.model.clone(), failure, spend });
-            if let Ok(wishes) = outcome {
-                return (attempts, wishes);
+            if let Ok(said) = outcome {
+                return (attempts, Some(said));
             }
         }
-        (attempts, Vec::new())
+        (attempts, None)
     }
 
     /// What a turn can cost at most, whichever provider takes it.
@@ -94,7 +94,7 @@ impl Model {
         Ok(Self { name, transport: network.to(settings.url.clone())?, settings: Arc::new(settings), keys, gate })
     }
 
-    async fn ask(&self, prompt: &Arc<Prompt>, deadline: Instant, listener: &Listener) -> (Answer<Vec<Wish>>, Spend) {
+    async fn ask(&self, prompt: &Arc<Prompt>, deadline: Instant, listener: &Listener) -> (Answer<Said>, Spend) {
         // It is set once a request has gone out, and outlives one that is cut off, which may still be charged for.
         let draft = Arc::new(Mutex::new(None));
         let attempt = {
@@ -116,7 +116,7 @@ impl Model {
         let draft: Option<Draft> = draft.lock().unwrap_or_else(PoisonError::into_inner).take();
         let spend = draft.as_ref().map(|draft| draft.spend(prompt, self.settings.price())).unwrap_or_default();
         let outcome = outcome.map_err(|failure| if failure == hurried() { too_slow() } else { failure });
-        (outcome.map(|()| draft.map(Draft::wishes).unwrap_or_default()), spend)
+        (outcome.map(|()| draft.map(Draft::said).unwrap_or_default()), spend)
     }
 
     async fn exchange(&self, prompt: &Prompt, mut speech: Speech, shared: &Mutex<Option<Draft>>) -> Answer<()> {

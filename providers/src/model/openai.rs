@@ -57,7 +57,7 @@ pub(super) fn take(draft: &mut Draft, document: &Value) -> Answer<()> {
     }
     let choice = &document["choices"][0];
     let message = choice.get("delta").unwrap_or(&choice["message"]);
-    draft.say(message.get("reasoning").filter(|it| it.is_string()).unwrap_or(&message["reasoning_content"]));
+    draft.think(message.get("reasoning").filter(|it| it.is_string()).unwrap_or(&message["reasoning_content"]));
     draft.say(&message["content"]);
     draft.say(&message["refusal"]);
     for call in message["tool_calls"].as_array().into_iter().flatten() {

@@ -43,7 +43,8 @@ struct Heard {
 impl Heard {
     async fn from(models: Vec<Model>, prompt: Prompt, seconds: u64) -> Self {
         let (listener, mut said) = tokio::sync::mpsc::unbounded_channel();
-        let (attempts, wishes) = Models(models).ask(prompt.into(), Duration::from_secs(seconds), listener).await;
+        let (attempts, reply) = Models(models).ask(prompt.into(), Duration::from_secs(seconds), listener).await;
+        let wishes = reply.map(Wish::all_in).unwrap_or_default();
         let words: Vec<_> = std::iter::from_fn(|| said.try_recv().ok()).map(|it| it.to_string()).collect();
         Self { attempts, wishes, words: words.join(" ") }
     }

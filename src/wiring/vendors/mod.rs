@@ -163,7 +163,8 @@ impl<'a> Vendors<'a> {
             (None, None, None) => Means::None,
         };
         let means = means.or_installed(&self.installs, oauth::Vendor::GitHub);
-        let means = means.or_lacking(self.config.github.is_some(), "GITHUB_TOKEN");
+        let means =
+            means.or_lacking(self.config.github.is_some() || self.config.issue_triage.is_some(), "GITHUB_TOKEN");
         self.connect(&GITHUB, means, &settings, GitHub::connect)
     }
 

@@ -21,4 +21,5 @@ mod sign_ins;
 mod sqlite;
 mod support;
 mod tokens;
+mod triage_runs;
 mod workload;

@@ -8,21 +8,11 @@ use sentinel_domain::{
 };
 use sentinel_providers::source::Note;
 
-use super::delivered;
+use super::{ALWAYS, delivered};
 use crate::{
     Permission, Reach, Retry,
     tool::{Halt, Tool, configured},
 };
-
-/// People are kept informed, and answered, whatever the Investigation is doing.
-const ALWAYS: &[Phase] = &[
-    Phase::Triage,
-    Phase::EvidenceCollection,
-    Phase::ServiceInvestigation,
-    Phase::ResponseProposal,
-    Phase::Remediation,
-    Phase::PostMortem,
-];
 
 impl Tool for ShowCard {
     const PHASES: &'static [Phase] = ALWAYS;

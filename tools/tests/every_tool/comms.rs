@@ -1,6 +1,6 @@
 //! The tools that reach the team.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use async_trait::async_trait;
 use sentinel_domain::{
@@ -13,7 +13,14 @@ use sentinel_domain::{
     remediation::Revision,
     tool::inputs::*,
 };
-use sentinel_providers::source::{Answer, Note, PagingSource, Provider, Sources};
+use sentinel_providers::{
+    gate::Ungated,
+    github::{GitHub, Settings},
+    http::{Keys, Network},
+    issues::Issues,
+    source::{Answer, Note, PagingSource, Provider, Sources},
+};
+use sentinel_stand_ins::{Story, github};
 
 use crate::{background::Background, case::*, infra::golden_workload};
 
@@ -69,7 +76,29 @@ pub async fn cases() -> Vec<Case> {
         })
         .on(Background::default().beside(Sources::default()))
         .claims(&["posted to acme/web#7: Looking into it"]),
+        Case::of(FileIssue {
+            service: Some(payment()),
+            marker: marker(),
+            title: headline(),
+            lines: lines(),
+            brief: sections(),
+        })
+        .on(with_issues())
+        .finds(|it: &MessagePosted| it.channel.ends_with("/payment-service/issues/10001")),
     ]
+}
+
+fn with_issues() -> Sources {
+    static STAND_IN: LazyLock<github::GitHub> =
+        LazyLock::new(|| github::GitHub::start(&Story::built_in("golden_path")));
+    let settings =
+        Settings { url: STAND_IN.server.url().parse().ok(), owner: Some("shop".into()), ..Settings::default() };
+    let keys = Arc::new(Keys::bearer(github::TOKEN.into()));
+    let tracker = GitHub::connect(&settings, keys, &Network::default(), Arc::default(), &|_| Arc::new(Ungated));
+    Sources {
+        issues: Some(Issues { tracker: Arc::new(tracker.unwrap()), settings: Arc::default() }),
+        ..Sources::default()
+    }
 }
 
 /// A paging system that has a past, which a replay lacks.

@@ -86,4 +86,15 @@ tools! {
         headline: Redacted,
         lines: Vec<Redacted>,
     } about |it| Some(&it.service);
+
+    /// Files an issue in a private repository, or comments on the open one that already covers it.
+    FileIssue = "comms.file_issue", Issues -> Delivery {
+        /// Whose repository it goes to, unless one is configured.
+        service: Option<ServiceName>,
+        marker: Name,
+        title: Redacted,
+        lines: Vec<Redacted>,
+        /// What whoever takes it up needs to know.
+        brief: Vec<Section>,
+    } about |it| it.service.as_ref();
 }

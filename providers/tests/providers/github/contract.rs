@@ -3,7 +3,11 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use sentinel_domain::{FailureKind::*, observation::BuildResult};
-use sentinel_providers::source::{ChangeSource, CodeSource, Preflight, RepositorySource};
+use sentinel_providers::{
+    github::webhook::{self, Webhook},
+    issues::{IssueTracker, Which},
+    source::{ChangeSource, CodeSource, Preflight, RepositorySource},
+};
 use sentinel_stand_ins::contract::{Recorded, Spec};
 
 use super::{
@@ -102,19 +106,14 @@ async fn every_recorded_reply_is_read_as_what_it_says() {
     builds(&tape).await;
     errors(&tape).await;
     app(&tape).await;
+    issues(&tape).await;
+    webhooks(&tape);
     tape.recorded.assert_all_used(&[
-        ("webhook_*", "no GitHub webhook is received"),
         ("oauth_access_token", "it belongs to the OAuth install"),
         ("contents_put", "no file is written"),
         ("git_*", "no commit, tree or ref is written, and commits are read with their accounts"),
         ("pull_create_draft", "no pull request is opened"),
-        ("issue_close", "issues are neither read nor written"),
-        ("issue_create", "likewise"),
-        ("issue_get", "likewise"),
-        ("issue_labels_add", "likewise"),
-        ("issues_list", "likewise"),
-        ("search_issues", "likewise"),
-        ("sub_issue*", "likewise"),
+        ("sub_issue*", "issues are cross-linked, and none is another's child"),
         ("release_latest", "a release is looked for by its tag"),
     ]);
 }
@@ -308,4 +307,49 @@ async fn app(tape: &Tape) {
     assert!(keys("installation_token").await.unwrap().holds(&"PLACEHOLDER_TOKEN".into()));
     fails(keys("error_401_expired_jwt").await, Authorization, "'Expiration time' claim");
     fails(keys("error_422_token_permissions").await, Permanent, "not granted");
+}
+
+async fn issues(tape: &Tape) {
+    let (web, body) = (Name::new("acme/web"), |name: &str| tape.recorded.file(name)["response"]["body"].clone());
+    let url = |issue: &Value| issue["html_url"].as_str().unwrap().to_owned();
+    let got = tape.play([("/issues/1", "issue_get")]).issue(&web, 1).await.unwrap().unwrap();
+    assert_eq!((got.url.to_string(), json!(got.title)), (url(&body("issue_get")), body("issue_get")["title"].clone()));
+    let made = tape.play([("/issues", "issue_create")]).create(&web, "T", "B", &[]).await.unwrap();
+    assert_eq!((made.url.to_string(), made.is_open, made.labels.is_empty()), (url(&body("issue_create")), true, false));
+    let github = tape.play([("/issues/1", "issue_close"), ("/labels", "issue_labels_add")]);
+    github.close_as_not_planned(&web, 1).await.unwrap();
+    assert!(!github.issue(&web, 1).await.unwrap().unwrap().is_open);
+    assert_eq!(github.add_labels(&web, 1, &["x".into()]).await.unwrap(), ["addLabels_label_name_1".into()]);
+
+    let listed = tape.play([("/issues", "issues_list")]).issues(&web, Which::Latest).await.unwrap();
+    let recorded = body("issues_list");
+    let issues = recorded.as_array().unwrap().iter().filter(|it| it.get("pull_request").is_none());
+    assert_eq!(Vec::from_iter(listed.iter().map(|it| it.url.to_string())), Vec::from_iter(issues.map(url)));
+    let first = url(&body("search_issues")["items"][0]);
+    let own = Name::new(first.split('/').skip(3).take(2).collect::<Vec<_>>().join("/"));
+    let github = tape.play([("/search/issues", "search_issues")]);
+    assert_eq!(github.search(&own, "x").await.unwrap()[0].url.to_string(), first);
+    assert_eq!(github.search(&web, "x").await.unwrap(), []);
+}
+
+fn webhooks(tape: &Tape) {
+    for (name, is_taken) in [
+        ("issues_opened", true),
+        ("issues_opened_with_empty_body", true),
+        ("issues_reopened", true),
+        ("issues_edited", false),
+        ("issues_labeled", false),
+        ("issue_comment_created", false),
+        ("deployment_status", false),
+        ("ping", false),
+    ] {
+        let file = tape.recorded.file(&format!("webhook_{name}.example"));
+        let parsed = webhook::parse(file["headers"]["x-github-event"].as_str(), file["body"].to_string().as_bytes());
+        assert_eq!(matches!(parsed.unwrap(), Webhook::Untriaged { .. }), is_taken, "{name}");
+    }
+    let vector = tape.recorded.file("webhook_signed.vector");
+    let (secret, signature) =
+        (vector["secrets"][0].as_str().unwrap().into(), vector["headers"]["x-hub-signature-256"].as_str());
+    assert_eq!(webhook::verify(&secret, signature, vector["body"].as_str().unwrap().as_bytes()), Ok(()));
+    assert!(webhook::verify(&secret, signature, b"Hello, World?").is_err());
 }

@@ -2,15 +2,20 @@
 
 mod auth;
 mod history;
+mod issues;
 mod routes;
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use chrono::Utc;
 use serde_json::{Value, json};
 
-pub use self::auth::{pkcs1_key, pkcs8_key};
 use self::{auth::Tokens, history::Repository};
+pub use self::{
+    auth::{pkcs1_key, pkcs8_key},
+    issues::{Issue, Tracker},
+};
 use crate::{Request, Response, StandIn, Story};
 
 pub const TOKEN: &str = "ghp_standInStandInStandInStandIn00000001";
@@ -31,10 +36,18 @@ pub struct Comment {
     pub body: String,
 }
 
+impl Comment {
+    /// `index` is its place among all comments.
+    pub fn link(&self, index: usize) -> String {
+        format!("https://github.com/{}#issuecomment-{}", self.place.replace('#', "/issues/"), 5_000_000_000 + index)
+    }
+}
+
 struct State {
     repositories: Vec<Repository>,
     tokens: Tokens,
     comments: Mutex<Vec<Comment>>,
+    tracker: Arc<Mutex<Tracker>>,
     largest_page: Mutex<usize>,
 }
 
@@ -44,6 +57,7 @@ impl GitHub {
             repositories: Repository::all(story),
             tokens: Tokens::default(),
             comments: Mutex::default(),
+            tracker: Arc::default(),
             largest_page: Mutex::new(100),
         });
         let served = Arc::clone(&state);
@@ -53,6 +67,14 @@ impl GitHub {
     /// Oldest first.
     pub fn comments(&self) -> Vec<Comment> {
         self.state.comments.lock().unwrap().clone()
+    }
+
+    pub fn tracker(&self) -> MutexGuard<'_, Tracker> {
+        self.state.tracker.lock().unwrap()
+    }
+
+    pub fn shared_tracker(&self) -> Arc<Mutex<Tracker>> {
+        Arc::clone(&self.state.tracker)
     }
 
     /// Accepts this token too.
@@ -116,6 +138,7 @@ impl State {
                 return Some(Response::json(201, &self.tokens.grant()));
             }
             ("POST", ["graphql"] | ["api", "graphql"]) if base.is_empty() => return ok(self.graphql(&request.json())),
+            ("GET", ["search", "issues"]) => return self.tracker.lock().unwrap().search(&request.parameter("q")?),
             (_, ["repos", owner, name, rest @ ..]) => (self.named(owner, name)?, rest),
             (_, ["repositories", id, rest @ ..]) => {
                 (self.repositories.iter().find(|it| it.id.to_string() == *id)?, rest)
@@ -127,8 +150,20 @@ impl State {
         let asked = Asked { request, canonical, largest_page: *self.largest_page.lock().unwrap() };
         match (request.method.as_str(), rest) {
             (_, ["issues", number, "comments"]) => {
-                repository.pull(number)?;
+                (repository.pull(number).is_some() || self.tracker.lock().unwrap().has(repository, number))
+                    .then_some(())?;
                 Some(self.comments(&asked, format!("{}#{number}", repository.name)))
+            }
+            (_, ["issues" | "labels", ..]) => issues::route(&self.tracker, repository, rest, &asked),
+            ("GET", []) => {
+                let mut home = routes::home(repository);
+                home["private"] = self.tracker.lock().unwrap().is_private.into();
+                ok(home)
+            }
+            ("GET", ["contents", path @ ..]) if !path.is_empty() => {
+                let tracker = self.tracker.lock().unwrap();
+                let (_, text) = tracker.files.iter().find(|(own, _)| *own == path.join("/"))?;
+                ok(json!({"type": "file", "encoding": "base64", "content": BASE64_STANDARD.encode(text)}))
             }
             ("GET", _) => routes::get(repository, rest, &asked),
             _ => None,
@@ -141,15 +176,15 @@ impl State {
 
     fn comments(&self, asked: &Asked<'_>, place: String) -> Response {
         let mut comments = self.comments.lock().unwrap();
-        let shown = |index: usize, body: &str| json!({"id": 5_000_000_000 + index, "body": body, "user": {"login": "sentinel"}});
+        let shown = |index: usize, it: &Comment| json!({"id": 5_000_000_000 + index, "html_url": it.link(index), "body": it.body, "user": {"login": "sentinel"}});
         if asked.request.method == "GET" {
             let here = comments.iter().enumerate().filter(|(_, comment)| comment.place == place);
-            return asked.page(here.map(|(index, comment)| shown(index, &comment.body)).collect(), |page| page);
+            return asked.page(here.map(|(index, comment)| shown(index, comment)).collect(), |page| page);
         }
         match asked.request.json()["body"].as_str().filter(|body| (1..=65_536).contains(&body.chars().count())) {
             Some(body) => {
                 comments.push(Comment { place, body: body.to_owned() });
-                Response::json(201, &shown(comments.len() - 1, body))
+                Response::json(201, &shown(comments.len() - 1, comments.last().unwrap()))
             }
             None => error(422, "Validation Failed"),
         }

@@ -25,7 +25,6 @@ pub(super) fn get(repository: &Repository, route: &[&str], asked: &Asked<'_>) ->
             "status": "completed", "conclusion": "success", "completed_at": end, "updated_at": end})
     };
     match route {
-        [] => ok(home(repository)),
         ["commits"] => list(log(repository, asked)?),
         ["commits", name, "pulls"] => {
             list(Vec::from_iter(repository.pull_of(repository.find(name)?).map(|it| pull(repository, it))))
@@ -73,7 +72,7 @@ pub(super) fn get(repository: &Repository, route: &[&str], asked: &Asked<'_>) ->
     }
 }
 
-fn home(repository: &Repository) -> Value {
+pub(super) fn home(repository: &Repository) -> Value {
     json!({"id": repository.id, "full_name": repository.name, "private": true, "default_branch": "main"})
 }
 
