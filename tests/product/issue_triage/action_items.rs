@@ -1,5 +1,7 @@
 //! Accepted action items, which become issues.
 
+use sentinel_stand_ins::pagerduty;
+
 use super::{webhook::advise, *};
 use crate::preflight::site::Site;
 
@@ -28,15 +30,11 @@ fn serve(desk: &Desk, settings: &str) -> Server {
 #[test]
 fn an_accepted_item_is_filed_in_the_repository_of_the_cause_with_the_evidence_as_its_brief() {
     let site = Site::start();
-    site.pagerduty.add_incident(
-        "Q1",
-        sentinel_stand_ins::pagerduty::SERVICE_ID,
-        "checkout-service",
-        "Checkout is slow",
-    );
+    let paged = site.pagerduty.add_incident("Q1", pagerduty::SERVICE_ID, "checkout-service", "Checkout is slow");
     let server = site.serve("[issue_triage]\n[investigations]\ncollect_again_after_seconds = []", &[], &[]);
     let token = server.token("PALICE1");
     assert_eq!(server.post("/mode", &token, &json!({"mode": "advise"})).status, 200);
+    assert_eq!(server.deliver(&paged).status, 202);
     let id = accept(&server, &token, "Q1");
     let link = tracked_in(&server, &id);
 
