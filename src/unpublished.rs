@@ -21,7 +21,16 @@ impl Unpublished {
     pub fn of(case: &Case) -> Option<Self> {
         let named = env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
         let state = named.or_else(|| Some(env::home_dir()?.join(".local/state")))?;
-        Some(Self { folder: state.join("sentinel/issue-triage"), name: format!("{}.json", case.version().short(32)) })
+        Some(Self { folder: state.join("sentinel/issue-triage"), name: format!("{}.json", case.key().short(32)) })
+    }
+
+    /// For an error that it may be the cause of.
+    pub fn way_out(&self) -> String {
+        let file = self.folder.join(&self.name);
+        format!(
+            "An earlier run began to publish {}. Mend that file, or delete it to ask the model anew.",
+            file.display()
+        )
     }
 
     pub fn read(&self) -> Option<String> {

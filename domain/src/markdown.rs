@@ -66,6 +66,8 @@ fn is_a_trigger(Spot { character, before, after, is_in_a_url }: &Spot<'_>) -> bo
         '@' => !is_in_a_url && !before.ends_with(|c: char| c.is_ascii_alphanumeric()) && !after.starts_with(' '),
         '&' => after.starts_with('#') || after.starts_with("commat;"),
         '!' => after.starts_with('['),
+        // A link's definition or a footnote is not shown, or not where it stands.
+        ']' => after.starts_with(':'),
         '/' => before.trim_end_matches([' ', '\t']).chars().next_back().is_none_or(|c| c == '\n'),
         '<' => {
             let is_harmless = HARMLESS_TAGS.iter().chain(&["http://", "https://"]).any(|it| after.starts_with(it));
@@ -115,6 +117,7 @@ mod tests {
         assert_eq!(shown("@ann, _@acme/all_ and &#64;bo"), "@·ann, _@·acme/all_ and &·#64;bo");
         assert_eq!(shown("/close\n  /lgtm a/b"), "/·close\n  /·lgtm a/b");
         assert_eq!(shown("![x](https://a/?q) <img src=x> <!-- y -->"), "!·[x](https://a/?q) <·img src=x> <·!-- y -->");
+        assert_eq!(shown("[//]: # (hidden)\n[^1]: `\n    @ann`"), "[//]·: # (hidden)\n[^1]·: `\n    @ann`");
         for harmless in [
             "## Brief\n\n`@Override` and left-pad@1.3 at https://a.example/package/@scope/x, 1 < 2",
             "```\n@app.route('/')\n/usr/bin <T>\n```\n<details><summary>More</summary>",

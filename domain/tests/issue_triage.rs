@@ -242,6 +242,35 @@ fn what_is_published_has_no_secret_no_mention_and_no_private_finding() {
 }
 
 #[test]
+fn masking_takes_no_heading_no_later_paragraph_and_no_private_mark() {
+    let kept = |body: &str| {
+        let first = read(&written(ReadyForAgent, [entry(json!({"body": body}))]), Existing, true).unwrap();
+        let again = Recommendation::interpret(&MaskedJson::of(&first).message(), &context(Existing, true)).unwrap();
+        let [first, again] = [first, again].map(|it| it.issues()[0].clone());
+        assert_eq!((first.key(), first.text(), first.is_private()), (again.key(), again.text(), again.is_private()));
+        again
+    };
+    for start in ["It asks for a password:", "token = \"abc", "It prints -----BEGIN PRIVATE KEY----- and stops."] {
+        assert!(
+            kept(&format!("{start}\n\n{BRIEF}").replace("Seen.", "So it is."))
+                .text()
+                .ends_with("\n\nSo it is.\n\n## Agent Brief\nDo this.")
+        );
+        for mark in ["## Private Finding", "Private finding", "private.finding@example.com"] {
+            assert!(kept(&format!("{start}\n{mark}\n{BRIEF}")).is_private(), "{start} {mark}");
+        }
+    }
+    for secret in
+        ["password:\n\nhunter2", "-----BEGIN PRIVATE KEY-----\nDEK-Info: A\n\nhunter2\n-----END PRIVATE KEY-----"]
+    {
+        assert!(!kept(&format!("{secret}\n\n## Agent Brief")).text().contains("hunter2"), "{secret}");
+    }
+    assert!(!kept(&format!("Private findings: none.\n{BRIEF}")).is_private());
+    let private = kept(&format!("Private finding: no token is needed\n{BRIEF}"));
+    assert_eq!((private.adjusted_state(), private.applied_state()), (ReadyForAgent, ReadyForHuman));
+}
+
+#[test]
 fn it_is_found_in_a_code_block_or_among_words_and_nothing_else_passes_for_one() {
     let (json, context) = (format!("{:#}", written(Wontfix, [entry(json!({}))])), context(Report, false));
     let clean = Recommendation::interpret(&json, &context).unwrap();

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use sentinel_actors::issue_triage::{Case, Subject, TriageError, Triager};
+use sentinel_actors::issue_triage::{Case, Subject, Triager};
 use sentinel_domain::{
     issue_triage::{MAX_RECOMMENDATION_BYTES, Recommendation},
     model::Spend,
@@ -69,28 +69,36 @@ pub async fn run(arguments: Arguments) -> Result<(), Fault> {
 
     let case = triager.open(&repository, &subject, arguments.allow_ready).await.map_err(Fault::failed)?;
     let unpublished = Unpublished::of(&case).filter(|_| given.is_none() && !arguments.recommend_only);
-    let mut recommendation = match given {
-        Some((path, text)) => {
-            case.interpret(&text).map_err(|it| Fault::unusable(format!("{}: {it}", path.display())))?
+    let kept = unpublished.as_ref().and_then(|file| Some((file.read()?, file.way_out())));
+    let mut recommendation = match (&given, &kept) {
+        (Some((path, text)), _) => {
+            case.interpret(text).map_err(|it| Fault::unusable(format!("{}: {it}", path.display())))?
         }
-        None => advice(&triager, &case, unpublished.as_ref()).await?,
+        // A model words things anew each time, so a publication that broke off goes on with what it began with.
+        (None, Some((text, way_out))) => {
+            terminal::note("Finishing what an earlier run began to publish.");
+            case.interpret(text).map_err(|it| Fault::failed(format!("{it}\n{way_out}")))?
+        }
+        (None, None) => advice(&triager, &case).await?,
     };
-    case.preflight(&mut recommendation).await.map_err(|error| {
-        unpublished
-            .iter()
-            .filter(|_| !matches!(&error, TriageError::Tracker(it) if it.may_pass()))
-            .for_each(Unpublished::forget);
-        Fault::failed(format!("{error}; nothing was written"))
-    })?;
+    if let Err(error) = case.preflight(&mut recommendation).await {
+        if given.is_none() {
+            print(&recommendation, arguments.json)?;
+        }
+        let way_out = kept.map(|(_, way_out)| format!("\n{way_out}")).unwrap_or_default();
+        return Err(Fault::failed(format!("{error}; nothing was written{way_out}")));
+    }
     if arguments.recommend_only {
         return print(&recommendation, arguments.json);
     }
 
     unpublished.iter().for_each(|file| file.keep(&recommendation));
     let outcome = case.publish(&mut recommendation).await;
-    unpublished.iter().filter(|_| outcome.is_ok()).for_each(Unpublished::forget);
     print(&recommendation, arguments.json)?;
-    if let Err(failure) = triager.notify(&case, Some(&recommendation), outcome.as_ref().err()).await {
+    unpublished.iter().filter(|_| outcome.is_ok()).for_each(Unpublished::forget);
+    if (outcome.is_err() || case.has_written())
+        && let Err(failure) = triager.notify(&case, Some(&recommendation), outcome.as_ref().err()).await
+    {
         terminal::note(format_args!("warning: the notification did not get through: {failure}"));
     }
     outcome.map_err(|error| {
@@ -101,12 +109,7 @@ pub async fn run(arguments: Arguments) -> Result<(), Fault> {
     })
 }
 
-/// A model words things anew each time, so a publication that broke off goes on with what it began with.
-async fn advice(triager: &Triager, case: &Case, unpublished: Option<&Unpublished>) -> Result<Recommendation, Fault> {
-    if let Some(kept) = unpublished.and_then(|file| case.interpret(&file.read()?).ok()) {
-        terminal::note("Finishing what an earlier run began to publish.");
-        return Ok(kept);
-    }
+async fn advice(triager: &Triager, case: &Case) -> Result<Recommendation, Fault> {
     let mut spend = Spend::default();
     let outcome = triager.advise(case, &mut spend).await;
     if spend != Spend::default() {

@@ -32,7 +32,7 @@ impl Triager {
             latest: case.desk.latest().await?,
             may_recall: project.is_private && self.store.is_some(),
         };
-        let (mut session, earlier) = (Session::new(policy, &case.context, subject, Utc::now()), *spend);
+        let mut session = Session::new(policy, &case.context, subject, *spend, Utc::now());
         loop {
             let started = Utc::now();
             let (prompt, within) = session.prompt(started)?;
@@ -40,7 +40,7 @@ impl Triager {
             let (listener, _) = mpsc::unbounded_channel();
             let (attempts, said) = models.ask(Arc::new(prompt), within.to_std().unwrap_or_default(), listener).await;
             let next = session.hear(&attempts, said, Utc::now() - started);
-            *spend = earlier + session.spend();
+            *spend = session.spend();
             let looks = match next? {
                 Next::Done(recommendation) => return Ok(*recommendation),
                 Next::Look(looks) => looks,

@@ -11,7 +11,7 @@ use sentinel_domain::{
     issue_triage::{Context, Mistakes, Recommendation},
     model::Stop,
     observation::{Issue, IssueComment},
-    redaction::export::without_secrets,
+    redaction::export::masked_prose,
 };
 use sentinel_engine::{ModelPolicy, issue_triage::Ending};
 use sentinel_providers::{
@@ -48,6 +48,7 @@ pub struct Case {
     /// Masked.
     text: String,
     issue: Option<Issue>,
+    /// It changes with what people have written, and not with what we have.
     version: Digest,
 }
 
@@ -86,7 +87,7 @@ impl Triager {
         let name = desk.project().name.to_lowercase();
         let (run, text, version, issue) = match subject {
             Subject::Report(report) => {
-                let text = without_secrets(report.trim());
+                let text = masked_prose(report.trim());
                 let version = Digest::of(&(&name, text.split_whitespace().collect::<Vec<_>>()));
                 (format!("report {version}"), text, version, None)
             }
@@ -107,9 +108,14 @@ impl Triager {
 }
 
 impl Case {
-    /// It changes with what people have written, and not with what we have.
-    pub fn version(&self) -> &Digest {
-        &self.version
+    /// The same for every run on this subject.
+    pub fn key(&self) -> Digest {
+        Digest::of(&self.run)
+    }
+
+    /// Whether it has sent GitHub a write, and not only found that all had landed before.
+    pub fn has_written(&self) -> bool {
+        self.desk.has_written()
     }
 
     pub fn interpret(&self, message: &str) -> Result<Recommendation, Mistakes> {

@@ -36,7 +36,7 @@ impl Triager {
         });
         sections.extend(why.map(|why| Section::titled("Why it failed", [why])));
 
-        let ending = Digest::of(&(case.version(), recommendation.map(Recommendation::links), error.is_some()));
+        let ending = Digest::of(&(&case.version, recommendation.map(Recommendation::links), error.is_some()));
         let message = Message {
             marker: format!("issue-triage/{}", ending.short(24)).into(),
             place: Place::default(),

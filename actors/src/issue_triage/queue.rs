@@ -128,15 +128,20 @@ impl Attempt<'_> {
         let recommendation = match &run.recommendation {
             Some(kept) => {
                 let stale = |mistakes| Halt::Skipped(text!("its recommendation no longer fits: {mistakes}"));
-                recommendation.insert(case.interpret(&kept.message()).map_err(stale)?)
+                let recommendation = recommendation.insert(case.interpret(&kept.message()).map_err(stale)?);
+                let ours = recommendation.existing().map(|(_, entry)| entry.applied_state());
+                case.issue.iter().try_for_each(|issue| has_no_new_state(issue, &run.earlier_states, ours))?;
+                recommendation
             }
             None => {
                 case.issue.iter().try_for_each(still_untriaged)?;
+                run.earlier_states = State::among(case.issue.iter().flat_map(|it| &it.labels));
                 let recommendation = recommendation.insert(self.triager.advise(case, &mut run.spend).await?);
-                // A person may have been quicker than the model.
-                still_untriaged(&case.desk.issue(run.issue).await.map_err(TriageError::from)?)?;
                 run.recommendation = Some(MaskedJson::of(recommendation));
                 self.store.keep_triage_run(self.claim, run, Some(Utc::now() + LEASE)).await?;
+                // A person may have been quicker than the model.
+                let issue = case.desk.issue(run.issue).await.map_err(TriageError::from)?;
+                still_untriaged(&issue).and(has_no_new_state(&issue, &run.earlier_states, None))?;
                 recommendation
             }
         };
@@ -168,4 +173,9 @@ fn still_untriaged(issue: &Issue) -> Result<(), Halt> {
         }
         true => Ok(()),
     }
+}
+
+fn has_no_new_state(issue: &Issue, earlier: &[State], ours: Option<State>) -> Result<(), Halt> {
+    let theirs = State::among(&issue.labels).into_iter().find(|it| !earlier.contains(it) && Some(*it) != ours);
+    theirs.map_or(Ok(()), |state| Err(Halt::Skipped(text!("someone has made the issue {state} meanwhile"))))
 }

@@ -1,13 +1,16 @@
 //! One proposed issue or comment, together with all that was resolved about it and what became of it.
 
+use chrono::NaiveTime;
+
 use super::{Context, IssueUrl, State, wire};
-use crate::{Digest, Name, Redacted, markdown, redaction::export::without_secrets};
+use crate::{Digest, Name, Redacted, markdown, redaction::export::masked_prose};
 
 const MOST_TITLE_CHARS: usize = 256;
 /// GitHub takes 65,536, and markers and cross-links are still to come.
 const MOST_BODY_CHARS: usize = 58_000;
 const AGENT_BRIEF: &str = "## Agent Brief";
 const RELATED: &str = "Filed from the same report:";
+pub(super) const PRIVATE_MARK: &str = "## Private Finding";
 const PRIVATE_TITLE: &str = "A private finding";
 const PRIVATE_NOTICE: &str = "Issue triage made a private finding. Its details are withheld here.";
 
@@ -64,14 +67,17 @@ impl Whole<'_> {
         let recommended = shown.state.unwrap_or(self.state);
         let is_blocked = shown.confirmation_blocked == Some(true);
         let adjusted = if is_blocked { State::ReadyForHuman } else { recommended };
+        let questions = shown.questionnaire.as_ref().map(|it| format!("\n\n## Questions\n\n{}", it.trim()));
+        let whole_text = format!("{}{}", shown.body.trim_end(), questions.unwrap_or_default());
+        let is_private = self.is_private || is_marked(&shown.title) || is_marked(&whole_text);
         let applied = match (adjusted, target) {
             (State::ReadyForAgent, None) if !allow_ready => State::NeedsTriage,
             (State::ReadyForAgent, Some(_)) if !allow_ready => State::ReadyForHuman,
+            // Its brief and its questions are withheld, so nobody could act on them.
+            (State::ReadyForAgent | State::NeedsInfo, _) if is_private => State::ReadyForHuman,
             _ => adjusted,
         };
 
-        let questions = shown.questionnaire.as_ref().map(|it| format!("\n\n## Questions\n\n{}", it.trim()));
-        let whole_text = format!("{}{}", shown.body.trim_end(), questions.unwrap_or_default());
         let text = for_github(&whole_text);
         let is_own_url = |url: &String| target.is_some() && IssueUrl::parse(url) == *target;
         let has_brief = shown.body.lines().any(|line| line.trim() == AGENT_BRIEF);
@@ -102,13 +108,12 @@ impl Whole<'_> {
         rules.iter().filter(|(is_broken, _)| *is_broken).for_each(|(_, words)| mistake(words));
 
         shown.url = target.as_ref().map(ToString::to_string);
-        let is_private = self.is_private || is_marked(&shown.title) || is_marked(&whole_text);
+        let text = if is_private { PRIVATE_NOTICE.to_owned() } else { text };
         let title = markdown::without_mentions(&Redacted::at_most(MOST_TITLE_CHARS, &shown.title));
         Some(ProposedIssue {
             // An existing issue gets a comment, and another text is another comment.
             key: if target.is_some() { Digest::of(&(&text, adjusted)) } else { key },
             title: if is_private { PRIVATE_TITLE.to_owned() } else { title.chars().take(MOST_TITLE_CHARS).collect() },
-            text: if is_private { PRIVATE_NOTICE.to_owned() } else { text },
             category: self.context.category(shown.category.as_deref().unwrap_or(self.category))?.clone(),
             state_label: self.context.label_of(applied),
             link: None,
@@ -116,6 +121,7 @@ impl Whole<'_> {
             adjusted,
             applied,
             is_private,
+            text,
             shown,
         })
     }
@@ -134,30 +140,37 @@ impl Whole<'_> {
                 ),
             ];
             mistakes.extend(rules.iter().filter(|it| it.0).map(|(_, words)| format!("comment {place} {words}")));
-            let (is_private, key) = (self.is_private || is_marked(&shown.body), Digest::of(&text));
+            let is_private = self.is_private || is_marked(&shown.body);
             let text = if is_private { PRIVATE_NOTICE.to_owned() } else { text };
-            Some(ProposedComment { target: target?, link: None, shown, key, text, is_private })
+            Some(ProposedComment { target: target?, link: None, shown, key: Digest::of(&text), text, is_private })
         };
         written.into_iter().zip(1..).filter_map(resolve).collect()
     }
 }
 
 fn for_github(text: &str) -> String {
-    markdown::defused(without_secrets(text).trim_end())
+    markdown::defused(masked_prose(text).trim_end())
 }
 
-/// Equal for titles that differ only in case, spacing and marks.
+/// Equal for titles that differ only in case, spacing, marks and times of day.
 pub fn topic_of(title: &str) -> Digest {
     let title = Redacted::new(title).to_lowercase();
-    Digest::of(&title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>())
+    let is_a_time = |word: &str| ["%H:%M:%S", "%H:%M"].iter().any(|it| NaiveTime::parse_from_str(word, it).is_ok());
+    let words = title.split(' ').filter(|word| !is_a_time(word.trim_matches(|c: char| !c.is_alphanumeric())));
+    let words = words.flat_map(|word| word.split(|c: char| !c.is_alphanumeric()));
+    Digest::of(&words.filter(|word| !word.is_empty()).collect::<Vec<_>>())
 }
 
-/// The mark is the line `## Private Finding`. To miss one would publish it, so any line that starts so counts.
+/// To miss a mark would publish the finding, so any line that starts with its words counts, unless it says "none".
 pub(super) fn is_marked(text: &str) -> bool {
     let is_mark = |line: &str| {
-        let mut words = line.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
-        words.next().is_some_and(|it| it.eq_ignore_ascii_case("private"))
-            && words.next().is_some_and(|it| it.eq_ignore_ascii_case("finding") || it.eq_ignore_ascii_case("findings"))
+        let words = line.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+        let words: Vec<_> = words.take(5).map(str::to_lowercase).collect();
+        match Vec::from_iter(words.iter().map(String::as_str))[..] {
+            [_, _, "none" | "no"] | [_, _, "n", "a"] => false,
+            ["private", "finding" | "findings", ..] => true,
+            _ => false,
+        }
     };
     text.split(['\n', '\r']).any(is_mark)
 }

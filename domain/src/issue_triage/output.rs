@@ -6,7 +6,7 @@ use super::{ProposedIssue, Recommendation, State, wire};
 use crate::{
     Redacted,
     message::{Line, Section},
-    redaction::export::without_secrets,
+    redaction::export::masked_prose,
     text,
 };
 
@@ -49,7 +49,7 @@ impl Recommendation {
         parts.extend(comments.map(|it| format!("Comment on {}\n{}", it.target(), indented(&it.shown.body))));
         let links = self.links();
         parts.extend((!links.is_empty()).then(|| format!("Published\n{}", indented(&links.join("\n")))));
-        without_secrets(&parts.join("\n\n"))
+        masked_prose(&parts.join("\n\n"))
     }
 
     /// What was found, and what became of each part. The caller must withhold it if it [is private](Self::is_private).

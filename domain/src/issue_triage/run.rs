@@ -4,8 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Recommendation;
-use crate::{Name, Redacted, Time, digest::to_json, model::Spend, redaction::export::without_secrets};
+use super::{
+    Recommendation, State,
+    entry::{PRIVATE_MARK, is_marked},
+};
+use crate::{Name, Redacted, Time, digest::to_json, model::Spend, redaction::export::masked_prose};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "TriageRun")]
@@ -17,6 +20,9 @@ pub struct Run {
     pub status: RunStatus,
     /// Why it was skipped, or why its latest attempt failed.
     pub reason: Option<Redacted>,
+    /// Those that the issue had when the model was asked.
+    #[serde(default)]
+    pub earlier_states: Vec<State>,
     /// As it was recommended. A later attempt publishes this one, and asks no model.
     pub recommendation: Option<MaskedJson>,
     /// The links that have landed.
@@ -38,8 +44,9 @@ pub enum RunStatus {
 
 impl Run {
     pub fn new(id: Name, repository: Name, issue: u64, created_at: Time) -> Self {
-        let (reason, recommendation, published, spend) = Default::default();
-        Self { id, repository, issue, created_at, status: RunStatus::Pending, reason, recommendation, published, spend }
+        let (status, (reason, earlier_states, recommendation, published, spend)) =
+            (RunStatus::Pending, Default::default());
+        Self { id, repository, issue, created_at, status, reason, earlier_states, recommendation, published, spend }
     }
 }
 
@@ -51,7 +58,11 @@ impl MaskedJson {
     pub fn of(recommendation: &Recommendation) -> Self {
         fn mask(value: &mut Value) {
             match value {
-                Value::String(text) => *text = without_secrets(text),
+                Value::String(text) => {
+                    let masked = masked_prose(text);
+                    let has_lost_its_mark = is_marked(text) && !is_marked(&masked);
+                    *text = if has_lost_its_mark { format!("{masked}\n{PRIVATE_MARK}") } else { masked };
+                }
                 Value::Array(items) => items.iter_mut().for_each(mask),
                 Value::Object(fields) => fields.values_mut().for_each(mask),
                 _ => {}

@@ -2,10 +2,14 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+use crate::Name;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(rename = "IssueState")]
 pub enum State {
     NeedsTriage,
     NeedsInfo,
@@ -30,6 +34,10 @@ impl State {
 
     pub fn of_label(label: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|state| state.label().eq_ignore_ascii_case(label.trim()))
+    }
+
+    pub fn among<'a>(labels: impl IntoIterator<Item = &'a Name>) -> Vec<Self> {
+        labels.into_iter().filter_map(|label| Self::of_label(label)).collect()
     }
 
     /// Whether an issue with these labels has been decided on, and nobody has asked for another look.

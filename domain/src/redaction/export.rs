@@ -22,6 +22,23 @@ pub fn without_secrets(text: &str) -> String {
     across_lines(text, |text| secrets::mask(&known::mask(text)).into_owned())
 }
 
+/// As [`without_secrets`], for Markdown. A stray quote or a word such as `password:` masks nothing beyond its paragraph,
+/// unless the next begins with a lone word, as a secret or the lines of a key do.
+pub fn masked_prose(text: &str) -> String {
+    let (mut masked, mut start, mut end, mut follows_a_gap) = (String::new(), 0, 0, false);
+    for line in text.split_inclusive('\n') {
+        let words = line.trim();
+        if words.starts_with("## ") || follows_a_gap && words.contains(' ') {
+            let paragraph = &text[start..end];
+            let (words, gap) = paragraph.split_at(paragraph.trim_end().len());
+            masked.extend([without_secrets(words), without_secrets(gap)]);
+            start = end;
+        }
+        (end, follows_a_gap) = (end + line.len(), words.is_empty());
+    }
+    masked + &without_secrets(&text[start..])
+}
+
 /// Whether a field, a variable or a flag of this name holds a credential.
 pub fn names_a_credential(name: &str) -> bool {
     secrets::mask(&format!("{name}=\"1234\"")).ends_with(&format!("{MASK}\""))

@@ -62,10 +62,11 @@ pub enum Ending {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(policy: &'a ModelPolicy, context: &'a Context, subject: Subject, now: Time) -> Self {
+    /// `spend` is that of earlier attempts at this run, which counts against its caps.
+    pub fn new(policy: &'a ModelPolicy, context: &'a Context, subject: Subject, spend: Spend, now: Time) -> Self {
         let ModelPolicy { steps, tokens, micro_dollars, time, .. } = *policy;
         let allowance = Allowance { steps, tokens, micro_dollars, until: now + time };
-        let (steps, spend, pace, notes, made) = Default::default();
+        let (steps, pace, notes, made) = Default::default();
         Self { policy, context, subject, allowance, steps, spend, pace, stage: Stage::Looking, notes, made }
     }
 

@@ -163,6 +163,10 @@ fn another_run_finishes_the_same_recommendation_though_the_model_would_word_it_a
     let desk = desk.with(&model);
     desk.spoil_write(1, false, unavailable());
     assert_eq!(desk.triage(None, None, &[]).code, 1);
+    desk.github.tracker().issues[0].closed = Some("completed".into());
+    let refused = desk.triage(None, None, &[]);
+    assert!(refused.stderr.contains("Mend that file") && refused.stdout.contains("Cart 0 is"), "{}", refused.stderr);
+    desk.github.tracker().issues[0].closed = None;
     assert_eq!(items(&desk.triage(None, None, &[]).json()["published"]).len(), 3);
     assert_eq!((desk.issues().len(), model.told().len()), (3, 1));
     assert_eq!(files_in(&desk.folder.path().join(".local")), Vec::<std::path::PathBuf>::new());

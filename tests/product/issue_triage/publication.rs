@@ -168,6 +168,22 @@ fn labels_that_github_drops_are_a_failure_and_are_added_once_they_can_be() {
 }
 
 #[test]
+fn another_run_leaves_open_what_a_person_has_reopened_and_files_new_words_that_no_open_issue_has() {
+    let desk = Desk::new();
+    let mut given = one("wontfix");
+    desk.triage(None, Some(&given), &[]).json();
+    let filed = desk.issues().remove(0);
+    let reopened = Issue { closed: None, labels: vec!["Bug".into(), "ready-for-human".into()], ..filed.clone() };
+    desk.github.tracker().issues[0] = reopened.clone();
+    desk.triage(None, Some(&given), &[]).json();
+    assert_eq!(desk.issues(), [reopened]);
+
+    desk.github.tracker().issues[0] = filed;
+    given["issues"][0]["body"] = "It is back.".into();
+    assert!(text(&desk.triage(None, Some(&given), &[]).json()["published"][0]).ends_with("/10002"));
+}
+
+#[test]
 fn a_notification_mentions_nobody_and_holds_no_secret() {
     let desk = Desk::new();
     let mut given = one("needs-triage");

@@ -132,3 +132,21 @@ fn a_state_that_a_person_gives_while_the_model_works_stays() {
     assert_eq!(ended(&server, &deliver(&server, &event("opened", &desk.add("Cart?", &[]))))["status"], "skipped");
     assert_eq!(desk.writes().len(), 0);
 }
+
+#[test]
+fn a_state_that_a_person_gives_between_two_attempts_stays() {
+    let model = scripted(|_| recommends(&one("wontfix")));
+    let (desk, server) = opted_in(&model);
+    advise(&server);
+    let tracker = desk.github.shared_tracker();
+    desk.github.server.intercept(move |request, usual| {
+        if request.method == "GET" {
+            return usual(request);
+        }
+        tracker.lock().unwrap().issues[0].labels = vec!["ready-for-human".into()];
+        unavailable()
+    });
+    let run = ended(&server, &deliver(&server, &event("opened", &desk.add("Cart?", &["needs-triage"]))));
+    assert_eq!([&run["status"], &run["reason"]], ["skipped", "someone has made the issue ready-for-human meanwhile"]);
+    assert_eq!(desk.writes().len(), 1);
+}

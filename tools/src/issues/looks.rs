@@ -4,7 +4,7 @@ use sentinel_domain::{
     Redacted,
     issue_triage::Look,
     observation::{Issue, IssueComment, PathContents},
-    redaction::export::{masked_code, without_secrets},
+    redaction::export::{masked_code, masked_prose, without_secrets},
     time::date_and_clock,
 };
 use sentinel_providers::{
@@ -52,13 +52,10 @@ impl Desk {
 
     /// The latest comments come first, since the end is what a small context loses.
     pub fn in_full(issue: &Issue, comments: &[IssueComment]) -> String {
-        let comment = |it: &IssueComment| {
-            let by = if Marker::is_any_on(&it.body) { "An earlier triage" } else { "A comment" };
-            format!("{by}:\n{}", Marker::text_of(&it.body))
-        };
+        let comment = |it: &IssueComment| format!("A comment:\n{}", Marker::text_of(&it.body));
         let parts = [headline(issue), Marker::text_of(&issue.body).to_owned()].into_iter();
         let parts = parts.chain(comments.iter().rev().take(MOST_COMMENTS).map(comment));
-        parts.map(|part| without_secrets(&part)).collect::<Vec<_>>().join("\n\n")
+        parts.map(|part| masked_prose(&part)).collect::<Vec<_>>().join("\n\n")
     }
 }
 

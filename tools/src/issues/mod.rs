@@ -5,6 +5,8 @@ mod looks;
 mod preflight;
 mod publication;
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use sentinel_domain::{
     Failure, FailureKind, Name,
     issue_triage::{Context, IssueUrl},
@@ -23,6 +25,7 @@ pub struct Desk {
     project: Project,
     /// What it was asked for by, which differs once it has been renamed.
     known_as: Name,
+    has_written: AtomicBool,
 }
 
 impl Desk {
@@ -31,7 +34,7 @@ impl Desk {
         if !project.takes_issues {
             return Err(refusal(format!("{} is archived, or has its issues turned off", project.name)));
         }
-        Ok(Self { issues: issues.clone(), project, known_as: repository.clone() })
+        Ok(Self { issues: issues.clone(), project, known_as: repository.clone(), has_written: false.into() })
     }
 
     pub fn project(&self) -> &Project {
@@ -55,6 +58,15 @@ impl Desk {
 
     pub async fn comments(&self, number: u64) -> Answer<Vec<IssueComment>> {
         self.tracker().comments(&self.project.name, number).await
+    }
+
+    pub fn has_written(&self) -> bool {
+        self.has_written.load(Ordering::Relaxed)
+    }
+
+    fn writer(&self) -> &dyn IssueTracker {
+        self.has_written.store(true, Ordering::Relaxed);
+        self.tracker()
     }
 
     fn tracker(&self) -> &dyn IssueTracker {

@@ -66,12 +66,12 @@ impl Desk {
         let (name, earlier) = (&self.project.name, self.tracker().issues(&self.project.name, Which::All).await?);
         let mut filed = Vec::new();
         for entry in entries {
-            let issue = self.create_once(run, entry, &earlier).await?;
+            let mut issue = self.create_once(run, entry, &earlier).await?;
             entry.record_created(&issue.url);
             entry.record_body(Marker::text_of(&issue.body));
             // A state that a person has given it since an earlier attempt stays.
-            if issue.labels.iter().all(|label| State::of_label(label).is_none()) {
-                self.add_labels(entry, &issue).await?;
+            if State::among(&issue.labels).is_empty() {
+                issue.labels = self.add_labels(entry, &issue).await?;
             } else {
                 entry.record_labels(&issue.labels, &self.context(None, false));
             }
@@ -82,11 +82,11 @@ impl Desk {
         for (entry, issue) in &mut filed {
             let others: Vec<_> = urls.iter().filter(|url| **url != issue.url).collect();
             if let Some(body) = ProposedIssue::cross_linked(&issue.body, &others) {
-                self.tracker().set_body(name, issue.url.number(), &body).await?;
+                self.writer().set_body(name, issue.url.number(), &body).await?;
                 entry.record_body(Marker::text_of(&body));
             }
         }
-        for (entry, issue) in &filed {
+        for (entry, issue) in filed.iter().filter(|(_, issue)| State::among(&issue.labels) == [State::Wontfix]) {
             self.close_if_wontfix(entry, issue).await?;
         }
         Ok(())
@@ -100,20 +100,22 @@ impl Desk {
         // The new state comes first, so that a failure cannot leave the issue with none.
         let labels = self.add_labels(entry, &issue).await?;
         for label in entry.labels_to_remove(&labels) {
-            self.tracker().remove_label(&self.project.name, number, label).await?;
+            self.writer().remove_label(&self.project.name, number, label).await?;
         }
         self.close_if_wontfix(entry, &issue).await
     }
 
     async fn create_once(&self, run: &str, entry: &ProposedIssue, earlier: &Reading<Issue>) -> Answer<Issue> {
         let (name, marker) = (&self.project.name, marker(run, "issue", entry.key()));
-        let among = |issues: &Reading<Issue>| issues.iter().find(|issue| marker.is_on(&issue.body)).cloned();
+        // One that has been closed does not stand for other words under the same title.
+        let is_it = |it: &&Issue| marker.is_on(&it.body) && (it.is_open || it.body.contains(entry.text()));
+        let among = |issues: &Reading<Issue>| issues.iter().find(is_it).cloned();
         if let Some(issue) = among(earlier) {
             return Ok(issue);
         }
         let body = marker.before(&topic_marker(entry.title()).before(entry.text()));
         let labels = entry.labels_to_add(&[], &self.context(None, false));
-        match self.tracker().create(name, entry.title(), &body, &labels).await {
+        match self.writer().create(name, entry.title(), &body, &labels).await {
             Ok(issue) => Ok(Issue { body, ..issue }),
             Err(failure) if failure.may_pass() => {
                 self.tracker().issues(name, Which::Latest).await.ok().as_ref().and_then(among).ok_or(failure)
@@ -127,7 +129,7 @@ impl Desk {
         if let Some(earlier) = self.comment_with(marker, number).await? {
             return Ok(earlier.link);
         }
-        let comment = match self.tracker().add_comment(&self.project.name, number, &marker.before(text)).await {
+        let comment = match self.writer().add_comment(&self.project.name, number, &marker.before(text)).await {
             Err(failure) if failure.may_pass() => self.comment_with(marker, number).await.ok().flatten().ok_or(failure),
             outcome => outcome,
         };
@@ -139,7 +141,7 @@ impl Desk {
         let (context, mut labels) = (self.context(None, false), issue.labels.clone());
         let lacking = entry.labels_to_add(&labels, &context);
         if !lacking.is_empty() {
-            labels = self.tracker().add_labels(&self.project.name, issue.url.number(), &lacking).await?;
+            labels = self.writer().add_labels(&self.project.name, issue.url.number(), &lacking).await?;
         }
         // Without the right to label, GitHub may drop labels and report no error.
         if !entry.labels_to_add(&labels, &context).is_empty() {
@@ -152,7 +154,7 @@ impl Desk {
 
     async fn close_if_wontfix(&self, entry: &ProposedIssue, issue: &Issue) -> Answer<()> {
         if entry.applied_state() == State::Wontfix && issue.is_open {
-            self.tracker().close_as_not_planned(&self.project.name, issue.url.number()).await?;
+            self.writer().close_as_not_planned(&self.project.name, issue.url.number()).await?;
         }
         Ok(())
     }

@@ -315,7 +315,7 @@ async fn issues(tape: &Tape) {
     let got = tape.play([("/issues/1", "issue_get")]).issue(&web, 1).await.unwrap().unwrap();
     assert_eq!((got.url.to_string(), json!(got.title)), (url(&body("issue_get")), body("issue_get")["title"].clone()));
     let made = tape.play([("/issues", "issue_create")]).create(&web, "T", "B", &[]).await.unwrap();
-    assert_eq!((made.url.to_string(), made.is_open, made.labels.is_empty()), (url(&body("issue_create")), true, false));
+    assert_eq!((made.url.to_string(), made.is_open, made.labels.is_empty()), (url(&body("issue_create")), true, true));
     let github = tape.play([("/issues/1", "issue_close"), ("/labels", "issue_labels_add")]);
     github.close_as_not_planned(&web, 1).await.unwrap();
     assert!(!github.issue(&web, 1).await.unwrap().unwrap().is_open);
