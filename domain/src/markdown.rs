@@ -117,7 +117,7 @@ mod tests {
         assert_eq!(shown("@ann, _@acme/all_ and &#64;bo"), "@·ann, _@·acme/all_ and &·#64;bo");
         assert_eq!(shown("/close\n  /lgtm a/b"), "/·close\n  /·lgtm a/b");
         assert_eq!(shown("![x](https://a/?q) <img src=x> <!-- y -->"), "!·[x](https://a/?q) <·img src=x> <·!-- y -->");
-        assert_eq!(shown("[//]: # (hidden)\n[^1]: `\n    @ann`"), "[//]·: # (hidden)\n[^1]·: `\n    @ann`");
+        assert_eq!(shown("[//]: # (hidden)\n[^1]: `\n    @ann`"), "[//]·: # (hidden)\n[^1]·: `\n    @·ann`");
         for harmless in [
             "## Brief\n\n`@Override` and left-pad@1.3 at https://a.example/package/@scope/x, 1 < 2",
             "```\n@app.route('/')\n/usr/bin <T>\n```\n<details><summary>More</summary>",
