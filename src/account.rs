@@ -88,7 +88,7 @@ pub fn is_collecting_again(status: &StatusView) -> bool {
 
 /// What a person should do by hand. A rollback is not advised while SENTINEL has it in hand, or may be about to.
 pub fn advice(status: &StatusView) -> Option<&Recommendation> {
-    let is_left_to_people = match status.approval_request.as_ref().map(|it| &it.state) {
+    let is_left_to_people = match status.rollback_request().map(|it| &it.state) {
         None | Some(RequestState::Closed(Closure::Expired | Closure::Revoked { .. })) => true,
         Some(_) => false,
     };

@@ -23,6 +23,9 @@ use crate::{config::Config, fault::Fault, terminal::Progress, wiring};
 /// A bundle is often exported some time after its alert. Data later than this is more likely recovery than fault.
 const LATEST_AFTER_ALERT: TimeDelta = TimeDelta::minutes(30);
 
+const LOOK_EVERY: Duration = Duration::from_millis(20);
+const MOST_LOOKS: usize = 1500;
+
 /// The name under which a scenario's rollback is decided.
 pub const ON_CALL: &str = "the scenario's on-call";
 
@@ -145,15 +148,38 @@ impl Rehearsal {
 
     /// Answers the open Approval Request as the first person on call, and runs to the end.
     pub async fn decide(&mut self, status: &StatusView, decision: Decision) -> Result<StatusView, Fault> {
-        let (Some(open), Some(approver)) = (&status.approval_request, status.authorized_approvers.first()) else {
+        let (Some(open), Some(approver)) = (&status.asked, status.authorized_approvers.first()) else {
             return Err(Fault::failed("there is no Approval Request to answer"));
         };
         let by = Principal::Person { name: ON_CALL.into(), approver: Some(approver.clone()) };
-        let command = ApprovalCommand { request_id: open.request.id.clone(), approver_id: approver.clone(), decision };
+        let command = ApprovalCommand { request_id: open.id().clone(), approver_id: approver.clone(), decision };
         if let Verdict::Refused { refusal } = self.runtime.ask(&self.id, Command::Decide { by, command }).await? {
             crate::terminal::note(format_args!("The decision was refused: {refusal}."));
         }
         Ok(self.progress.show_during(self.runtime.reaches(&self.id, Status::is_finished)).await?)
+    }
+
+    /// Approves the Approval Request, or each proposal in turn.
+    pub async fn approve_all(&mut self, mut status: StatusView) -> Result<StatusView, Fault> {
+        if status.status == Status::WaitingForApproval {
+            return self.decide(&status, Decision::Approve).await;
+        }
+        for _ in 0..status.data.iter().flat_map(|it| it.open_proposals()).count() {
+            let written = |it: &StatusView| {
+                it.data.iter().map(|it| it.write_backs.len()).sum::<usize>() + it.undelivered_messages.len()
+            };
+            let before = written(&status);
+            status = self.decide(&status, Decision::Approve).await?;
+            // It has finished already, so its status does not show that a write is under way.
+            for _ in 0..MOST_LOOKS {
+                if written(&status) > before {
+                    break;
+                }
+                tokio::time::sleep(LOOK_EVERY).await;
+                status = self.runtime.status(&self.id).await?;
+            }
+        }
+        Ok(status)
     }
 
     pub async fn history(&self) -> Result<Vec<Record>, Fault> {
@@ -163,8 +189,9 @@ impl Rehearsal {
 
 fn trigger_of(name: &str, bundle: &Bundle) -> Trigger {
     let id = bundle.id.clone().unwrap_or_else(|| name.into());
-    match bundle.kind {
-        Kind::Incident => Trigger::Incident(Incident { id, url: None }),
-        Kind::Watch => Trigger::Watch { id },
+    match bundle.signal(id.clone()) {
+        Some(signal) => Trigger::Data(signal),
+        None if bundle.kind == Kind::Watch => Trigger::Watch { id },
+        None => Trigger::Incident(Incident { id, url: None }),
     }
 }

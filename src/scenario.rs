@@ -17,7 +17,7 @@ use crate::fault::Fault;
 struct Embedded;
 
 /// What each built-in scenario shows, for someone who is choosing one.
-const LESSONS: [(&str, &str); 8] = [
+const LESSONS: [(&str, &str); 11] = [
     ("golden_path", "The whole loop: a bad release is found, you approve its rollback, and the recovery is verified."),
     ("innocent_deploy", "There was a recent deploy, and it is not to blame."),
     ("shared_upstream", "Several services suffer, and one is the cause of it all."),
@@ -26,6 +26,9 @@ const LESSONS: [(&str, &str); 8] = [
     ("late_telemetry", "Telemetry lags, so SENTINEL collects again and revises its answer."),
     ("tool_degraded", "Most sources cannot be read, which lowers its confidence."),
     ("watch", "An anomaly with no Incident gets advice, and no rollback."),
+    ("data_freshness", "A table is stale. The lineage leads to the load that stopped, and the catalog learns of it."),
+    ("data_schema", "A renamed column breaks a model, and the fix comes as a draft pull request."),
+    ("data_pii", "A table with personal data fails a check, and the guardrail withholds its Post-Mortem."),
 ];
 
 #[derive(Clone)]

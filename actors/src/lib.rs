@@ -25,6 +25,7 @@ mod parent;
 mod runtime;
 mod seat;
 mod sharing;
+mod signals;
 mod supervisor;
 mod tally;
 mod thinking;

@@ -7,6 +7,7 @@ mod case;
 pub mod catalogue;
 mod correlation;
 mod coverage;
+pub mod data;
 pub mod database;
 pub mod diff;
 pub mod export;

@@ -221,6 +221,8 @@ pub enum Refusal {
     AnotherApprover,
     #[error("that user is not on call for this Incident")]
     NotOnCall,
+    #[error("that user does not speak for an owner of the asset")]
+    NotAnOwner,
     #[error("that Slack user is not known as anyone who is on call for this Incident")]
     NotAnApprover,
     #[error("Slack has not confirmed the card for this request, so no decision on it can count yet")]

@@ -181,6 +181,10 @@ cause_kinds! {
     NodePressure = "a node that is short of resources",
     NodeCniFailure = "a network plugin that cannot set up pods",
     NodePodIpsExhausted = "a node with no pod address to spare",
+    // data
+    StaleData = "a load that has stopped",
+    SchemaChange = "a changed column",
+    DataQuality = "data that fails its checks",
     // The subject stands out, but no mechanism is shown.
     Unexplained = "an unexplained fault",
 }

@@ -38,12 +38,14 @@ pub enum Subject {
     Service(ServiceName),
     Node(Name),
     Namespace(Name),
+    Dataset(Name),
 }
 
 impl fmt::Display for Subject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Service(name) => name.fmt(f),
+            Self::Dataset(name) => name.fmt(f),
             Self::Node(name) => write!(f, "node {name}"),
             Self::Namespace(name) => write!(f, "namespace {name}"),
         }

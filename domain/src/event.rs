@@ -9,6 +9,7 @@ use crate::{
     command::Release,
     conclusion::{Cited, Conclusion, Interim, Triage},
     context::{Assessment, Brief},
+    data::Proposal,
     finding::WorkloadState,
     lifecycle::{Mode, Phase, Status, Timer, TimerKind},
     link::{LinkQuery, LinkReply},
@@ -196,6 +197,13 @@ pub enum Event {
     LookoutEnded,
     PostMortemDrafted {
         post_mortem: Box<PostMortem>,
+    },
+    /// A change to the catalog is held for an owner.
+    Proposed(Box<Proposal>),
+    ProposalClosed {
+        request_id: RequestId,
+        closure: Closure,
+        by: Principal,
     },
     ActionItemAccepted {
         by: Principal,

@@ -44,6 +44,10 @@ pub enum Source {
     Runbooks,
     /// The issues of a repository.
     Issues,
+    /// A data catalog, such as DataHub. The service catalogue is another thing.
+    Catalog,
+    /// The repository that holds the data pipelines' code.
+    Pipelines,
 }
 
 impl Source {

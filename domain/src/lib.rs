@@ -12,6 +12,7 @@ pub mod command;
 pub mod conclusion;
 pub mod context;
 pub mod curve;
+pub mod data;
 pub mod digest;
 pub mod event;
 pub mod evidence;

@@ -99,6 +99,8 @@ names! {
     CallId;
     /// One piece of Evidence. It is derived from the Finding, so two contexts that find the same thing agree on it.
     EvidenceId;
+    /// Anything in a data catalog.
+    Urn;
     /// One Approval Request.
     RequestId;
 }

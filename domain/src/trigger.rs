@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, ExternalId, Metric, Name, Redacted, ServiceName, Time};
+use crate::{Digest, ExternalId, Metric, Name, Redacted, ServiceName, Time, data::Signal};
 
 /// What fired.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -62,6 +62,7 @@ pub enum Trigger {
     Watch {
         id: ExternalId,
     },
+    Data(Signal),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -69,6 +70,7 @@ pub enum Trigger {
 pub enum Kind {
     Incident,
     Watch,
+    Data,
 }
 
 impl Trigger {
@@ -76,12 +78,13 @@ impl Trigger {
         match self {
             Self::Incident(_) => Kind::Incident,
             Self::Watch { .. } => Kind::Watch,
+            Self::Data(_) => Kind::Data,
         }
     }
 
     pub fn external_id(&self) -> &ExternalId {
         match self {
-            Self::Incident(Incident { id, .. }) | Self::Watch { id } => id,
+            Self::Incident(Incident { id, .. }) | Self::Watch { id } | Self::Data(Signal { id, .. }) => id,
         }
     }
 }

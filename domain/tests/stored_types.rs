@@ -27,6 +27,7 @@ const SAFE_STRINGS: &[&str] = &[
     "CallId",
     "EvidenceId",
     "RequestId",
+    "Urn",
 ];
 
 /// Every place in `T` that could hold any text, as `Type.field`.

@@ -15,6 +15,8 @@ mod turn;
 
 pub use context::Context;
 pub use counsel::{Instructions, ModelPolicy};
-pub use investigation::{Audit, CallView, Investigation, ModelView, RequestState, RequestView, StatusView, TurnView};
+pub use investigation::{
+    Asked, Audit, CallView, DataView, Investigation, ModelView, RequestState, RequestView, StatusView, TurnView,
+};
 pub use machine::{Decided, Effect, Input, Machine};
 pub use policy::{Pace, Policy, Wave};

@@ -13,6 +13,7 @@ mod m0008_unchecked_events;
 mod m0009_dashboard;
 mod m0010_memories;
 mod m0011_triage_runs;
+mod m0012_cursors;
 
 use sea_orm_migration::MigrationTrait;
 pub use sea_orm_migration::MigratorTrait;
@@ -34,6 +35,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0009_dashboard::Migration),
             Box::new(m0010_memories::Migration),
             Box::new(m0011_triage_runs::Migration),
+            Box::new(m0012_cursors::Migration),
         ]
     }
 }

@@ -45,6 +45,13 @@ impl Default for Settings {
     }
 }
 
+impl Settings {
+    /// For an installation that has data incidents and no `[issue_triage]`.
+    pub fn only_for_data() -> Self {
+        Self { file_action_items: false, ..Self::default() }
+    }
+}
+
 /// A tracker, and how this installation uses it.
 #[derive(Clone)]
 pub struct Issues {

@@ -3,8 +3,10 @@
 pub mod alerts;
 pub mod bundle;
 pub mod capture;
+pub mod catalog;
 pub mod changes;
 pub mod datadog;
+pub mod datahub;
 pub mod errand;
 pub mod gate;
 pub mod github;

@@ -9,7 +9,12 @@ use sentinel_domain::{
     remediation::Workload,
 };
 
-use crate::{issues::Issues, model::Models, runbooks::Runbooks};
+use crate::{
+    catalog::{Catalog, PipelineSource},
+    issues::Issues,
+    model::Models,
+    runbooks::Runbooks,
+};
 
 pub type Answer<T> = Result<T, Failure>;
 
@@ -33,6 +38,8 @@ pub struct Sources {
     pub memory: Option<Arc<dyn MemorySource>>,
     pub runbooks: Option<Arc<Runbooks>>,
     pub issues: Option<Issues>,
+    pub catalog: Option<Catalog>,
+    pub pipelines: Option<Arc<dyn PipelineSource>>,
     /// They give no Evidence, and no tool reaches them.
     pub models: Option<Arc<Models>>,
 }
@@ -57,6 +64,8 @@ impl Sources {
             Source::Memory => self.memory.as_deref()?,
             Source::Runbooks => self.runbooks.as_deref()?,
             Source::Issues => &*self.issues.as_ref()?.tracker,
+            Source::Catalog => &*self.catalog.as_ref()?.source,
+            Source::Pipelines => self.pipelines.as_deref()?,
             Source::Investigator | Source::Catalogue => return None,
         })
     }

@@ -25,7 +25,8 @@ async fn investigate(bundle: Arc<Bundle>) -> (StatusView, Rehearsal) {
 #[test]
 fn every_scenario_survives_its_capture() {
     actix::System::new().block_on(async {
-        for scenario in Scenario::built_in() {
+        // Only services are captured.
+        for scenario in Scenario::built_in().into_iter().filter(|it| it.load().unwrap().signal("".into()).is_none()) {
             let (name, Capture { mut files, live, replayed }) = (scenario.name(), capture(&scenario).await);
             assert_eq!((&replayed.diagnosis, &replayed.suspects), (&live.diagnosis, &live.suspects), "{name}");
             assert_eq!(Verdict(&live).differences(&Verdict(&replayed)), [""; 0], "{name}");

@@ -59,6 +59,6 @@ impl Verdict<'_> {
 fn name(subject: &Subject) -> &str {
     match subject {
         Subject::Service(name) => name,
-        Subject::Node(name) | Subject::Namespace(name) => name,
+        Subject::Node(name) | Subject::Namespace(name) | Subject::Dataset(name) => name,
     }
 }

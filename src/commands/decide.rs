@@ -8,7 +8,7 @@ use sentinel_domain::{
     lifecycle::Status,
     time::date_and_clock,
 };
-use sentinel_engine::{RequestState, StatusView};
+use sentinel_engine::{Asked, RequestState, StatusView};
 
 use super::status;
 use crate::{
@@ -58,7 +58,7 @@ pub async fn run(decision: Decision, arguments: Arguments) -> Result<(), Fault> 
     };
     let request_id = match request {
         Some(request) => request,
-        None => choose(&client, &id, (!yes).then(|| format!("{verb} this rollback as {approver_id}?"))).await?,
+        None => choose(&client, &id, (!yes).then(|| format!("{verb} this as {approver_id}?"))).await?,
     };
 
     let news = format!("{done} request {request_id} as {approver_id}.");
@@ -84,17 +84,19 @@ async fn own_approver(client: &Client) -> Result<UserId, Fault> {
 
 /// The latest request. Nobody is asked about a closed one, since the service will refuse it and say why.
 async fn choose(client: &Client, id: &InvestigationId, question: Option<String>) -> Result<RequestId, Fault> {
-    let view = client.status(id).await?.approval_request;
-    let view = view.ok_or_else(|| Fault::failed(format!("Investigation {id} has no Approval Request")))?;
-    if view.state == RequestState::Open {
-        terminal::note(describe(&view.request, &Page::stderr()));
-        if let Some(question) = question
-            && terminal::confirm(&question).await != Some(true)
-        {
-            return Err(Fault::failed("no decision was sent"));
-        }
+    let asked = client.status(id).await?.asked;
+    let asked = asked.ok_or_else(|| Fault::failed(format!("Investigation {id} has no Approval Request")))?;
+    terminal::note(match &asked {
+        Asked::Rollback(view) if view.state == RequestState::Open => describe(&view.request, &Page::stderr()),
+        Asked::Rollback(_) => return Ok(asked.id().clone()),
+        Asked::Proposal(proposal) => terminal::proposal(proposal).join("\n"),
+    });
+    if let Some(question) = question
+        && terminal::confirm(&question).await != Some(true)
+    {
+        return Err(Fault::failed("no decision was sent"));
     }
-    Ok(view.request.id)
+    Ok(asked.id().clone())
 }
 
 fn describe(request: &ApprovalRequest, page: &Page) -> String {

@@ -21,7 +21,7 @@ pub struct Arguments {
     /// A built-in scenario's name, or a scenario folder
     #[arg(default_value = "golden_path")]
     scenario: PathBuf,
-    /// Approve the rollback as the scenario's on-call, without asking
+    /// Approve the rollback as the scenario's on-call, or each proposal as its owner, without asking
     #[arg(long, short)]
     yes: bool,
     /// Print the final status as JSON
@@ -62,11 +62,12 @@ pub async fn run(arguments: Arguments) -> Result<(), Fault> {
     let mut rehearsal = Rehearsal::start(&scenario.name(), bundle, policy, true).await?;
 
     let mut status = rehearsal.settle().await?;
-    if status.status == Status::WaitingForApproval {
-        let decision = if arguments.yes { Some(Decision::Approve) } else { ask(&status).await };
-        if let Some(decision) = decision {
-            status = rehearsal.decide(&status, decision).await?;
-        }
+    if arguments.yes {
+        status = rehearsal.approve_all(status).await?;
+    } else if status.status == Status::WaitingForApproval
+        && let Some(decision) = ask(&status).await
+    {
+        status = rehearsal.decide(&status, decision).await?;
     }
     super::conclude(&status, arguments.json)?;
 

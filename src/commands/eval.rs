@@ -6,7 +6,7 @@ use std::{
 };
 
 use console::style;
-use sentinel_domain::{approval::Decision, figure::count, lifecycle::Status};
+use sentinel_domain::figure::count;
 use serde::Serialize;
 
 use crate::{
@@ -79,10 +79,8 @@ async fn score(scenario: &Scenario) -> Result<Score, Fault> {
     let (name, bundle) = (scenario.name(), scenario.load()?);
     let policy = Rehearsal::whole_loop(&bundle);
     let mut rehearsal = Rehearsal::start(&name, bundle, policy, false).await?;
-    let mut status = rehearsal.settle().await?;
-    if status.status == Status::WaitingForApproval {
-        status = rehearsal.decide(&status, Decision::Approve).await?;
-    }
+    let settled = rehearsal.settle().await?;
+    let status = rehearsal.approve_all(settled).await?;
     let oracle = Oracle::read(scenario.folder().as_ref())?;
     let checks = oracle.check(&status, &rehearsal.history().await?);
     let passed = checks.iter().all(|check| check.passed);

@@ -76,7 +76,8 @@ pub(super) async fn assemble(
     let live = || Policy { is_one_of_many: true, ..Policy::new(Mode::DryRun, Pace::Live) };
     let mut policy = config.policy(bundle.as_deref().map_or_else(live, Rehearsal::whole_loop));
     let replayed_alert = bundle.as_ref().map(|bundle| bundle.alert.clone());
-    let Installation { sources, adapters, catalogue, postgres, installs, preflights, .. } = match bundle {
+    let replayed_signal = bundle.as_ref().and_then(|bundle| bundle.signal("replayed".into()));
+    let Installation { sources, adapters, catalogue, postgres, polled, installs, preflights, .. } = match bundle {
         Some(bundle) => Installation::replayed(&config, &environment, &store, bundle, adapters).await?,
         None => Installation::live(&config, &environment, Some(&store), adapters).await?,
     };
@@ -85,8 +86,13 @@ pub(super) async fn assemble(
     }
     let mut sources = wiring::with_memory(with_posted_changes(sources, &store), &store);
     wiring::add_helpers(&config, &adapters, &mut sources, &mut policy)?;
+    let runtime = Runtime::start(store, sources, adapters, policy, config.limits());
+    if let Some((datahub, runtime)) = polled.map(|datahub| (datahub, runtime.clone())) {
+        actix::spawn(async move { runtime.keep_polling(datahub).await });
+    }
     Ok(Service {
-        runtime: Runtime::start(store, sources, adapters, policy, config.limits()),
+        runtime,
+        replayed_signal,
         filters: config.incidents,
         playground: None,
         sign_in_link: None,

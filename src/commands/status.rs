@@ -25,7 +25,7 @@ pub async fn run(Arguments { id, options }: Arguments) -> Result<(), Fault> {
 /// The report, and the command that approves an open request or renews one that came to nothing.
 pub fn show(status: &StatusView, options: &Options) -> Result<(), Fault> {
     super::conclude(status, options.json)?;
-    match &status.approval_request {
+    match status.rollback_request() {
         Some(view) if view.state == RequestState::Open && !options.json => {
             let command = command_line(
                 &["approve", view.request.investigation_id.as_str(), "--request", view.request.id.as_str()],

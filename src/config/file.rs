@@ -67,6 +67,20 @@ impl Config {
                 })?;
             }
         }
+        if let Some(datahub) = &mut config.datahub {
+            if let Some(written) = &mut datahub.repository {
+                let why = "`repository` must be OWNER/NAME, or its address on GitHub";
+                *written = repository::read(written, api.as_deref())
+                    .ok_or_else(|| Mistake::at(text, "datahub.repository", why))?;
+            }
+            if !datahub.pii_words.iter().any(|it| it.contains(char::is_alphabetic)) {
+                return Err(Mistake::at(
+                    text,
+                    "datahub.pii_words",
+                    "`pii_words` has no word, so no asset would be guarded",
+                ));
+            }
+        }
         Ok(config)
     }
 }

@@ -25,7 +25,7 @@ use sentinel_domain::{
 };
 use sentinel_engine::Policy;
 use sentinel_providers::{
-    datadog, github,
+    datadog, datahub, github,
     http::{BaseUrl, Network},
     issues, jaeger, loki, model, pagerduty, postgres, prometheus, pyroscope, slack, tempo,
 };
@@ -65,6 +65,7 @@ pub struct Config {
     pub jaeger: Option<jaeger::Settings>,
     pub pyroscope: Option<pyroscope::Settings>,
     pub postgres: Vec<postgres::Settings>,
+    pub datahub: Option<datahub::Settings>,
     pub issue_triage: Option<issues::Settings>,
     /// In the order in which they are tried.
     pub models: Vec<model::Settings>,

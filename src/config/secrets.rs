@@ -21,11 +21,12 @@ const SECRET_WORDS: [&str; 16] = [
 ];
 
 /// Each vendor's names, the first of which is that of its variables.
-const VENDORS: [&[&str]; 10] = [
+const VENDORS: [&[&str]; 11] = [
     &["pagerduty", "pd"],
     &["dd", "datadog"],
     &["github", "gh"],
     &["slack"],
+    &["datahub"],
     &["postgres", "postgresql"],
     &["prometheus"],
     &["loki"],
@@ -65,6 +66,7 @@ pub fn variable_for(path: &[&str]) -> Option<String> {
         Some("github") if has("private") => "GITHUB_APP_PRIVATE_KEY",
         Some("slack") if has("secret") => "SLACK_SIGNING_SECRET",
         Some("slack") => "SLACK_BOT_TOKEN",
+        Some("datahub") => "DATAHUB_GMS_TOKEN",
         Some("github") => "GITHUB_TOKEN",
         Some(vendor) => {
             let vendor = vendor.to_uppercase();

@@ -16,11 +16,7 @@ mod providers;
 mod scenarios;
 mod supervision;
 
-use sentinel_domain::{
-    Digest, Name, Time, UserId,
-    approval::{ApprovalRequest, Principal},
-    event::Record,
-};
+use sentinel_domain::{Digest, Name, Time, UserId, approval::Principal, event::Record};
 use sentinel_engine::StatusView;
 use sentinel_store::Position;
 
@@ -54,9 +50,9 @@ impl Reader {
         self.plays_on_call || matches!(self.principal, Principal::Person { approver: Some(_), .. })
     }
 
-    fn approver<'a>(&'a self, request: &'a ApprovalRequest) -> Option<&'a UserId> {
+    fn approver<'a>(&'a self, approvers: &'a [UserId]) -> Option<&'a UserId> {
         match &self.principal {
-            _ if self.plays_on_call => request.authorized_approvers.first(),
+            _ if self.plays_on_call => approvers.first(),
             Principal::Person { approver, .. } => approver.as_ref(),
             Principal::Operator => None,
         }

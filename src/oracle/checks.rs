@@ -59,7 +59,18 @@ impl Oracle {
         self.check_evidence(&mut checks, status, history);
         self.check_actions(&mut checks, status, history);
         self.check_post_mortem(&mut checks, status);
+        self.check_data(&mut checks, status, history);
         checks.0
+    }
+
+    fn check_data(&self, checks: &mut Checks, status: &StatusView, history: &[Record]) {
+        let Some(expected) = &self.data else { return };
+        let data = status.data.as_ref();
+        checks.equal("an issue:", &expected.issue, &data.is_some_and(|it| it.issue.is_some()));
+        checks.equal("a pull request:", &expected.pull_request, &data.is_some_and(|it| it.pull_request.is_some()));
+        let written = data.iter().flat_map(|it| &it.write_backs).map(|it| it.kind).collect();
+        checks.equal("write-backs", &expected.write_backs, &written);
+        checks.wording("the audit trail", &to_json(&history).to_string(), &[], &expected.never_says);
     }
 
     fn check_diagnosis(&self, checks: &mut Checks, status: &StatusView) {
@@ -188,6 +199,6 @@ fn results(history: &[Record]) -> impl Iterator<Item = &ToolResult> {
 fn name(subject: &Subject) -> Name {
     match subject {
         Subject::Service(name) => name.as_str().into(),
-        Subject::Node(name) | Subject::Namespace(name) => name.clone(),
+        Subject::Node(name) | Subject::Namespace(name) | Subject::Dataset(name) => name.clone(),
     }
 }

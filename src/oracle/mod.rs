@@ -6,6 +6,7 @@ pub use checks::Check;
 use sentinel_domain::{
     Name, Redacted, ServiceName,
     conclusion::{CauseKind, Confidence, Subject},
+    data::WriteKind,
     evidence::{GapReason, Source},
     lifecycle::Status,
     remediation::{RecommendedAction, RemediationOutcome},
@@ -47,6 +48,19 @@ pub struct Oracle {
     investigators: Option<Range>,
     collections: Option<Range>,
     post_mortem: Option<PostMortem>,
+    data: Option<Data>,
+}
+
+/// What a data incident leaves, once every proposal is approved.
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Data {
+    issue: bool,
+    pull_request: bool,
+    write_backs: Vec<WriteKind>,
+    /// Words that nothing which was sent or stored may have.
+    #[serde(default)]
+    never_says: Vec<String>,
 }
 
 #[derive(Debug, PartialEq, Deserialize)]

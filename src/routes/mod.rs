@@ -6,6 +6,7 @@ mod auth;
 mod body;
 mod changes;
 mod commands;
+mod data;
 mod events;
 mod health;
 mod investigations;

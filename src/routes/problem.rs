@@ -91,9 +91,11 @@ impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
         let status = match refusal {
             Refusal::Malformed { .. } => StatusCode::BAD_REQUEST,
-            Refusal::NoApproverCredential | Refusal::AnotherApprover | Refusal::NotOnCall | Refusal::NeedsPerson => {
-                StatusCode::FORBIDDEN
-            }
+            Refusal::NoApproverCredential
+            | Refusal::AnotherApprover
+            | Refusal::NotOnCall
+            | Refusal::NotAnOwner
+            | Refusal::NeedsPerson => StatusCode::FORBIDDEN,
             _ => StatusCode::CONFLICT,
         };
         Self::new(status, to_json(&refusal)["reason"].as_str().unwrap_or_default(), refusal)

@@ -4,7 +4,7 @@ use std::sync::{Arc, atomic::AtomicBool};
 
 use futures_util::future::try_join_all;
 use sentinel_actors::Runtime;
-use sentinel_domain::{InvestigationId, catalogue::Catalogue, trigger::Alert};
+use sentinel_domain::{InvestigationId, catalogue::Catalogue, data::Signal, trigger::Alert};
 use sentinel_store::{Page, Selection, StoreError};
 
 use super::{SignInLink, Streams, Traffic};
@@ -24,6 +24,8 @@ pub struct Service {
     pub preflights: Preflights,
     /// With a scenario, every trigger is taken to be about its alert.
     pub replayed_alert: Option<Alert>,
+    /// Likewise, if the scenario is a data incident.
+    pub replayed_signal: Option<Signal>,
     /// Only the demo has one.
     pub playground: Option<Playground>,
     /// Production has none.

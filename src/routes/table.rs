@@ -11,7 +11,7 @@ use sentinel_domain::{
 use sentinel_engine::StatusView;
 
 use super::{
-    alerts, audit, auth, changes, commands, events, health, investigations, issue_triage, metrics, modes, oauth,
+    alerts, audit, auth, changes, commands, data, events, health, investigations, issue_triage, metrics, modes, oauth,
     openapi,
     operation::{Access::*, Operation, get, post},
     past, slack, triggers,
@@ -39,6 +39,7 @@ pub fn operations() -> Vec<Operation> {
             "Watch Grafana's alerts, which may be signed instead",
         )),
         webhook(post("/webhooks/datadog", Token, alerts::datadog, "Watch a Datadog monitor's alert")),
+        webhook(post("/webhooks/datahub", Token, data::datahub, "Investigate the failures among DataHub's events")),
         post("/webhooks/github", Signed, issue_triage::github, "Triage an issue")
             .takes_a_vendors("application/json")
             .gives::<issue_triage::Queued>(202),

@@ -15,7 +15,7 @@ pub use by_hand::report_by_hand;
 pub use page::Page;
 pub use preflight::{connectivity, survey};
 pub use progress::Progress;
-pub use report::report;
+pub use report::{proposal, report};
 use serde::Serialize;
 
 use crate::fault::Fault;

@@ -50,6 +50,12 @@ fn show(spinner: &ProgressBar, event: &Event) {
         Event::ToolCalled(call) => return spinner.set_message(format!("{}: {}", call.request.tool, call.reason)),
         Event::CollectionStarted { reason, .. } => ("collect", reason.to_string()),
         Event::WindowWidened { window, .. } => ("triage", format!("widened the window to {}", span(window.length()))),
+        Event::Triaged(triage)
+            if triage.affected.is_empty() && triage.blast_radius.iter().any(|it| !it.affected.is_empty()) =>
+        {
+            return;
+        }
+        Event::Proposed(proposal) => ("propose", proposal.to_string()),
         Event::Triaged(triage) if triage.affected.is_empty() => ("triage", "no service stands out".to_owned()),
         Event::Triaged(triage) => {
             ("triage", format!("{} affected", listed(triage.affected.iter().map(|it| &it.service))))

@@ -3,8 +3,9 @@
 use console::Style;
 use sentinel_domain::{
     conclusion::Confidence,
+    data::{CatalogChange, Proposal},
     evidence::gaps_in_short,
-    figure::count,
+    figure::{count, listed},
     time::{clock, date_and_clock},
     tool::{
         ToolInput,
@@ -113,9 +114,9 @@ fn reasons(status: &StatusView, page: &Page) -> Vec<Line> {
 
 fn what_to_do(status: &StatusView) -> Vec<Line> {
     let mut lines = Vec::new();
-    match (&status.remediation_result, &status.approval_request) {
+    match (&status.remediation_result, status.rollback_request()) {
         (Some(result), _) => lines.push(Text(result.summary.to_string())),
-        (None, request) => lines.extend(request.iter().flat_map(request_lines)),
+        (None, request) => lines.extend(request.into_iter().flat_map(request_lines)),
     }
     if let Some(advice) = account::advice(status) {
         lines.push(Text(advice.summary.to_string()));
@@ -132,7 +133,24 @@ fn what_to_do(status: &StatusView) -> Vec<Line> {
     lines.extend(
         status.diagnosis.iter().map(|diagnosis| Text(format!("Long-term: {}", diagnosis.long_term_correction))),
     );
+    if let Some(data) = &status.data {
+        lines.extend(data.issue.iter().chain(&data.pull_request).map(|link| Point(link.to_string())));
+        lines.extend(data.write_backs.iter().map(|it| Point(format!("In the catalog: {} ({})", it.title, it.urn))));
+        lines.extend(data.open_proposals().flat_map(|it| proposal(&it.proposal)).map(Text));
+    }
     lines
+}
+
+/// All that its approver needs to know.
+pub fn proposal(proposal: &Proposal) -> Vec<String> {
+    let Proposal { id, change, reason, authorized_approvers: approvers, expires_at, .. } = proposal;
+    let text = if let CatalogChange::PublishRedactedPostMortem { lines, .. } = change { &lines[..] } else { &[] };
+    let asked = format!(
+        "Request {id}, to {proposal}, is open to {} until {}. {reason}",
+        listed(approvers),
+        date_and_clock(*expires_at)
+    );
+    [asked].into_iter().chain(text.iter().map(|line| format!("> {line}"))).collect()
 }
 
 fn request_lines(RequestView { request, state }: &RequestView) -> Vec<Line> {

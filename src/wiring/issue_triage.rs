@@ -3,7 +3,11 @@
 use std::sync::Arc;
 
 use sentinel_actors::{Adapters, issue_triage::Triager};
-use sentinel_providers::{github::GitHub, issues::Issues, journal::MemoryJournal};
+use sentinel_providers::{
+    github::GitHub,
+    issues::{Issues, Settings},
+    journal::MemoryJournal,
+};
 
 use super::{Database, helpers::models, vendors::Vendors};
 use crate::{config::Config, fault::Fault};
@@ -29,11 +33,13 @@ pub async fn triager(config: &Config, needs_model: bool) -> Result<Triager, Faul
     })
 }
 
-/// An Investigation and the service reach issues only if the configuration has the table.
+/// An Investigation and the service reach issues only if the configuration has the table, or a repository
+/// for data incidents.
 pub(super) fn issues(config: &Config, github: Option<&Arc<GitHub>>) -> Result<Option<Issues>, Fault> {
-    let Some(settings) = &config.issue_triage else { return Ok(None) };
+    let for_data = || config.datahub.as_ref()?.repository.as_ref().map(|_| Settings::only_for_data());
+    let Some(settings) = config.issue_triage.clone().or_else(for_data) else { return Ok(None) };
     if !settings.repositories.is_empty() && config.models.is_empty() {
         return Err(Fault::unusable("[issue_triage] lists repositories, which needs a model; add [[models]]"));
     }
-    Ok(github.map(|github| Issues { tracker: github.clone(), settings: Arc::new(settings.clone()) }))
+    Ok(github.map(|github| Issues { tracker: github.clone(), settings: Arc::new(settings) }))
 }

@@ -18,8 +18,10 @@ use sentinel_domain::{Name, Redacted, catalogue::Catalogue};
 use sentinel_engine::Policy;
 use sentinel_providers::{
     bundle::Bundle,
+    catalog::Catalog,
     changes::{Beside, Joined, Record},
-    github::SettingFiles,
+    datahub::DataHub,
+    github::{Pipelines, SettingFiles},
     journal::{Journal, MemoryJournal},
     kubernetes::Kubernetes,
     postgres::Postgres,
@@ -51,6 +53,8 @@ pub struct Installation {
     pub kubernetes: Option<Arc<Kubernetes>>,
     /// A service keeps it sampling, so that statements have a past.
     pub postgres: Option<Arc<Postgres>>,
+    /// A service polls its events.
+    pub polled: Option<Arc<DataHub>>,
     pub installs: Installs,
     pub preflights: Preflights,
 }
@@ -102,6 +106,11 @@ impl Installation {
         let (tempo, jaeger) = (vendors.tempo()?, vendors.jaeger()?);
         let (pyroscope, postgres) = (vendors.pyroscope()?, vendors.postgres()?);
         let github = vendors.github()?;
+        let (datahub, data) = (vendors.datahub()?, config.datahub.clone().unwrap_or_default());
+        let pipelines = github
+            .clone()
+            .zip(data.repository)
+            .map(|(github, name)| Arc::new(Pipelines::new(github, &name, data.models)));
         let journal: Arc<dyn Journal> = match store {
             Some(store) => Arc::new(StoredJournal(store.clone())),
             None => Arc::new(MemoryJournal::default()),
@@ -135,6 +144,8 @@ impl Installation {
             monitors: source!(datadog),
             repository: source!(github),
             issues: issue_triage::issues(config, github.as_ref())?,
+            catalog: datahub.clone().map(|source| Catalog { source, pii_words: data.pii_words.into() }),
+            pipelines: source!(pipelines),
             catalogue: Some(catalogue.clone()),
             ..Sources::default()
         };
@@ -146,7 +157,16 @@ impl Installation {
         ));
         let lacks = [settings_lacking(environment)?, sources_lacking(&sources, environment)].concat();
         let preflights = Preflights::new(standings, lacks, environment.is_production);
-        Ok(Self { sources, adapters, catalogue, kubernetes, postgres, installs, preflights })
+        Ok(Self {
+            sources,
+            adapters,
+            catalogue,
+            kubernetes,
+            postgres,
+            polled: datahub.filter(|_| data.poll),
+            installs,
+            preflights,
+        })
     }
 
     /// The bundle's replay stands in for every provider but the clusters that the file lists.
@@ -166,7 +186,16 @@ impl Installation {
         standings.extend(kubernetes.iter().flat_map(cluster_standings));
         let preflights = Preflights::new(standings, settings_lacking(environment)?, environment.is_production);
         let sources = replay_of(bundle, kubernetes.clone(), store, &adapters, Duration::ZERO);
-        Ok(Self { sources, adapters, catalogue, kubernetes, postgres: None, installs: Installs::default(), preflights })
+        Ok(Self {
+            sources,
+            adapters,
+            catalogue,
+            kubernetes,
+            postgres: None,
+            polled: None,
+            installs: Installs::default(),
+            preflights,
+        })
     }
 }
 

@@ -11,6 +11,7 @@ mod adoption;
 mod batch;
 mod changes;
 mod codec;
+mod cursors;
 mod database;
 mod error;
 mod events;

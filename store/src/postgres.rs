@@ -57,6 +57,7 @@ pub enum Topic {
     Changes = 4,
     Installs = 5,
     TriageRuns = 6,
+    Cursors = 7,
 }
 
 /// Waits for the other writes on the topic to end. It comes before any row is locked. SQLite has one writer anyway.

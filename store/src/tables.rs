@@ -244,6 +244,13 @@ tables! {
         pub run: String,
     }
 
+    cursors = "cursors" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub key: String,
+        pub format: i64,
+        pub value: String,
+    }
+
     notes = "notes" {
         #[sea_orm(primary_key, auto_increment = false)]
         pub key: String,

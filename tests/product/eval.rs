@@ -8,7 +8,7 @@ use crate::support::*;
 fn every_built_in_scenario_passes() {
     let ran = run(&["eval"]);
     assert_eq!(ran.code, 0, "{}", ran.stdout);
-    assert!(ran.stdout.contains("8 scenarios passed"), "{}", ran.stdout);
+    assert!(ran.stdout.contains("11 scenarios passed"), "{}", ran.stdout);
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod client;
 mod corpus;
 mod corpus_in_prometheus;
 mod dashboard;
+mod data;
 mod demo;
 mod eval;
 mod events;

@@ -27,6 +27,8 @@ pub enum Permission {
     ReadOnly,
     /// Speaks to the team.
     Communication,
+    /// Adds to a data catalog what the guardrail permits.
+    CatalogWrite,
     /// Changes production, and only as a recorded intent says.
     ApprovedRemediation,
 }
@@ -38,6 +40,8 @@ pub enum Retry {
     Backoff,
     /// The write is attempted once. A later call first looks for its marker or key.
     ReadBeforeResend,
+    /// The write is attempted once. A later call makes the same write, which changes nothing if the first landed.
+    Idempotent,
     /// The Supervisor restarts the context from its stored events, up to a limit.
     Restart,
 }

@@ -64,7 +64,8 @@ impl Handle {
         };
         let duration_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
         let failure = if let Outcome::Failed { failure } = &outcome { Some(failure.to_string()) } else { None };
-        let is_message = registry::find(tool).is_some_and(|entry| entry.permission == Permission::Communication);
+        let is_message = registry::find(tool)
+            .is_some_and(|entry| matches!(entry.permission, Permission::Communication | Permission::CatalogWrite));
         if let Some(failure) = failure.as_ref().filter(|_| is_message) {
             tracing::warn!(%tool, %failure, "a message did not get through");
         }

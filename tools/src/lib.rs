@@ -2,6 +2,7 @@
 //!
 //! Tools are reached only through a [`Handle`], which decides what may be called and writes the audit record.
 
+mod catalog;
 mod comms;
 mod contract;
 mod cores;

@@ -85,6 +85,22 @@ const TOOLS: &[Entry] = &[
     entry::<AddIncidentNote>(),
     entry::<CommentOnPullRequest>(),
     entry::<FileIssue>(),
+    entry::<OpenDraftPullRequest>(),
+    entry::<FindColumnCommits>(),
+    entry::<SearchCatalog>(),
+    entry::<GetEntity>(),
+    entry::<GetLineage>(),
+    entry::<GetSchema>(),
+    entry::<GetSchemaHistory>(),
+    entry::<GetAssertions>(),
+    entry::<GetOperations>(),
+    entry::<GetQueries>(),
+    entry::<GetOwners>(),
+    entry::<GetPiiMarks>(),
+    entry::<GetPostMortems>(),
+    entry::<WritePostMortem>(),
+    entry::<WriteAssertion>(),
+    entry::<ApplyProposal>(),
 ];
 
 pub fn contracts() -> Vec<Contract> {

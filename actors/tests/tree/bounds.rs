@@ -103,7 +103,7 @@ fn incidents_that_blame_one_workload_share_one_request_and_one_rollback() {
         let ids = [node.admit("Q1").await, node.admit("Q2").await, node.admit("Q3").await];
         let mut requests = Vec::new();
         for id in &ids {
-            requests.push(node.settled(id).await.approval_request.unwrap().request);
+            requests.push(node.settled(id).await.rollback_request().cloned().unwrap().request);
         }
         assert!(requests.iter().all(|request| *request == requests[0]));
 

@@ -30,7 +30,7 @@ fn a_resolve_that_overtakes_its_trigger_starts_nothing_and_is_not_lost() {
         assert_eq!(deliver(&node, Some(IncidentChange::Resolved), 2).await, None);
         let id = deliver(&node, None, 3).await.unwrap();
         let status = node.finished(&id).await;
-        assert!(status.incident_resolved && status.approval_request.is_none() && status.diagnosis.is_some());
+        assert!(status.incident_resolved && status.rollback_request().is_none() && status.diagnosis.is_some());
 
         for _ in 0..2 {
             assert_eq!(deliver(&node, Some(IncidentChange::Reopened), 1).await.as_ref(), Some(&id));

@@ -41,7 +41,7 @@ fn a_storm_is_rolled_back_once_and_an_incident_that_comes_afterwards_is_only_lin
         let waiting = join_all(ids.iter().map(|id| node.settled(id))).await;
         let lead = waiting[0].link.clone().unwrap().lead;
         let asking = waiting.iter().find(|it| it.id == lead).unwrap();
-        assert!(waiting.iter().all(|it| it.approval_request == asking.approval_request));
+        assert!(waiting.iter().all(|it| it.rollback_request().cloned() == asking.rollback_request().cloned()));
         assert!(waiting.iter().all(|it| it.recommendation == asking.recommendation));
         assert_eq!(node.decide(asking, Decision::Approve).await, Verdict::Accepted);
         for id in &ids {
@@ -52,8 +52,11 @@ fn a_storm_is_rolled_back_once_and_an_incident_that_comes_afterwards_is_only_lin
         let node = rig.node(None).await;
         ids.push(node.admit("Q5").await);
         let late = node.settled(&ids[4]).await;
-        let link = late.link.unwrap();
-        assert_eq!((late.status, late.approval_request, link.lead, link.incidents), (Status::Completed, None, lead, 5));
+        let link = late.link.clone().unwrap();
+        assert_eq!(
+            (late.status, late.rollback_request().cloned(), link.lead, link.incidents),
+            (Status::Completed, None, lead, 5)
+        );
         let (cards, requests) = posted(&node, &ids).await;
         assert_eq!((cards.len(), requests.len()), (1, 1));
     });

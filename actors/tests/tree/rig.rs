@@ -162,7 +162,7 @@ impl Node {
 
     pub async fn decide(&self, waiting: &StatusView, decision: Decision) -> Verdict {
         let (request_id, approver_id) =
-            (waiting.approval_request.clone().unwrap().request.id, waiting.authorized_approvers[0].clone());
+            (waiting.rollback_request().cloned().unwrap().request.id, waiting.authorized_approvers[0].clone());
         let by = Principal::Person { name: "someone".into(), approver: Some(approver_id.clone()) };
         let command = ApprovalCommand { request_id, approver_id, decision };
         self.runtime.ask(&waiting.id, Command::Decide { by, command }).await.unwrap()

@@ -5,6 +5,7 @@
 mod applications;
 mod changes;
 mod cluster;
+mod data;
 mod dependencies;
 mod paths;
 mod routing;
@@ -25,8 +26,15 @@ pub struct Advice {
 /// The fix, the prevention and the confirmation, with `{}` for the subject.
 type Texts = [&'static str; 3];
 
-const FAMILIES: &[fn(CauseKind) -> Option<Texts>] =
-    &[applications::texts, changes::texts, cluster::texts, dependencies::texts, paths::texts, routing::texts];
+const FAMILIES: &[fn(CauseKind) -> Option<Texts>] = &[
+    applications::texts,
+    changes::texts,
+    cluster::texts,
+    data::texts,
+    dependencies::texts,
+    paths::texts,
+    routing::texts,
+];
 
 const UNEXPLAINED: Texts = [
     "Start with {}. Read its logs and slowest traces, and ask its owners what changed.",

@@ -72,7 +72,7 @@ impl<'a> Hypothesis<'a> {
     pub fn service(&self) -> Option<&ServiceName> {
         match &self.subject {
             Subject::Service(service) => Some(service),
-            Subject::Node(_) | Subject::Namespace(_) => None,
+            Subject::Node(_) | Subject::Namespace(_) | Subject::Dataset(_) => None,
         }
     }
 

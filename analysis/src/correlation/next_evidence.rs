@@ -99,6 +99,8 @@ fn fill(gap: &EvidenceGap, target: &str, since: &str) -> Option<String> {
         | Source::Memory
         | Source::Runbooks
         | Source::Issues
+        | Source::Catalog
+        | Source::Pipelines
         | Source::Profiles => return None,
     };
     let why = match gap.reason {

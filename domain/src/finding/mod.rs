@@ -3,6 +3,7 @@
 
 mod catalogue;
 mod changes;
+mod data;
 mod database;
 mod deployment;
 mod logs;
@@ -21,6 +22,7 @@ use std::fmt;
 
 pub use catalogue::*;
 pub use changes::*;
+pub use data::*;
 pub use database::*;
 pub use deployment::*;
 pub use logs::*;
@@ -166,6 +168,23 @@ findings! {
     IndexCheck,
     LockContention,
     ConnectionShortage,
+    // data
+    AssetListed,
+    AssetsFound,
+    Lineage,
+    AssetOwners,
+    PiiMarks,
+    AssetSchema,
+    ColumnChanged,
+    SchemaSteady,
+    AssertionFailing,
+    AssertionsRead,
+    Freshness,
+    ColumnRead,
+    ColumnUnread,
+    ColumnCommit,
+    EarlierPostMortem,
+    WrittenBack,
     // people
     OnCall,
     ApproversInChat,

@@ -3,6 +3,7 @@
 //! None of these types implements `Serialize`, so none can reach the store, a log line or a message.
 
 mod any;
+mod catalog;
 mod cluster;
 mod code;
 mod database;
@@ -19,6 +20,10 @@ mod versioning;
 use std::sync::Arc;
 
 pub use any::{Observation, Observed};
+pub use catalog::{
+    Assertion, CatalogDocument, CatalogQuery, Field, Label, Neighbour, PipelineCommit, SchemaEdit, SourceFile,
+    column_name,
+};
 pub use cluster::{GuardedPatch, IDEMPOTENCY_ANNOTATION, KubeObject, PatchReply, Rollout, VERSION_LABELS};
 pub use code::{Commit, FileDiff, PullRequest};
 pub use database::{ConnectionUse, EarlierCalls, Index, Listing, LockWait, StatementSample, StatementStats, Table};

@@ -97,5 +97,18 @@ outputs! {
     ChatLookup { found: Option<ApproversInChat> }
     IncidentLogScan { history: Option<IncidentHistory> }
     PastIncidentScan { incidents: Vec<PastIncident> }
+    AssetSearch { found: Option<AssetsFound> }
+    AssetLookup { listed: Option<AssetListed> }
+    LineageWalk { lineage: Option<Lineage> }
+    SchemaLookup { schema: Option<AssetSchema> }
+    SchemaScan { changes: Vec<ColumnChanged>, steady: Option<SchemaSteady> }
+    AssertionScan { failing: Vec<AssertionFailing>, read: Option<AssertionsRead> }
+    FreshnessScan { freshness: Option<Freshness> }
+    QueryScan { read: Vec<ColumnRead>, unread: Vec<ColumnUnread> }
+    OwnerLookup { owners: Option<AssetOwners> }
+    MarkLookup { marks: Option<PiiMarks> }
+    DocumentScan { earlier: Vec<EarlierPostMortem> }
+    ColumnCommitScan { commits: Vec<ColumnCommit> }
+    WriteBack { written: Option<WrittenBack> }
     Delivery { posted: Option<MessagePosted>, recorded: Option<MessageRecorded> }
 }

@@ -111,9 +111,12 @@ impl Briefing<'_> {
     }
 
     fn probes(&self) -> impl Iterator<Item = Probe> {
+        // Each looks at services, of which a data incident has none.
+        let is_about_data = self.findings.evidence.iter().any(|it| it.source == Source::Catalog);
         Probe::ALL
             .iter()
             .copied()
+            .filter(move |_| !is_about_data)
             .filter(|probe| self.policy.may_have(probe.source()) && !self.findings.lacks(probe.source()))
     }
 

@@ -77,6 +77,7 @@ impl Investigation {
         let confidence = draft.review.clone().unwrap_or_else(|| text!("Confidence: {}.", draft.confidence));
         Some(FileIssue {
             service,
+            is_about_data: self.data.is_some(),
             marker: self.marker(item),
             title: accepted.text.clone(),
             lines: vec![

@@ -27,6 +27,7 @@ impl State for Investigation {
         self.apply_to_milestones(at, event);
         self.apply_to_links(event);
         self.held_presses.apply(event);
+        self.data.iter_mut().for_each(|data| data.apply(event));
         self.ledger.apply_to_counsel(event);
         self.traces.apply(at, event);
         self.outbox.apply(event, self.noted_mode, self.collection.number);
@@ -107,7 +108,9 @@ impl Investigation {
                 let asked = self.exchanges.iter_mut().filter(|it| it.question.id == *id);
                 asked.for_each(|it| it.answer = Some(answer.clone()));
             }
-            Event::DiagnosisReviewed(review) => (self.review, self.is_rated) = (Some(review.clone()), true),
+            Event::DiagnosisReviewed(review) => {
+                (self.review, self.is_rated, self.reviews) = (Some(review.clone()), true, self.reviews + 1);
+            }
             Event::Finished { status } => (self.finished, self.timer) = (Some(*status), None),
             Event::Failed { reason } => {
                 (self.finished, self.timer, self.failure) = (Some(Status::Failed), None, Some(reason.clone()));

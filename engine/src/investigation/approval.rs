@@ -145,8 +145,10 @@ impl Turn<'_> {
     }
 
     pub(super) fn take_decision(&mut self, command: &ApprovalCommand, by: &Principal) -> Result<(), Refusal> {
-        if self.state.kind == Kind::Watch {
-            return Err(Refusal::Watch);
+        match self.state.kind {
+            Kind::Watch => return Err(Refusal::Watch),
+            Kind::Data => return self.decide_proposal(command, by),
+            Kind::Incident => {}
         }
         command.check_credential(by)?;
         if let Some((_, closure)) = self.state.closed_requests.iter().find(|(id, _)| *id == command.request_id) {

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use chrono::TimeDelta;
-use sentinel_analysis as analysis;
 use sentinel_domain::{
     EvidenceId, Redacted, ServiceName,
     conclusion::{Conclusion, Interim, Subject},
@@ -60,7 +59,7 @@ impl Investigation {
     }
 
     fn interim(&self) -> Interim {
-        let leading = analysis::correlate(self.case()).suspects.into_iter().next();
+        let leading = self.conclude().suspects.into_iter().next();
         let stands_out = |it: &&Evidence| {
             matches!(it.finding, Finding::MetricAnomaly(_) | Finding::ChangeMade(_))
                 || matches!(&it.finding, Finding::UnhealthyWorkload(it) if !it.is_oddity())
@@ -102,6 +101,7 @@ impl Investigation {
         if matches!(self.stage(), None | Some(Stage::Ended(None))) {
             sections.push(Section::titled("What to do", self.advice()));
         }
+        sections.extend(self.data_sections());
         sections.extend(self.linked_incidents());
         sections.push(Section::plain(self.footnotes(policy)));
         sections.retain(|section| !section.lines.is_empty());
@@ -188,7 +188,7 @@ impl Investigation {
         let conclusion = self.on_show().0.conclusion.as_ref().filter(|it| it.diagnosis.is_some());
         let suspect = conclusion.and_then(|it| match &it.suspects.first()?.subject {
             Subject::Service(service) => Some(service),
-            Subject::Node(_) | Subject::Namespace(_) => None,
+            Subject::Node(_) | Subject::Namespace(_) | Subject::Dataset(_) => None,
         });
         let services: BTreeSet<&ServiceName> = self.alert.service.iter().chain(suspect).collect();
         let runbooks = services.into_iter().filter_map(|service| {

@@ -40,7 +40,11 @@ impl Turn<'_> {
     /// As [`Self::start_collection`], in the Wave if there is one that holds anything new.
     pub(super) fn collect_with_others(&mut self, reason: &str) {
         let last = &self.state.collection;
-        let Some(wave) = self.policy.wave.filter(|wave| last.number == 0 || wave.began_at > last.window.end) else {
+        let Some(wave) = self
+            .policy
+            .wave
+            .filter(|wave| self.state.data.is_none() && (last.number == 0 || wave.began_at > last.window.end))
+        else {
             return self.start_collection(reason);
         };
         // They take ten requests for each service, which no other service shares and no Diagnosis rests on.
@@ -49,7 +53,10 @@ impl Turn<'_> {
     }
 
     fn collect_until(&mut self, end: Time, spared: Vec<Source>, reason: impl AsRef<str>) {
-        let window = self.window_back(self.policy.lookback.unwrap_or(LOOKBACKS[0]), end);
+        let window = match self.state.data {
+            Some(_) => self.data_window(),
+            None => self.window_back(self.policy.lookback.unwrap_or(LOOKBACKS[0]), end),
+        };
         // One that starts afresh is in the storm that it was in.
         let is_afresh = reason.as_ref() == TOO_EARLY && self.state.collection.is_storm;
         let is_storm = is_afresh || self.policy.wave.is_some_and(|wave| wave.is_storm);
@@ -192,7 +199,7 @@ impl Turn<'_> {
     }
 
     pub(super) fn correlate(&mut self) {
-        let conclusion = analysis::correlate(self.state.case());
+        let conclusion = self.state.conclude();
         if conclusion.all_clear.is_some() && self.ends_before_alert() {
             return self.collect_afresh();
         }

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use sentinel_analysis as analysis;
 use sentinel_domain::{
     Time,
     conclusion::{Conclusion, Confidence, Role, Subject},
@@ -25,7 +24,7 @@ impl Turn<'_> {
     pub(super) fn consult(&mut self) -> Option<()> {
         if self.state.ledger.counsel.current.is_none() {
             let Some(model) = &self.policy.model else { return Some(()) };
-            let conclusion = analysis::correlate(self.state.case());
+            let conclusion = self.state.conclude();
             if !model.is_wanted_at(conclusion.confidence) {
                 return Some(());
             }
@@ -35,7 +34,7 @@ impl Turn<'_> {
         self.see_looks_through(&outlook)?;
         self.consult_investigators(&outlook)?;
         self.deliberate(&outlook, |state| {
-            let conclusion = analysis::correlate(state.case());
+            let conclusion = state.conclude();
             (conclusion.confidence, reading_of(&conclusion))
         })
     }

@@ -114,6 +114,10 @@ impl Turn<'_> {
             Some(_) => {}
             None => match self.state.phase {
                 Phase::Received => self.receive(),
+                Phase::Triage if let Some(signal) = self.state.signal().cloned() => self.triage_data(&signal)?,
+                Phase::EvidenceCollection if let Some(signal) = self.state.signal().cloned() => {
+                    self.collect_data(&signal)?
+                }
                 Phase::Triage => self.triage()?,
                 Phase::EvidenceCollection => self.collect_evidence()?,
                 Phase::ServiceInvestigation => self.run_investigators()?,

@@ -158,7 +158,7 @@ impl Investigation {
             Subject::Service(service) => {
                 policy.catalogue.entry(service).and_then(|it| it.namespace.as_ref()).or(alert.namespace.as_ref())
             }
-            Subject::Node(_) | Subject::Namespace(_) => None,
+            Subject::Node(_) | Subject::Namespace(_) | Subject::Dataset(_) => None,
         };
         match &conclusion.implicated_deploy {
             Some(deploy) => Digest::of(&(&deploy.service, namespace, &deploy.version)),

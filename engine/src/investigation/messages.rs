@@ -42,6 +42,7 @@ impl Turn<'_> {
             self.keep_presses();
             self.keep_questions();
             self.keep_post_mortem();
+            self.keep_write_backs();
             self.keep_interim();
         }
         self.keep_outbox();

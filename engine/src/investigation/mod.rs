@@ -7,6 +7,7 @@ mod card;
 mod collect;
 mod commands;
 mod consult;
+mod data;
 mod decide;
 mod links;
 mod lookout;
@@ -30,6 +31,7 @@ mod status;
 mod timeline;
 mod verify;
 
+pub use data::DataView;
 pub use model_view::{CallView, ModelView, TurnView};
 use sentinel_analysis::Case;
 use sentinel_domain::{
@@ -48,7 +50,7 @@ use sentinel_domain::{
     trigger::{Alert, Incident, Kind, Trigger},
     upshot::{Grounds, Upshot},
 };
-pub use status::{Audit, RequestState, RequestView, StatusView};
+pub use status::{Asked, Audit, RequestState, RequestView, StatusView};
 
 use self::{
     links::Links,
@@ -115,9 +117,12 @@ pub struct Investigation {
     held_presses: HeldPresses,
     exchanges: Vec<Exchange>,
     review: Option<Review>,
+    reviews: u32,
     /// Whether the review was of the present Diagnosis, and not of an earlier one.
     is_rated: bool,
     traces: Traces,
+    /// Set exactly for a data incident.
+    data: Option<DataView>,
 }
 
 /// What one collection has come to.
@@ -176,6 +181,7 @@ impl Investigation {
             id,
             incident: if let Trigger::Incident(incident) = &trigger { Some(incident.clone()) } else { None },
             kind: trigger.kind(),
+            data: DataView::of(&trigger),
             trigger,
             opened_at: at,
             resolved: false,
@@ -207,6 +213,7 @@ impl Investigation {
             held_presses: HeldPresses::default(),
             exchanges: Vec::new(),
             review: None,
+            reviews: 0,
             is_rated: false,
             traces: Traces::default(),
             alert,

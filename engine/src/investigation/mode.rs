@@ -21,7 +21,7 @@ impl Investigation {
 
     /// Whether it has messages, be they sent or recorded.
     pub(super) fn may_speak(&self, policy: &Policy) -> bool {
-        self.kind == Kind::Incident && self.mode(policy) > Mode::ReadOnly
+        self.kind != Kind::Watch && self.mode(policy) > Mode::ReadOnly
     }
 
     pub(super) fn may_roll_back(&self, service: &ServiceName, policy: &Policy) -> bool {

@@ -10,8 +10,9 @@ use sentinel_domain::{
     tool::{
         FailedCall, Outcome, ToolCall, ToolInput, ToolRequest, ToolResult,
         inputs::{
-            AddIncidentNote, CloseApprovalRequest, CommentOnPullRequest, FileIssue, PostToSlack, ReadIncidentLog,
-            RequestApproval, ShowCard,
+            AddIncidentNote, ApplyProposal, CloseApprovalRequest, CommentOnPullRequest, FileIssue,
+            OpenDraftPullRequest, PostToSlack, ReadIncidentLog, RequestApproval, ShowCard, WriteAssertion,
+            WritePostMortem,
         },
     },
 };
@@ -26,7 +27,7 @@ const RATE_LIMIT_PAUSE_SECONDS: i64 = 10;
 const MOST_RATE_LIMITS: usize = 90;
 
 /// What is tried again here: every message, and the one read that nothing else waits for.
-const CARRIED: [&str; 8] = [
+const CARRIED: [&str; 12] = [
     ReadIncidentLog::NAME,
     ShowCard::NAME,
     PostToSlack::NAME,
@@ -35,6 +36,10 @@ const CARRIED: [&str; 8] = [
     AddIncidentNote::NAME,
     CommentOnPullRequest::NAME,
     FileIssue::NAME,
+    OpenDraftPullRequest::NAME,
+    WritePostMortem::NAME,
+    WriteAssertion::NAME,
+    ApplyProposal::NAME,
 ];
 
 #[derive(Debug, Clone, Default, PartialEq)]

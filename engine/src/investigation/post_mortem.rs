@@ -19,11 +19,11 @@ use sentinel_domain::{
 use super::{Investigation, Response, Turn};
 
 impl Turn<'_> {
-    /// A Watch just ends. An Incident gets a Post-Mortem first.
+    /// A Watch just ends. Any other gets a Post-Mortem first.
     pub(super) fn close(&mut self) {
         self.withdraw_offer();
         match self.state.kind {
-            Kind::Incident => {
+            Kind::Incident | Kind::Data => {
                 self.enter(Phase::PostMortem);
                 self.post_closing_lookout();
             }

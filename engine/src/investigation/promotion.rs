@@ -25,6 +25,9 @@ impl Turn<'_> {
         alert: Option<Alert>,
     ) -> Result<(), Refusal> {
         let was_watch = self.state.kind == Kind::Watch;
+        if self.state.kind == Kind::Data {
+            return Err(wrong_state("a data incident is no Watch"));
+        }
         if self.state.incident.is_some() {
             return Err(wrong_state("this Investigation already has an Incident"));
         }

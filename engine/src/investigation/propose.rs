@@ -43,7 +43,14 @@ impl Turn<'_> {
         // A Watch that was promoted after its Triage has not done this yet.
         self.look_back();
         self.read_runbooks(&conclusion)?;
-        let mut unsettled = conclusion.confidence < Confidence::High;
+        // A catalog's past does not change, so only a read that failed is worth making again.
+        let may_improve = self.state.data.is_none()
+            || self
+                .findings()
+                .gaps
+                .iter()
+                .any(|gap| matches!(gap.reason, GapReason::Failed(kind) if kind.is_transient()));
+        let mut unsettled = conclusion.confidence < Confidence::High && may_improve;
         match (&conclusion.diagnosis, &conclusion.implicated_deploy) {
             (Some(diagnosis), Some(deploy)) if conclusion.confidence >= Confidence::Medium => {
                 unsettled |= self.propose_rollback(&conclusion, diagnosis, deploy)?;

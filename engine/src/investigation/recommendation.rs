@@ -41,7 +41,7 @@ fn executable(service: &ServiceName, workload: &Workload, current: &Revision, ta
 pub(super) fn manual_step(conclusion: &Conclusion, diagnosis: &Diagnosis) -> Recommendation {
     let service = conclusion.suspects.first().and_then(|suspect| match &suspect.subject {
         Subject::Service(service) => Some(service.clone()),
-        Subject::Node(_) | Subject::Namespace(_) => None,
+        Subject::Node(_) | Subject::Namespace(_) | Subject::Dataset(_) => None,
     });
     let summary = diagnosis.immediate_step.clone();
     Recommendation {

@@ -2,10 +2,11 @@
 
 use schemars::JsonSchema;
 use sentinel_domain::{
-    ExternalId, InvestigationId, Name, Redacted, Time, UserId,
+    ExternalId, InvestigationId, Name, Redacted, RequestId, Time, UserId,
     approval::{ApprovalRequest, Closure},
     conclusion::{Cited, Confidence, Conflict, Diagnosis, ImplicatedDeploy, RuledOut, ServiceReport, Suspect, Triage},
     context::RollbackReadiness,
+    data::Proposal,
     event::{Event, Record},
     evidence::{Evidence, EvidenceGap},
     lifecycle::{Mode, Phase, Status, TimerKind},
@@ -21,7 +22,7 @@ use sentinel_domain::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Investigation, ModelView, Response};
+use super::{DataView, Investigation, ModelView, Response};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct StatusView {
@@ -63,7 +64,9 @@ pub struct StatusView {
     pub rollback_readiness: Option<RollbackReadiness>,
     pub recommendation: Option<Recommendation>,
     pub authorized_approvers: Vec<UserId>,
-    pub approval_request: Option<RequestView>,
+    /// For a data incident, the first proposal that is open.
+    #[serde(rename = "approval_request")]
+    pub asked: Option<Asked>,
     /// Whether an approver can ask for a fresh request.
     pub renewable: bool,
     pub remediation_result: Option<RemediationResult>,
@@ -84,7 +87,33 @@ pub struct StatusView {
     /// `None` if no model was asked.
     #[serde(default)]
     pub model: Option<ModelView>,
+    /// Set exactly for a data incident.
+    #[serde(default)]
+    pub data: Option<DataView>,
     pub audit: Audit,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Asked {
+    Rollback(Box<RequestView>),
+    Proposal(Box<Proposal>),
+}
+
+impl Asked {
+    pub fn id(&self) -> &RequestId {
+        match self {
+            Self::Rollback(view) => &view.request.id,
+            Self::Proposal(proposal) => &proposal.id,
+        }
+    }
+
+    fn approvers(&self) -> &[UserId] {
+        match self {
+            Self::Rollback(view) => &view.request.authorized_approvers,
+            Self::Proposal(proposal) => &proposal.authorized_approvers,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -119,10 +148,15 @@ impl StatusView {
             status: self.status,
             confidence: self.confidence,
             is_all_clear: self.all_clear.is_some(),
-            has_lapsed: self.renewable && self.approval_request.iter().any(|it| it.request.investigation_id == self.id),
+            has_lapsed: self.renewable
+                && self.rollback_request().iter().any(|it| it.request.investigation_id == self.id),
             rollback: self.remediation_result.as_ref().map(|it| it.outcome),
             outside_change: self.outside_mitigation.as_ref().map(|it| it.outcome),
         })
+    }
+
+    pub fn rollback_request(&self) -> Option<&RequestView> {
+        if let Some(Asked::Rollback(view)) = &self.asked { Some(view) } else { None }
     }
 
     pub fn answer_to(&self, question: &Name) -> Option<&Answer> {
@@ -135,7 +169,10 @@ impl StatusView {
         let (collection, findings) = state.on_show();
         let conclusion = collection.conclusion.as_ref();
         let response = state.responses().next_back();
-        let approval_request = response.and_then(|response| request_view(&state, response));
+        let rollback =
+            response.and_then(|response| request_view(&state, response)).map(|it| Asked::Rollback(it.into()));
+        let proposal = state.data.iter().flat_map(DataView::open_proposals).next();
+        let asked = rollback.or_else(|| Some(Asked::Proposal(proposal?.proposal.clone().into())));
         let is_only_earlier = |old: &&Evidence| findings.evidence.iter().all(|evidence| evidence.id != old.id);
         let mut next_evidence = conclusion.map(|it| it.next_evidence.clone()).unwrap_or_default();
         if collection.no_approver {
@@ -181,11 +218,8 @@ impl StatusView {
             service_reports: collection.reports.clone(),
             rollback_readiness: collection.readiness.clone(),
             recommendation: collection.recommendation.clone(),
-            authorized_approvers: approval_request
-                .iter()
-                .flat_map(|it| it.request.authorized_approvers.clone())
-                .collect(),
-            approval_request,
+            authorized_approvers: asked.iter().flat_map(Asked::approvers).cloned().collect(),
+            asked,
             renewable: state.is_renewable(),
             remediation_result: response.and_then(Response::result).cloned(),
             outside_mitigation: state.outside_mitigations.last().cloned(),
@@ -200,6 +234,7 @@ impl StatusView {
                 &findings.opinions,
                 state.ledger.counsel.current.as_ref().and_then(|it| it.stop),
             ),
+            data: state.data.clone(),
             audit: Audit {
                 events: history.len(),
                 tool_calls: history.iter().filter(|record| matches!(record.event, Event::ToolCalled(_))).count(),

@@ -23,6 +23,9 @@ pub(super) fn describe(state: &Investigation, event: &Event) -> Option<Redacted>
     Some(match event {
         Event::CollectionStarted { .. } if state.collection.number == 0 => "SENTINEL began to investigate.".into(),
         Event::CollectionStarted { reason, .. } => text!("SENTINEL collected again, because {reason}."),
+        Event::Triaged(_) if state.data.is_some() => return None,
+        Event::Proposed(proposal) => text!("SENTINEL proposed to {proposal}."),
+        Event::ProposalClosed { closure, .. } => text!("A proposal was {closure}."),
         Event::Triaged(triage) if triage.affected.is_empty() => "Triage found no affected service.".into(),
         Event::Triaged(triage) => {
             text!("Triage found {} affected.", listed(triage.affected.iter().map(|affected| &affected.service)))

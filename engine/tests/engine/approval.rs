@@ -114,7 +114,7 @@ fn with_no_one_confirmed_on_call_it_asks_for_nothing_and_still_shows_its_finding
         }
     });
     let view = simulation.view();
-    assert_eq!((view.status, view.approval_request), (Status::InsufficientConfidence, None));
+    assert_eq!((view.status, view.rollback_request().cloned()), (Status::InsufficientConfidence, None));
     assert!(
         view.diagnosis.is_some()
             && !view.recommendation.unwrap().executable
@@ -151,7 +151,7 @@ fn follower() -> Simulation {
 #[test]
 fn one_that_awaits_anothers_request_shows_it_and_takes_over_its_result() {
     let mut simulation = follower();
-    let shown = simulation.view().approval_request.unwrap();
+    let shown = simulation.view().rollback_request().cloned().unwrap();
     assert_eq!(
         (simulation.view().status, shown.request.id.as_str(), shown.state),
         (Status::WaitingForApproval, "req-theirs", RequestState::Open)
@@ -181,7 +181,7 @@ fn one_that_awaits_a_draft_shows_no_request_until_it_opens() {
     let mut simulation = Simulation::new("golden_path");
     simulation.holder = Some(sentinel_domain::approval::ApprovalRequest { is_draft: true, ..opened.clone() });
     let mut simulation = simulation.started();
-    assert_eq!((simulation.view().status, simulation.view().approval_request), (Status::Running, None));
+    assert_eq!((simulation.view().status, simulation.view().rollback_request().cloned()), (Status::Running, None));
     simulation.command(Command::RequestOpened(Box::new(opened.clone()))).unwrap();
     assert_eq!((simulation.view().status, simulation.request()), (Status::WaitingForApproval, opened));
 }

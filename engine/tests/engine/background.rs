@@ -218,10 +218,10 @@ fn a_direct_commits_diff_links_the_symptom_and_lifts_the_risk_of_an_unread_diff(
 #[test]
 fn a_hazardous_migration_in_a_direct_commit_blocks_the_rollback() {
     let view = pushed_directly(Some(file("migrations/9.sql", "ALTER TABLE orders DROP COLUMN note;"))).view();
-    let recommendation = view.recommendation.unwrap();
+    let recommendation = view.recommendation.clone().unwrap();
     let why = recommendation.withheld_because.unwrap();
     assert!(
-        view.approval_request.is_none() && why.contains("(commit 6033c9badb) carried the database migration"),
+        view.rollback_request().is_none() && why.contains("(commit 6033c9badb) carried the database migration"),
         "{why}"
     );
     assert!(recommendation.command.unwrap().ends_with(&format!("revert -m 1 {CULPRIT}")));
@@ -292,5 +292,5 @@ fn without_a_target_the_configuration_and_the_history_are_shown() {
     let claim = |tool| view.evidence.iter().find(|it| it.provenance.tool.as_str() == tool).map(|it| it.claim.as_str());
     assert!(claim(ReadRolloutHistory::NAME).unwrap().contains("keeps 1 revision; v2.15.0 (revision 8)"));
     assert!(claim(ReadDeploymentConfig::NAME).unwrap().contains("has 2 replicas"));
-    assert_eq!((claim(CheckRolloutCapacity::NAME), &view.approval_request), (None, &None));
+    assert_eq!((claim(CheckRolloutCapacity::NAME), &view.rollback_request().cloned()), (None, &None));
 }

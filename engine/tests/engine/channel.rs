@@ -82,7 +82,7 @@ fn no_decision_counts_until_the_card_is_confirmed_and_expiry_runs_from_then() {
             fail(result, FailureKind::Timeout);
         }
     });
-    assert_eq!((simulation.view().status, simulation.view().approval_request), (Status::Running, None));
+    assert_eq!((simulation.view().status, simulation.view().rollback_request().cloned()), (Status::Running, None));
     let request_id = simulation.inputs::<RequestApproval>()[0].request.id.clone();
     let command = ApprovalCommand { request_id, approver_id: ON_CALL.into(), decision: Decision::Approve };
     let approval = Command::Decide { by: person(ON_CALL), command };
@@ -108,7 +108,9 @@ fn a_request_whose_card_never_gets_through_is_revoked_and_can_be_renewed() {
             }
         });
         let view = simulation.view();
-        let RequestState::Closed(Closure::Revoked { reason }) = view.approval_request.unwrap().state else { panic!() };
+        let RequestState::Closed(Closure::Revoked { reason }) = view.rollback_request().cloned().unwrap().state else {
+            panic!()
+        };
         assert!(reason.starts_with("Slack did not confirm its card") && view.renewable);
         assert_eq!((simulation.inputs::<RequestApproval>().len(), simulation.releases.len()), (tries, 1));
         assert_eq!(simulation.command(simulation.decision(Decision::Approve)), Err(Refusal::Revoked));

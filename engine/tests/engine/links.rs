@@ -93,7 +93,10 @@ fn a_rejection_is_taken_over_even_at_the_lock_until_someone_asks_for_another_loo
     for (replies, releases) in [(vec![rejected.clone()], 0), (vec![follows(None, None), rejected.clone()], 1)] {
         let mut simulation = in_a_storm(replies);
         let view = simulation.view();
-        assert!(matches!(view.approval_request.unwrap().state, RequestState::Closed(Closure::Rejected { .. })));
+        assert!(matches!(
+            view.rollback_request().cloned().unwrap().state,
+            RequestState::Closed(Closure::Rejected { .. })
+        ));
         assert_eq!(
             (view.status, slack_writes(&simulation), simulation.releases.len()),
             (Status::Completed, 0, releases)

@@ -43,7 +43,7 @@ fn a_manual_undo_revokes_the_request_and_is_verified_as_outside_mitigation() {
     look(&mut simulation, 1, |_, _| {});
     assert_eq!(simulation.command(simulation.decision(Decision::Approve)), Err(Refusal::Revoked));
     let view = simulation.view();
-    assert!(matches!(view.approval_request.unwrap().state, RequestState::Closed(Closure::Revoked { .. })));
+    assert!(matches!(view.rollback_request().cloned().unwrap().state, RequestState::Closed(Closure::Revoked { .. })));
     assert_eq!(
         (view.status, view.outside_mitigation.unwrap().outcome, view.remediation_result),
         (Status::Completed, Mitigated, None)
@@ -146,7 +146,7 @@ fn only_an_approver_renews_and_only_after_expiry_and_the_old_request_stays_dead(
     fixed_meanwhile.deploy(GOOD);
     fixed_meanwhile.command(renew(person(ON_CALL))).unwrap();
     fixed_meanwhile.run();
-    assert_eq!(fixed_meanwhile.view().approval_request, None);
+    assert_eq!(fixed_meanwhile.view().rollback_request().cloned(), None);
 
     simulation.command(renew(person(ON_CALL))).unwrap();
     simulation.run();

@@ -26,7 +26,7 @@ fn in_mode(installation: Mode, services: &[(&str, Mode)]) -> Simulation {
 
 fn withheld(simulation: &Simulation) -> String {
     let view = simulation.view();
-    assert_eq!((view.status, view.approval_request), (Status::Completed, None));
+    assert_eq!((view.status, view.rollback_request().cloned()), (Status::Completed, None));
     assert!(!simulation.events().any(|event| matches!(event, Event::ApprovalDrafted { .. })));
     view.recommendation.unwrap().withheld_because.unwrap().to_string()
 }
@@ -90,7 +90,7 @@ fn a_switch_revokes_an_open_request() {
     simulation.policy.switched.services.insert(BLAMED.into(), Mode::Advise);
     simulation.command(Command::ModeSwitched).unwrap();
     let revoked = Closure::Revoked { reason: "the mode changed".into() };
-    assert_eq!(simulation.view().approval_request.unwrap().state, RequestState::Closed(revoked));
+    assert_eq!(simulation.view().rollback_request().cloned().unwrap().state, RequestState::Closed(revoked));
     simulation.policy.switched.services.clear();
     assert_eq!(simulation.command(simulation.decision(Decision::Approve)), Err(Refusal::Revoked));
 }

@@ -95,7 +95,7 @@ fn a_target_that_the_watch_found_is_not_offered_unless_it_is_found_again() {
             }
         });
         let view = simulation.view();
-        assert_eq!((view.approval_request, view.audit.collections), (None, 1));
+        assert_eq!((view.rollback_request().cloned(), view.audit.collections), (None, 1));
         assert_eq!(found::<RollbackTarget>(&view.evidence).count(), 0);
     }
 }

@@ -34,7 +34,7 @@ fn a_hazardous_migration_anywhere_in_the_release_gives_the_commit_to_revert_inst
     let (_, blamed) = found::<PullRequestMerged>(&view.evidence).find(|(_, it)| it.number == 847).unwrap();
     let recommendation = view.recommendation.clone().unwrap();
     assert_eq!(
-        (view.status, &view.approval_request, recommendation.action),
+        (view.status, &view.rollback_request().cloned(), recommendation.action),
         (Status::Completed, &None, RecommendedAction::Manual)
     );
     assert!(recommendation.withheld_because.unwrap().contains("migration migrations/7.sql, which drops a column"));
@@ -45,7 +45,7 @@ fn a_hazardous_migration_anywhere_in_the_release_gives_the_commit_to_revert_inst
 
 #[test]
 fn a_migration_that_only_adds_is_named_under_risk() {
-    assert!(with_migration(None).approval_request.unwrap().request.risk.contains("migrations/7.sql"));
+    assert!(with_migration(None).rollback_request().cloned().unwrap().request.risk.contains("migrations/7.sql"));
 }
 
 #[test]
@@ -58,8 +58,11 @@ fn nobody_is_asked_without_permission_or_when_the_dry_run_is_refused() {
         }
     });
     for (view, why) in [(forbidden, "no permission"), (refused, "the dry run")] {
-        let recommendation = view.recommendation.unwrap();
-        assert_eq!((view.status, view.approval_request, recommendation.executable), (Status::Completed, None, false));
+        let recommendation = view.recommendation.clone().unwrap();
+        assert_eq!(
+            (view.status, view.rollback_request().cloned(), recommendation.executable),
+            (Status::Completed, None, false)
+        );
         assert!(
             recommendation.withheld_because.unwrap().contains(why)
                 && recommendation.command.unwrap().starts_with("kubectl")

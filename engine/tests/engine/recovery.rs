@@ -54,7 +54,7 @@ fn the_order_in_which_results_arrive_does_not_change_the_answer() {
         }
         let view = simulation.view();
         assert_eq!((&view.diagnosis, &view.suspects), (&expected.diagnosis, &expected.suspects), "seed {seed}");
-        assert_eq!(view.approval_request, expected.approval_request);
+        assert_eq!(view.rollback_request().cloned(), expected.rollback_request().cloned());
     }
 }
 

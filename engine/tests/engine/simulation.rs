@@ -95,6 +95,7 @@ impl Simulation {
         let trigger = match bundle.kind {
             Kind::Incident => Trigger::Incident(incident()),
             Kind::Watch => Trigger::Watch { id: "W1".into() },
+            Kind::Data => Trigger::Data(bundle.signal("D1".into()).unwrap()),
         };
         let state = Investigation::open("inv".into(), trigger.clone(), alert.clone(), now);
         assert_eq!(state.summary(), sentinel_domain::lifecycle::Summary::opened(&trigger, &alert));
@@ -327,7 +328,7 @@ impl Simulation {
     }
 
     pub fn request(&self) -> ApprovalRequest {
-        self.view().approval_request.expect("an Approval Request").request
+        self.view().rollback_request().cloned().expect("an Approval Request").request
     }
 
     pub fn events(&self) -> impl Iterator<Item = &Event> {

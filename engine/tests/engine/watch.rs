@@ -23,7 +23,7 @@ fn a_watch_diagnoses_but_cannot_speak_ask_or_be_approved() {
 
     let view = simulation.view();
     assert_eq!(
-        (view.kind, view.status, view.approval_request, view.post_mortem),
+        (view.kind, view.status, view.rollback_request().cloned(), view.post_mortem),
         (Kind::Watch, Status::Completed, None, None)
     );
     assert!(view.diagnosis.is_some() && !view.recommendation.unwrap().executable);

@@ -16,6 +16,8 @@ use std::{fmt, sync::Arc};
 
 use sentinel_domain::{
     Digest, ExternalId, ServiceName, Time,
+    data::Signal,
+    name::Urn,
     observation::{Change, Dependency, KubeObject},
     trigger::{Alert, Kind},
 };
@@ -26,7 +28,7 @@ pub use self::{
 };
 use self::{
     error::Flaw,
-    files::{code::Code, database::Database, faults::Faults, paging::Paging, profiles::Profiled},
+    files::{catalog::Catalog, code::Code, database::Database, faults::Faults, paging::Paging, profiles::Profiled},
     loader::Loader,
     telemetry::{ByService, Telemetry},
 };
@@ -38,6 +40,7 @@ pub struct Bundle {
     /// The Incident's or Watch's id, if the bundle gives one.
     pub id: Option<ExternalId>,
     pub kind: Kind,
+    failure: Option<(Urn, Option<Urn>)>,
     /// Tells this bundle from others, wherever it is kept.
     pub(crate) fingerprint: Digest,
     pub(crate) telemetry: Arc<Telemetry>,
@@ -52,6 +55,7 @@ pub struct Bundle {
     pub(crate) database: Option<Database>,
     pub(crate) code: Option<Code>,
     pub(crate) paging: Option<Paging>,
+    pub(crate) catalog: Option<Catalog>,
     pub(crate) faults: Faults,
     pub(crate) captured: Option<Arc<Captured>>,
 }
@@ -76,6 +80,8 @@ impl Bundle {
             alert: incident.alert,
             id: incident.id,
             kind: incident.kind,
+            failure: incident.failure,
+            catalog: loader.read("catalog.json", files::catalog::read)?,
             faults: loader.read("faults.json", files::faults::read)?.unwrap_or_default(),
             captured: files::capture::load(&mut loader)?,
             paging: loader.read("paging.json", files::paging::read)?,
@@ -104,6 +110,11 @@ impl Bundle {
         let known = self.telemetry.services().chain(self.topology.iter().flat_map(ByService::services));
         let mut matching = known.filter(|service| service.eq_ignore_ascii_case(typed));
         matching.next().filter(|first| matching.all(|other| other == *first)).unwrap_or(typed)
+    }
+
+    /// That of a data incident, under this id.
+    pub fn signal(&self, id: ExternalId) -> Option<Signal> {
+        self.failure.clone().map(|(asset, assertion)| Signal { id, asset, assertion })
     }
 
     /// How the Investigation looked that `sentinel capture` made this bundle of, if it did.

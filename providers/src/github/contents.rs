@@ -21,6 +21,7 @@ pub(super) struct Listed {
 
 #[derive(Deserialize)]
 pub(super) struct File {
+    pub sha: Option<String>,
     encoding: Option<String>,
     content: Option<String>,
 }

@@ -15,6 +15,7 @@ mod hosts;
 mod issues;
 mod manifests;
 mod pages;
+mod pipelines;
 mod preflight;
 mod pulls;
 mod release;
@@ -36,6 +37,7 @@ use serde::Deserialize;
 
 pub use self::{
     app::{App, AppError},
+    pipelines::Pipelines,
     setting_files::SettingFiles,
 };
 use self::{cache::Cache, hosts::Hosts, repository::Repository};

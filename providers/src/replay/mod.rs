@@ -4,15 +4,18 @@
 //! [`Journal`], so every process that shares one sees the same world.
 
 mod after;
+mod catalog;
 mod cluster;
 mod code;
 mod database;
 mod endpoint;
 mod follow;
+mod issues;
 mod people;
 mod profiles;
 mod reading;
 mod rollout;
+mod shelf;
 mod telemetry;
 mod world;
 
@@ -26,7 +29,9 @@ pub use crate::journal::{Journal, MemoryJournal};
 use crate::{
     bundle::Bundle,
     capture::as_captured,
+    catalog::{Catalog, usual_pii_words},
     gate::Gate,
+    issues::{Issues, Settings},
     source::{ClusterSource, Sources},
 };
 
@@ -61,6 +66,7 @@ fn assemble(
     let replay = Arc::new(Replay::new(bundle.clone(), journal, real.clone()));
     let endpoint =
         |source, present: bool| present.then(|| Arc::new(Endpoint::new(replay.clone(), source, gates(source))));
+    let has_pipelines = bundle.catalog.as_ref().is_some_and(|it| it.repository.is_some());
     Sources {
         metrics: endpoint(Source::Metrics, bundle.telemetry.metrics.is_some()).map(|source| source as _),
         logs: endpoint(Source::Logs, bundle.telemetry.logs.is_some()).map(|source| source as _),
@@ -74,6 +80,11 @@ fn assemble(
         paging: endpoint(Source::Paging, bundle.paging.is_some()).map(|source| source as _),
         profiles: endpoint(Source::Profiles, bundle.profiles.is_some()).map(|source| source as _),
         chat: endpoint(Source::Chat, true).map(|source| source as _),
+        catalog: endpoint(Source::Catalog, bundle.catalog.is_some())
+            .map(|source| Catalog { source, pii_words: usual_pii_words().into() }),
+        pipelines: endpoint(Source::Pipelines, has_pipelines).map(|source| source as _),
+        issues: endpoint(Source::Issues, has_pipelines)
+            .map(|tracker| Issues { tracker, settings: Settings::only_for_data().into() }),
         ..Sources::default()
     }
 }

@@ -60,8 +60,8 @@ impl World {
     }
 }
 
-fn foreign_entry() -> Failure {
-    Failure::new(FailureKind::MalformedOutput, "the replay's journal holds a patch that does not fit this bundle")
+pub(super) fn foreign_entry() -> Failure {
+    Failure::new(FailureKind::MalformedOutput, "the replay's journal holds an entry that does not fit this bundle")
 }
 
 pub struct Replay {

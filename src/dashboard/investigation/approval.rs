@@ -77,7 +77,7 @@ fn difference(line: &str) -> Markup {
 }
 
 fn decision(reader: &Reader, request: &ApprovalRequest) -> Markup {
-    let why_not = match reader.approver(request) {
+    let why_not = match reader.approver(&request.authorized_approvers) {
         _ if request.is_draft => html! { "The request is being posted, and can be decided in a moment." },
         Some(user) if request.authorized_approvers.contains(user) => return buttons(reader, request, user),
         Some(_) => html! { "You are not on call for this Incident, so you cannot decide it." },

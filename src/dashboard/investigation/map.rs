@@ -33,7 +33,7 @@ struct Layout {
 
 /// The most worth showing comes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Part {
+pub enum Part {
     Cause,
     Suspect,
     Victim,
@@ -56,13 +56,30 @@ impl Part {
     }
 }
 
-type Calls<'a> = BTreeSet<(&'a ServiceName, &'a ServiceName)>;
-type Parts<'a> = BTreeMap<&'a ServiceName, Part>;
+pub type Calls<'a> = BTreeSet<(&'a ServiceName, &'a ServiceName)>;
+pub type Parts<'a> = BTreeMap<&'a ServiceName, Part>;
+
+/// What a map calls its boxes and arrows.
+pub struct Wording {
+    pub title: &'static str,
+    pub noun: &'static str,
+    pub verb: &'static str,
+    pub legend: &'static str,
+    pub unlinked: &'static str,
+}
+
+const WORDING: Wording = Wording {
+    title: "Service map",
+    noun: "service",
+    verb: "calls",
+    legend: "An arrow is a call.",
+    unlinked: "No source says who calls whom.",
+};
 
 pub fn map(view: &View) -> Markup {
     let calls = calls(view.status);
     let parts = parts(view.status, &calls);
-    if calls.is_empty() && parts.len() < 2 {
+    if view.status.data.is_some() || (calls.is_empty() && parts.len() < 2) {
         return html! {};
     }
     let paged = view.status.alert.service.as_ref();
@@ -70,14 +87,27 @@ pub fn map(view: &View) -> Markup {
     let beyond_services = view.status.suspects.first().map(|it| &it.subject);
     let beyond_services =
         beyond_services.filter(|it| view.status.diagnosis.is_some() && !matches!(it, Subject::Service(_)));
+    let note = html! { @if let Some(subject) = beyond_services { p { "The cause is " strong { (subject) } "." } } };
+    draw(&WORDING, &parts, &calls, &ranked, paged, note)
+}
+
+/// `ranked` are those worth a box, the most important first.
+pub fn draw(
+    wording: &Wording,
+    parts: &Parts,
+    calls: &Calls,
+    ranked: &[&ServiceName],
+    paged: Option<&ServiceName>,
+    note: Markup,
+) -> Markup {
     let content = html! {
-        @if let Some(subject) = beyond_services { p { "The cause is " strong { (subject) } "." } }
+        (note)
         @for layout in &LAYOUTS {
             @let shown = &ranked[..ranked.len().min(layout.most)];
             div class=(layout.class) {
-                (drawing(shown, &parts, &calls, paged, layout.columns))
+                (drawing(wording.title, shown, parts, calls, paged, layout.columns))
                 p.quiet {
-                    @if calls.is_empty() { "No source says who calls whom." } @else { "An arrow is a call." }
+                    @if calls.is_empty() { (wording.unlinked) } @else { (wording.legend) }
                     @if shown.len() < parts.len() {
                         " These are the " (shown.len()) " that matter most here, of " (parts.len()) "."
                     }
@@ -85,21 +115,21 @@ pub fn map(view: &View) -> Markup {
             }
         }
         details #every-service {
-            summary { "All " (count(parts.len(), "service")) ", as text" }
+            summary { "All " (count(parts.len(), wording.noun)) ", as text" }
             dl.facts {
-                @for service in in_order(&parts) {
+                @for service in in_order(parts) {
                     @let own = calls.iter().filter(|call| call.0 == service);
                     @let callees: Vec<_> = own.map(|call| call.1.as_str()).collect();
                     dt { (service) }
                     dd {
                         strong { (parts[service].class_and_name().1) }
-                        @if !callees.is_empty() { " " span.quiet { "calls " (callees.join(", ")) } }
+                        @if !callees.is_empty() { " " span.quiet { (wording.verb) " " (callees.join(", ")) } }
                     }
                 }
             }
         }
     };
-    section("map", "Service map", content)
+    section("map", wording.title, content)
 }
 
 fn calls(status: &StatusView) -> Calls<'_> {
@@ -148,7 +178,7 @@ fn parts<'a>(status: &'a StatusView, calls: &Calls<'a>) -> Parts<'a> {
     parts
 }
 
-fn in_order<'a>(parts: &Parts<'a>) -> Vec<&'a ServiceName> {
+pub fn in_order<'a>(parts: &Parts<'a>) -> Vec<&'a ServiceName> {
     let mut services: Vec<_> = parts.keys().copied().collect();
     services.sort_by_key(|service| parts[service]);
     services
@@ -178,6 +208,7 @@ fn ranked<'a>(parts: &Parts<'a>, calls: &Calls<'a>, paged: Option<&ServiceName>)
 }
 
 fn drawing(
+    title: &str,
     shown: &[&ServiceName],
     parts: &Parts,
     calls: &Calls,
@@ -206,7 +237,7 @@ fn drawing(
     }
     html! {
         svg.map width=(width) viewBox={ "0 0 " (width) " " (height) } role="img"
-            aria-label="The service map, which follows as text" {
+            aria-label={ "The " (title.to_lowercase()) ", which follows as text" } {
             @for &(caller, callee) in &calls {
                 path.call.harmful[suffers(caller) && suffers(callee)]
                     d=(arrow(centres[caller], centres[callee], &centres)) {}

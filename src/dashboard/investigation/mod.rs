@@ -3,9 +3,11 @@
 mod answer;
 mod approval;
 mod chart;
+mod data;
 mod evidence;
 mod follow_up;
 mod graph;
+mod lineage;
 mod lore;
 mod map;
 mod model;
@@ -52,8 +54,7 @@ impl<'a> View<'a> {
 
     /// The request that can still be decided.
     fn open_request(&self) -> Option<&'a ApprovalRequest> {
-        let open =
-            |status: &'a StatusView| status.approval_request.as_ref().filter(|it| it.state == RequestState::Open);
+        let open = |status: &'a StatusView| status.rollback_request().filter(|it| it.state == RequestState::Open);
         let own = &open(self.status)?.request;
         let is_open_there =
             self.dossier.holder.iter().all(|holder| open(holder).is_some_and(|it| it.request.id == own.id));
@@ -76,10 +77,11 @@ fn content(view: &View) -> Markup {
     html! {
         (answer::heading(view))
         div.answer #answer { (answer::what_broke(view)) (steps::what_to_do(view)) (answer::grounds(view)) }
+        (data::write_backs(view))
         (lore::lore(view))
         (model::model(view))
         (signals::signals(view))
-        div.beside #doubts { (map::map(view)) (reasoning::doubts(view)) }
+        div.beside #doubts { (map::map(view)) (lineage::lineage(view)) (reasoning::doubts(view)) }
         (reasoning::reports(view))
         (unsent::unsent(view))
         (follow_up::follow_up(view))

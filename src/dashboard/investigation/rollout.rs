@@ -26,7 +26,7 @@ const STEPS: [&str; 4] = [
 /// `None` unless one is under way.
 pub fn rollout(view: &View) -> Option<Markup> {
     let status = view.status;
-    let request = status.approval_request.as_ref()?;
+    let request = status.rollback_request()?;
     let is_approved = matches!(request.state, RequestState::Closed(Closure::Approved { .. }));
     if !is_approved || status.status != Status::Running || status.remediation_result.is_some() {
         return None;

@@ -23,7 +23,7 @@ pub fn what_to_do(view: &View) -> Markup {
     }
     // What this one last heard of another's request may be out of date.
     let holder = view.dossier.holder.as_ref().filter(|_| status.remediation_result.is_none());
-    let (result, request) = (status.remediation_result.as_ref(), status.approval_request.as_ref());
+    let (result, request) = (status.remediation_result.as_ref(), status.rollback_request());
     let confirmation = status.diagnosis.as_ref().and_then(|it| it.confirmation.as_ref());
     let content = html! {
         @if let Some(result) = result {

@@ -5,6 +5,7 @@ use sentinel_domain::{
     Name, Redacted,
     finding::{MessageRecorded, found},
     message::Section,
+    post_mortem::PostMortem,
     tool::Outcome,
 };
 use serde::Deserialize;
@@ -19,10 +20,11 @@ use crate::{
 #[derive(Deserialize)]
 struct Text {
     marker: Name,
+    #[serde(alias = "title")]
     headline: Redacted,
     #[serde(default)]
     lines: Vec<Redacted>,
-    #[serde(default)]
+    #[serde(default, alias = "brief")]
     sections: Vec<Section>,
 }
 
@@ -56,7 +58,13 @@ fn held_back<'a>(Call { call, result, .. }: &Call<'a>) -> Option<(&'a Name, Text
     let Outcome::Succeeded { evidence } = &(*result)?.outcome else { return None };
     found::<MessageRecorded>(evidence).next()?;
     let input = &*call.request.input;
-    Some((&call.request.tool, Text::deserialize(input.get("card").unwrap_or(input)).ok()?))
+    let for_a_catalog = || {
+        let draft = PostMortem::deserialize(&input["post_mortem"]).map(|it| it.to_markdown());
+        let text = draft.unwrap_or_else(|_| input["sla"].to_string());
+        let (marker, lines) = (input["marker"].as_str()?.into(), text.lines().map(Redacted::new).collect());
+        Some(Text { marker, headline: "For the catalog, if the guardrail permits".into(), lines, sections: Vec::new() })
+    };
+    Some((&call.request.tool, Text::deserialize(input.get("card").unwrap_or(input)).ok().or_else(for_a_catalog)?))
 }
 
 fn message(tool: &Name, text: &Text) -> Markup {

@@ -56,7 +56,7 @@ async fn dossier(service: &Shared, id: &InvestigationId) -> Result<Dossier, Setb
     let runtime = service.runtime_of(id);
     let (positions, history): (Vec<_>, Vec<_>) = runtime.store().events_after(id, 0).await?.into_iter().unzip();
     let status = runtime.status_from(id, &history).await?;
-    let holder = match status.approval_request.as_ref().map(|it| &it.request.investigation_id) {
+    let holder = match status.rollback_request().map(|it| &it.request.investigation_id) {
         // Retention may have deleted it.
         Some(holder) if holder != id => runtime.status(holder).await.ok(),
         _ => None,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use sentinel_domain::{Failure, FailureKind, catalogue::Catalogue, text};
 use sentinel_providers::{
+    datahub::DataHub,
     http::{BaseUrl, Credential, Gates, Keys, Network, NetworkError},
     jaeger::Jaeger,
     loki::Loki,
@@ -64,10 +65,18 @@ impl Vendors<'_> {
             self.standings.push((name.into(), Standing::NotUsed(text!("set {address}"))));
             return Ok(None);
         };
-        let (means, settings) = (means(&name.to_uppercase())?, table.cloned().unwrap_or_default());
+        let (means, settings) = (means(address.trim_end_matches("_URL"))?, table.cloned().unwrap_or_default());
         self.connect(vendor, means, &settings, |settings, credential, network, catalogue, gates| {
             connect(url, settings, credential, network, catalogue, gates)
         })
+    }
+
+    pub fn datahub(&mut self) -> Result<Option<Arc<DataHub>>, Fault> {
+        let (table, vendor) =
+            (self.config.datahub.as_ref(), Vendor { name: "datahub", rate: RATE, needs: "DATAHUB_GMS_URL" });
+        let connect: Connect<_, _> =
+            |url, settings, credential, network, _, gates| DataHub::connect(url, settings, credential, network, gates);
+        self.hosted(&vendor, table, table.and_then(|it| it.url.clone()), connect)
     }
 
     /// Each `[[postgres]]` entry, or else the one server in `POSTGRES_URL`.

@@ -163,8 +163,9 @@ impl<'a> Vendors<'a> {
             (None, None, None) => Means::None,
         };
         let means = means.or_installed(&self.installs, oauth::Vendor::GitHub);
-        let means =
-            means.or_lacking(self.config.github.is_some() || self.config.issue_triage.is_some(), "GITHUB_TOKEN");
+        let Config { github, issue_triage, datahub, .. } = self.config;
+        let is_meant = github.is_some() || issue_triage.is_some() || datahub.iter().any(|it| it.repository.is_some());
+        let means = means.or_lacking(is_meant, "GITHUB_TOKEN");
         self.connect(&GITHUB, means, &settings, GitHub::connect)
     }
 

@@ -9,6 +9,7 @@ use sentinel_domain::{
     tool::{inputs::FileIssue, outputs::Delivery},
 };
 use serde_json::{Value, json};
+use tokio::sync::Mutex;
 
 use super::{ALWAYS, delivered};
 use crate::{
@@ -19,6 +20,9 @@ use crate::{
 
 const MOST_TITLE_CHARS: usize = 200;
 
+/// One fault can start several Investigations at once, and each must see the issue of the one before.
+static FILING: Mutex<()> = Mutex::const_new(());
+
 impl Tool for FileIssue {
     const PHASES: &'static [Phase] = ALWAYS;
     const PERMISSION: Permission = Permission::Communication;
@@ -27,8 +31,9 @@ impl Tool for FileIssue {
     async fn run(self, reach: &Reach) -> Result<Delivery, Halt> {
         let issues = configured(&reach.sources.issues)?;
         let refusal = |why: String| Failure::new(FailureKind::Permanent, why);
-        let repository = match (&issues.settings.file_in, &self.service) {
-            (Some(repository), _) => repository.clone(),
+        let pipelines = reach.sources.pipelines.as_ref().filter(|_| self.is_about_data).map(|it| it.repository());
+        let repository = match (issues.settings.file_in.clone().or(pipelines), &self.service) {
+            (Some(repository), _) => repository,
             (None, Some(service)) => issues.tracker.repository_of(service)?,
             (None, None) => Err(refusal("it is about no service: set file_in in [issue_triage]".to_owned()))?,
         };
@@ -47,6 +52,7 @@ impl Tool for FileIssue {
         };
         let (title, body) = (Redacted::at_most(MOST_TITLE_CHARS, &*self.title), body_of(&self));
         let mut recommendation = interpret(json!([{"title": title, "body": body}]), json!([]))?;
+        let _turn = FILING.lock().await;
         if let (true, [entry]) = (issues.settings.comment_on_open_issue, recommendation.issues())
             && let Some(cover) = desk.cover_for(&self.marker, entry).await?
         {

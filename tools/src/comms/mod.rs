@@ -8,7 +8,7 @@ mod people;
 use sentinel_domain::{Name, Redacted, finding::MessagePosted, lifecycle::Phase, tool::outputs::Delivery};
 
 /// People are kept informed, and answered, whatever the Investigation is doing.
-const ALWAYS: &[Phase] = &[
+pub(crate) const ALWAYS: &[Phase] = &[
     Phase::Triage,
     Phase::EvidenceCollection,
     Phase::ServiceInvestigation,
@@ -17,6 +17,6 @@ const ALWAYS: &[Phase] = &[
     Phase::PostMortem,
 ];
 
-fn delivered(channel: Name, marker: Name, headline: Redacted) -> Delivery {
+pub(crate) fn delivered(channel: Name, marker: Name, headline: Redacted) -> Delivery {
     Delivery { posted: Some(MessagePosted { service: None, channel, marker, headline }), ..Delivery::default() }
 }

@@ -15,7 +15,7 @@ use crate::{
 };
 
 impl Tool for RecallIncidents {
-    const PHASES: &'static [Phase] = &[Phase::Triage];
+    const PHASES: &'static [Phase] = &[Phase::Triage, Phase::EvidenceCollection];
 
     async fn run(self, reach: &Reach) -> Result<Recollection, Halt> {
         let memories = configured(&reach.sources.memory)?.memories(&self.services, self.before).await?;

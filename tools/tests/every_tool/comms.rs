@@ -77,6 +77,7 @@ pub async fn cases() -> Vec<Case> {
         .on(Background::default().beside(Sources::default()))
         .claims(&["posted to acme/web#7: Looking into it"]),
         Case::of(FileIssue {
+            is_about_data: false,
             service: Some(payment()),
             marker: marker(),
             title: headline(),

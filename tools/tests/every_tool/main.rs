@@ -3,6 +3,7 @@
 
 mod background;
 mod case;
+mod catalog;
 mod comms;
 mod deployment;
 mod handles;
@@ -29,6 +30,7 @@ async fn cases() -> Vec<Case> {
         deployment::cases().await,
         infra::cases().await,
         comms::cases().await,
+        catalog::cases().await,
     ];
     families.into_iter().flatten().collect()
 }

@@ -91,6 +91,9 @@ tools! {
     FileIssue = "comms.file_issue", Issues -> Delivery {
         /// Whose repository it goes to, unless one is configured.
         service: Option<ServiceName>,
+        /// Set if it is about data, and so goes to the pipelines' repository.
+        #[serde(default)]
+        is_about_data: bool,
         marker: Name,
         title: Redacted,
         lines: Vec<Redacted>,

@@ -1,5 +1,6 @@
 //! What each tool takes. Later tools take what earlier ones found.
 
+pub use catalog::*;
 pub use comms::*;
 pub use infra::*;
 pub use observe::*;
@@ -79,6 +80,7 @@ macro_rules! tools {
 }
 
 // After the macros, so that these can use them.
+mod catalog;
 mod comms;
 mod infra;
 mod observe;

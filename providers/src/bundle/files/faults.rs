@@ -16,7 +16,7 @@ use crate::bundle::{
 };
 
 /// The first four are those that can lag.
-const SOURCES: [(&str, Source); 10] = [
+const SOURCES: [(&str, Source); 13] = [
     ("metrics", Source::Metrics),
     ("logs", Source::Logs),
     ("traces", Source::Traces),
@@ -27,6 +27,9 @@ const SOURCES: [(&str, Source); 10] = [
     ("cluster", Source::Cluster),
     ("paging", Source::Paging),
     ("chat", Source::Chat),
+    ("catalog", Source::Catalog),
+    ("pipelines", Source::Pipelines),
+    ("issues", Source::Issues),
 ];
 
 /// Permission denied is absent: only a tool handle can say that, never a source.

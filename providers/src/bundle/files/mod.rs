@@ -1,6 +1,7 @@
 //! What each of a bundle's files means. Every reader puts its rows in one fixed order and drops repeated ones.
 
 pub(super) mod capture;
+pub mod catalog;
 pub(super) mod changes;
 pub mod code;
 pub mod database;

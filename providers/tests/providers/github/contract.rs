@@ -2,9 +2,17 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use sentinel_domain::{FailureKind::*, observation::BuildResult};
+use sentinel_domain::{
+    Digest,
+    FailureKind::*,
+    observation::{BuildResult, PathContents, SourceFile},
+};
 use sentinel_providers::{
-    github::webhook::{self, Webhook},
+    catalog::{Draft, DraftBranch, PipelineSource},
+    github::{
+        Pipelines,
+        webhook::{self, Webhook},
+    },
     issues::{IssueTracker, Which},
     source::{ChangeSource, CodeSource, Preflight, RepositorySource},
 };
@@ -107,12 +115,11 @@ async fn every_recorded_reply_is_read_as_what_it_says() {
     errors(&tape).await;
     app(&tape).await;
     issues(&tape).await;
+    draft(&tape).await;
     webhooks(&tape);
     tape.recorded.assert_all_used(&[
         ("oauth_access_token", "it belongs to the OAuth install"),
-        ("contents_put", "no file is written"),
-        ("git_*", "no commit, tree or ref is written, and commits are read with their accounts"),
-        ("pull_create_draft", "no pull request is opened"),
+        ("git_*", "files are written one at a time, no ref is moved, and commits are read with their accounts"),
         ("sub_issue*", "issues are cross-linked, and none is another's child"),
         ("release_latest", "a release is looked for by its tag"),
     ]);
@@ -330,6 +337,32 @@ async fn issues(tape: &Tape) {
     let github = tape.play([("/search/issues", "search_issues")]);
     assert_eq!(github.search(&own, "x").await.unwrap()[0].url.to_string(), first);
     assert_eq!(github.search(&web, "x").await.unwrap(), []);
+}
+
+async fn draft(tape: &Tape) {
+    let replies = [
+        ("/main", "git_ref_get"),
+        ("/refs", "git_ref_create"),
+        ("/a.sql", "contents_put"),
+        ("/pulls", "pull_create_draft"),
+    ];
+    let (replies, file) = (replies.map(|(end, name)| (end, tape.response(name))), tape.response("contents_file"));
+    tape.rig.reply([("/a.sql", file.clone())]);
+    let Some(PathContents::Text(text)) = tape.rig.github().contents(&"acme/web".into(), "a.sql").await.unwrap() else {
+        panic!("it is a text")
+    };
+    tape.rig.stand_in.server.intercept(move |request, _| {
+        match (request.method.as_str(), request.path.rsplit('/').next()) {
+            ("GET", Some("pulls")) => ok(json!([])),
+            ("GET", Some("web")) => ok(json!({"default_branch": "main"})),
+            ("GET", Some("a.sql")) => file.clone(),
+            _ => replies.iter().find(|(end, _)| request.path.ends_with(end)).unwrap().1.clone(),
+        }
+    });
+    let files = vec![(SourceFile { path: "a.sql".into(), text }, "select 1".into())];
+    let draft = Draft { branch: DraftBranch::of(&Digest::of(&1)), title: "T".into(), body: "B".into(), files };
+    let link = Pipelines::new(tape.rig.github().into(), &"acme/web".into(), "models".into()).propose(&draft).await;
+    assert_eq!(link.unwrap(), tape.recorded.file("pull_create_draft")["response"]["body"]["html_url"]);
 }
 
 fn webhooks(tape: &Tape) {

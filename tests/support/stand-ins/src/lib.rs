@@ -4,6 +4,7 @@
 
 pub mod contract;
 pub mod datadog;
+pub mod datahub;
 pub mod github;
 pub mod jaeger;
 mod logql;

@@ -30,7 +30,14 @@ pub(super) struct Deployment {
 
 impl Repository {
     pub fn all(story: &Story) -> Vec<Self> {
-        let listed = list(&story.json("code.json")["repositories"]);
+        let mut listed = list(&story.json("code.json")["repositories"]);
+        if let Some(pipelines) = story.json("catalog.json").get_mut("repository") {
+            for commit in pipelines["commits"].as_array_mut().into_iter().flatten() {
+                let patches = commit["patches"].as_object().into_iter().flatten();
+                commit["files"] = patches.map(|(path, patch)| json!({"path": path, "patch": patch})).collect();
+            }
+            listed.push(pipelines.take());
+        }
         listed.iter().zip(900..).map(|(entry, id)| Self::new(story, entry, id)).collect()
     }
 

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use serde_json::{Value, json};
 
-use super::{Asked, error, history::Repository, ok};
+use super::{Asked, Drafts, error, history::Repository, ok};
 use crate::Response;
 
 /// Numbers are shared with pull requests, and no story has so many.
@@ -46,13 +46,14 @@ pub struct Tracker {
     pub may_label: bool,
     /// The default branch, as paths and texts.
     pub files: Vec<(String, String)>,
+    pub drafts: Drafts,
 }
 
 impl Default for Tracker {
     fn default() -> Self {
         let labels = ["Bug", "enhancement", "area/api", "in-progress", "needs-triage", "Needs-Info", "wontfix"];
-        let (issues, files) = Default::default();
-        Self { issues, files, labels: labels.map(str::to_owned).into(), is_private: true, may_label: true }
+        let (issues, files, drafts) = Default::default();
+        Self { issues, files, drafts, labels: labels.map(str::to_owned).into(), is_private: true, may_label: true }
     }
 }
 

@@ -1,19 +1,20 @@
 //! GitHub, at the server's root and, as Enterprise Server, under `/api/v3`.
 
 mod auth;
+mod drafts;
 mod history;
 mod issues;
 mod routes;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use chrono::Utc;
 use serde_json::{Value, json};
 
 use self::{auth::Tokens, history::Repository};
 pub use self::{
     auth::{pkcs1_key, pkcs8_key},
+    drafts::Drafts,
     issues::{Issue, Tracker},
 };
 use crate::{Request, Response, StandIn, Story};
@@ -53,11 +54,13 @@ struct State {
 
 impl GitHub {
     pub fn start(story: &Story) -> Self {
+        let files = story.json("catalog.json")["repository"]["files"].as_object().cloned().unwrap_or_default();
+        let files = files.into_iter().map(|(path, text)| (path, history::text(&text).to_owned())).collect();
         let state = Arc::new(State {
             repositories: Repository::all(story),
             tokens: Tokens::default(),
             comments: Mutex::default(),
-            tracker: Arc::default(),
+            tracker: Arc::new(Mutex::new(Tracker { files, ..Tracker::default() })),
             largest_page: Mutex::new(100),
         });
         let served = Arc::clone(&state);
@@ -160,10 +163,8 @@ impl State {
                 home["private"] = self.tracker.lock().unwrap().is_private.into();
                 ok(home)
             }
-            ("GET", ["contents", path @ ..]) if !path.is_empty() => {
-                let tracker = self.tracker.lock().unwrap();
-                let (_, text) = tracker.files.iter().find(|(own, _)| *own == path.join("/"))?;
-                ok(json!({"type": "file", "encoding": "base64", "content": BASE64_STANDARD.encode(text)}))
+            (_, ["contents", _, ..] | ["git", "refs"] | ["pulls"]) => {
+                drafts::route(&mut self.tracker.lock().unwrap(), repository, rest, &asked)
             }
             ("GET", _) => routes::get(repository, rest, &asked),
             _ => None,
