@@ -14,6 +14,7 @@ mod m0009_dashboard;
 mod m0010_memories;
 mod m0011_triage_runs;
 mod m0012_cursors;
+mod m0013_events_key;
 
 use sea_orm_migration::MigrationTrait;
 pub use sea_orm_migration::MigratorTrait;
@@ -36,6 +37,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0010_memories::Migration),
             Box::new(m0011_triage_runs::Migration),
             Box::new(m0012_cursors::Migration),
+            Box::new(m0013_events_key::Migration),
         ]
     }
 }
