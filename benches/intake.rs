@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use crate::{bare::Bare, load, probe, report::Row, support::*};
 
 const FLOOD: usize = 40_000;
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 7;
 const RUNNING: usize = 1000;
 const STEADY: Duration = Duration::from_millis(2);
 const STEADY_FOR: usize = 10_000;

@@ -1,7 +1,7 @@
 //! `sentinel investigate`, from the start of its process to the end, on the corpus that `SENTINEL_SHARED` holds.
 
 use std::{
-    env, fs,
+    fs,
     io::Read,
     path::{Path, PathBuf},
     time::{Duration, Instant},
@@ -12,16 +12,18 @@ use flate2::{Compression, read::GzDecoder, read::GzEncoder};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{report::Row, support::*};
+use crate::{
+    corpus::{entries, investigate, sets},
+    report::Row,
+    support::*,
+};
 
 const COPIES: i64 = 10;
 const RUNS: usize = 5;
 
 pub fn run() -> Vec<Row> {
-    let shared = env::var_os("SENTINEL_SHARED").expect("SENTINEL_SHARED must name the folder that holds corpus/");
-    let sets = entries(&Path::new(&shared).join("corpus")).filter(|set| set.is_dir());
-    let bundles: Vec<_> = sets.flat_map(|set| entries(&set)).filter(|it| it.join("incident.json").exists()).collect();
-    let mut times: Vec<_> = bundles.iter().map(|bundle| investigate(bundle).0).collect();
+    let bundles: Vec<_> = sets().flat_map(|set| entries(&set)).filter(|it| it.join("incident.json").exists()).collect();
+    let mut times: Vec<_> = bundles.iter().map(|bundle| investigate(bundle, &[]).0).collect();
     times.sort();
     let (median, slowest) = (times[times.len() / 2], times[times.len() - 1]);
     let corpus = Row::new(
@@ -37,7 +39,7 @@ pub fn run() -> Vec<Row> {
 fn tenfold(bundle: &Path) -> Row {
     let larger = enlarged(bundle);
     let (mut small, mut large): (Vec<_>, Vec<_>) =
-        (0..RUNS).map(|_| (investigate(bundle), investigate(larger.path()))).unzip();
+        (0..RUNS).map(|_| (investigate(bundle, &[]), investigate(larger.path(), &[]))).unzip();
     let [(small, before), (large, after)] = [&mut small, &mut large].map(|runs| {
         runs.sort_by_key(|(took, _)| *took);
         runs.swap_remove(RUNS / 2)
@@ -82,16 +84,6 @@ fn enlarged(bundle: &Path) -> TempDir {
         std::io::copy(&mut packed, &mut fs::File::create(larger.path().join(name)).unwrap()).unwrap();
     }
     larger
-}
-
-fn investigate(bundle: &Path) -> (Duration, Value) {
-    let start = Instant::now();
-    let ran = finish(sentinel().arg("investigate").arg(bundle).arg("--json"));
-    (start.elapsed(), ran.json())
-}
-
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path())
 }
 
 fn text_of(file: &Path) -> String {

@@ -13,6 +13,8 @@ mod support;
 
 mod bare;
 mod control_plane;
+mod corpus;
+mod fan_out;
 mod golden;
 mod intake;
 mod investigate;
@@ -36,6 +38,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("memory", memory::run),
     ("shared-reads", shared_reads::run),
     ("investigate", investigate::run),
+    ("fan-out", fan_out::run),
 ];
 
 fn main() -> ExitCode {

@@ -1,13 +1,14 @@
 //! The command line.
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use sentinel_domain::approval::Decision;
 
 use crate::{
     commands::{
-        ask, capture, decide, demo, doctor, eval, init, investigate, list, mcp, migrate, mode, post_mortem, renew,
-        report, serve, status, token, tools, triage, trigger,
+        ask, capture, completions, decide, demo, doctor, eval, health, init, investigate, list, mcp, migrate, mode,
+        post_mortem, renew, report, serve, status, token, tools, triage, trigger,
     },
+    examples,
     fault::Fault,
 };
 
@@ -19,9 +20,19 @@ use crate::{
     after_help = "Start with `sentinel demo`. It needs no service and no credential.\n\
                   With a kubeconfig, try `sentinel investigate --namespace NAME`."
 )]
-pub struct Cli {
+struct Cli {
     #[command(subcommand)]
-    pub command: Command,
+    command: Command,
+}
+
+/// With the examples in its help.
+pub fn grammar() -> clap::Command {
+    examples::add_to(Cli::command())
+}
+
+/// Ends the process on wrong usage, and after printing help.
+pub fn parse() -> Command {
+    Cli::from_arg_matches(&grammar().get_matches()).unwrap_or_else(|error| error.exit()).command
 }
 
 #[derive(Subcommand)]
@@ -38,6 +49,8 @@ pub enum Command {
     Serve(serve::Arguments),
     /// Prove that each provider can be read, here or at a deployed receiver
     Doctor(doctor::Arguments),
+    /// Check that a running service answers, as a container's health check does
+    Health(health::Arguments),
     /// Send a running service a signed PagerDuty webhook, and follow the Investigation
     Trigger(trigger::Arguments),
     /// List a running service's Investigations, newest first
@@ -70,6 +83,8 @@ pub enum Command {
     Tools(tools::Arguments),
     /// Score scenarios against their oracles
     Eval(eval::Arguments),
+    /// Print a shell's completion script
+    Completions(completions::Arguments),
 }
 
 impl Command {
@@ -78,6 +93,8 @@ impl Command {
             Self::Serve(arguments) => serve::run(arguments).await,
             Self::Init(arguments) => init::run(arguments).await,
             Self::Doctor(arguments) => doctor::run(arguments).await,
+            Self::Health(arguments) => health::run(arguments).await,
+            Self::Completions(arguments) => completions::run(&arguments),
             Self::Trigger(arguments) => trigger::run(arguments).await,
             Self::List(arguments) => list::run(arguments).await,
             Self::Status(arguments) => status::run(arguments).await,

@@ -1,6 +1,7 @@
 //! The `sentinel` binary: commands, routes, configuration and wiring. It holds no rule of the domain.
 
 mod account;
+mod audit;
 mod capture;
 mod cli;
 mod client;
@@ -8,6 +9,7 @@ mod commands;
 mod config;
 mod credential;
 mod dashboard;
+mod examples;
 mod fault;
 mod init;
 mod live;
@@ -30,14 +32,13 @@ mod wiring;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 /// Much is allocated on one thread and freed on another, at which the system's allocator is slow.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let command = cli::Cli::parse().command;
+    let command = cli::parse();
+    terminal::heed_no_color();
     let logging = logging::start(matches!(command, cli::Command::Serve(_)));
     match logging.and_then(|()| actix::System::new().block_on(command.run())) {
         Ok(()) => ExitCode::SUCCESS,

@@ -88,9 +88,11 @@ impl Rehearsal {
         Self::open(Scratch::open().await?, trigger, alert, show_progress, start).await
     }
 
-    /// Diagnoses it once, with the models and runbooks of a configuration.
+    /// Diagnoses it once, with the models, runbooks and Service Investigators of a configuration.
     pub async fn of_bundle(scratch: Scratch, name: &str, bundle: Arc<Bundle>, config: &Config) -> Result<Self, Fault> {
-        let (trigger, alert, mut policy) = (trigger_of(name, &bundle), bundle.alert.clone(), Self::once(&bundle));
+        let (trigger, alert) = (trigger_of(name, &bundle), bundle.alert.clone());
+        let mut policy =
+            if bundle.outlook().is_some() { Self::once(&bundle) } else { config.investigators(Self::once(&bundle)) };
         let adapters = Adapters::default();
         let mut sources = wiring::replay_of(bundle, None, &scratch.store, &adapters, Duration::ZERO);
         wiring::add_helpers(config, &adapters, &mut sources, &mut policy)?;

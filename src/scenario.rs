@@ -26,7 +26,7 @@ const LESSONS: [(&str, &str); 11] = [
     ("late_telemetry", "Telemetry lags, so SENTINEL collects again and revises its answer."),
     ("tool_degraded", "Most sources cannot be read, which lowers its confidence."),
     ("watch", "An anomaly with no Incident gets advice, and no rollback."),
-    ("data_freshness", "A table is stale. The lineage leads to the load that stopped, and the catalog learns of it."),
+    ("data_freshness", "A table is stale. The lineage leads to the load that stopped, and to its last Post-Mortem."),
     ("data_schema", "A renamed column breaks a model, and the fix comes as a draft pull request."),
     ("data_pii", "A table with personal data fails a check, and the guardrail withholds its Post-Mortem."),
 ];

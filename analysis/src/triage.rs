@@ -1,13 +1,13 @@
 //! The first look across all services: when the fault began, who suffers, and who may yet.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, collections::BTreeSet};
 
 use sentinel_domain::{
     ContextId, EvidenceId, Figure, Redacted, ServiceName, Time,
     conclusion::{AffectedService, BlastRadius},
     evidence::{GapReason, Source},
     figure::{count, listed},
-    finding::{CallGraph, MetricAnomaly, Traffic},
+    finding::{CallGraph, MetricAnomaly, Traffic, WorkloadsHealthy},
     metric::Meaning,
 };
 
@@ -66,6 +66,15 @@ pub fn affected(case: Case<'_>) -> Vec<AffectedService> {
     affected.truncate(MOST_AFFECTED);
     affected.sort_by_key(|it| Reverse(it.severity));
     affected
+}
+
+/// Every service of which there is a Finding, or that calls or is called.
+pub fn seen(case: Case<'_>) -> BTreeSet<ServiceName> {
+    let facts = Facts::new(case);
+    let calls = facts.all::<CallGraph>().flat_map(|it| it.finding.dependencies.iter());
+    let healthy = facts.all::<WorkloadsHealthy>().flat_map(|it| it.finding.workloads.iter());
+    let profiled = facts.profiles().map(|it| it.service);
+    calls.flat_map(|it| [&it.caller, &it.callee]).chain(healthy).chain(profiled).cloned().collect()
 }
 
 fn is_alert_unfounded(facts: &Facts<'_>) -> bool {

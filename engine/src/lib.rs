@@ -19,4 +19,4 @@ pub use investigation::{
     Asked, Audit, CallView, DataView, Investigation, ModelView, RequestState, RequestView, StatusView, TurnView,
 };
 pub use machine::{Decided, Effect, Input, Machine};
-pub use policy::{Pace, Policy, Wave};
+pub use policy::{FanOut, Pace, Policy, Wave};

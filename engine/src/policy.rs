@@ -9,6 +9,7 @@ use sentinel_domain::{
     evidence::Source,
     mode::{Mode, Modes},
 };
+use serde::Deserialize;
 
 use crate::ModelPolicy;
 
@@ -35,6 +36,7 @@ pub struct Policy {
     pub lookback: Option<TimeDelta>,
     /// How far before the alert to search for changes, whatever the window.
     pub change_lookback: TimeDelta,
+    pub fan_out: FanOut,
     pub investigators_at_once: NonZeroUsize,
     /// The most Service Investigators in one collection.
     pub investigators_in_all: usize,
@@ -45,6 +47,16 @@ pub struct Policy {
     pub watch_every: TimeDelta,
     /// How long it is watched, for someone else's fix or for the undoing of ours.
     pub watch_for: TimeDelta,
+}
+
+/// Which services get a Service Investigator.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FanOut {
+    /// The affected ones, and only if there are several or the blast radius is unclear.
+    Triage,
+    /// Every one that was seen, the affected ones first.
+    Always,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -88,6 +100,7 @@ impl Policy {
             collect_again_after: [2, 5, 15].map(TimeDelta::minutes).to_vec(),
             lookback: None,
             change_lookback: TimeDelta::hours(24),
+            fan_out: FanOut::Triage,
             investigators_at_once: const { NonZeroUsize::new(4).unwrap() },
             investigators_in_all: 8,
             approval_lifetime: TimeDelta::minutes(15),

@@ -35,7 +35,9 @@ fn every_scenario_survives_its_capture() {
             }
 
             let (status, rehearsal) = investigate(Arc::new(Bundle::load(&files).unwrap())).await;
-            let checks = Oracle::read(&files).unwrap().check(&status, &rehearsal.history().await.unwrap());
+            let checks = Oracle::read(&files)
+                .unwrap()
+                .check(&crate::oracle::Run { status: status.clone(), history: rehearsal.history().await.unwrap() });
             let failed: Vec<_> = checks.iter().filter(|check| !check.passed).map(|check| &check.expected).collect();
             assert!(failed.is_empty(), "{name}: {failed:?}");
 

@@ -7,12 +7,13 @@ use std::{
 
 use console::style;
 use sentinel_domain::figure::count;
+use sentinel_engine::StatusView;
 use serde::Serialize;
 
 use crate::{
+    audit::Trail,
     fault::Fault,
-    oracle::{Check, ORACLE_FILE, Oracle},
-    rehearsal::Rehearsal,
+    oracle::{Check, ORACLE_FILE, Oracle, Run},
     scenario::Scenario,
     terminal,
 };
@@ -24,6 +25,9 @@ pub struct Arguments {
     /// Print every check as JSON
     #[arg(long)]
     json: bool,
+    /// Write each run's score, status and audit trail to NAME.json in this folder
+    #[arg(long, value_name = "FOLDER")]
+    traces: Option<PathBuf>,
 }
 
 #[derive(Serialize)]
@@ -41,10 +45,28 @@ struct Score {
     checks: Vec<Check>,
 }
 
-pub async fn run(Arguments { dir, json }: Arguments) -> Result<(), Fault> {
+#[derive(Serialize)]
+struct Trace<'a> {
+    score: &'a Score,
+    status: &'a StatusView,
+    audit: Trail<'a>,
+}
+
+pub async fn run(Arguments { dir, json, traces }: Arguments) -> Result<(), Fault> {
+    let all = dir.map_or_else(|| Ok(Scenario::built_in()), |dir| scenarios_in(&dir))?;
+    if let Some(folder) = &traces {
+        let unusable = |error| Fault::unusable(format!("cannot make the folder {}: {error}", folder.display()));
+        fs::create_dir_all(folder).map_err(unusable)?;
+    }
     let mut scenarios = Vec::new();
-    for scenario in dir.map_or_else(|| Ok(Scenario::built_in()), |dir| scenarios_in(&dir))? {
-        let score = score(&scenario).await?;
+    for scenario in all {
+        let run = Run::of(&scenario).await?;
+        let score = score(&scenario, &run)?;
+        if let Some(folder) = &traces {
+            let trace = Trace { score: &score, status: &run.status, audit: Trail::of(&run.status.id, &run.history) };
+            let text = serde_json::to_string_pretty(&trace).map_err(Fault::failed)?;
+            super::write(&folder.join(format!("{}.json", score.name)), text + "\n")?;
+        }
         if !json {
             terminal::print(describe(&score))?;
         }
@@ -75,16 +97,11 @@ fn scenarios_in(dir: &Path) -> Result<Vec<Scenario>, Fault> {
 }
 
 /// The oracle is read only once the Investigation has ended.
-async fn score(scenario: &Scenario) -> Result<Score, Fault> {
-    let (name, bundle) = (scenario.name(), scenario.load()?);
-    let policy = Rehearsal::whole_loop(&bundle);
-    let mut rehearsal = Rehearsal::start(&name, bundle, policy, false).await?;
-    let settled = rehearsal.settle().await?;
-    let status = rehearsal.approve_all(settled).await?;
+fn score(scenario: &Scenario, run: &Run) -> Result<Score, Fault> {
     let oracle = Oracle::read(scenario.folder().as_ref())?;
-    let checks = oracle.check(&status, &rehearsal.history().await?);
+    let (name, checks) = (scenario.name(), oracle.check(run));
     let passed = checks.iter().all(|check| check.passed);
-    Ok(Score { name, description: oracle.description, passed, tool_calls: status.audit.tool_calls, checks })
+    Ok(Score { name, description: oracle.description, passed, tool_calls: run.status.audit.tool_calls, checks })
 }
 
 fn describe(Score { name, passed, tool_calls, checks, .. }: &Score) -> String {

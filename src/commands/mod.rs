@@ -2,10 +2,12 @@
 
 pub mod ask;
 pub mod capture;
+pub mod completions;
 pub mod decide;
 pub mod demo;
 pub mod doctor;
 pub mod eval;
+pub mod health;
 pub mod init;
 pub mod investigate;
 pub mod list;

@@ -23,7 +23,7 @@ use sentinel_domain::{
     Name,
     catalogue::{Catalogue, Entry},
 };
-use sentinel_engine::Policy;
+use sentinel_engine::{FanOut, Policy};
 use sentinel_providers::{
     datadog, datahub, github,
     http::{BaseUrl, Network},
@@ -114,6 +114,7 @@ struct Investigations {
     running_at_once: Option<NonZeroU16>,
     most_active: Option<NonZeroU32>,
     retention_days: Option<NonZeroU16>,
+    fan_out: Option<FanOut>,
     investigators_at_once: Option<NonZeroU16>,
     investigators_in_all: Option<NonZeroU16>,
     change_lookback_hours: Option<NonZeroU16>,
@@ -160,7 +161,7 @@ impl Config {
     }
 
     pub fn policy(&self, usual: Policy) -> Policy {
-        let Self { investigations, rollback, .. } = self;
+        let (Self { investigations, rollback, .. }, usual) = (self, self.investigators(usual));
         let seconds = |seconds: NonZeroU32| TimeDelta::seconds(seconds.get().into());
         let pauses = investigations.collect_again_after_seconds.as_ref();
         Policy {
@@ -168,14 +169,21 @@ impl Config {
                 .map_or(usual.collect_again_after, |it| it.iter().copied().map(seconds).collect()),
             change_lookback: (investigations.change_lookback_hours)
                 .map_or(usual.change_lookback, |it| TimeDelta::hours(it.get().into())),
-            investigators_at_once: (investigations.investigators_at_once)
-                .map_or(usual.investigators_at_once, NonZeroUsize::from),
-            investigators_in_all: (investigations.investigators_in_all)
-                .map_or(usual.investigators_in_all, |it| it.get().into()),
             approval_lifetime: rollback.approval_lifetime_seconds.map_or(usual.approval_lifetime, seconds),
             verify_after: rollback.verify_after_seconds.map_or(usual.verify_after, seconds),
             watch_every: rollback.watch_every_seconds.map_or(usual.watch_every, seconds),
             watch_for: rollback.watch_for_seconds.map_or(usual.watch_for, seconds),
+            ..usual
+        }
+    }
+
+    /// Only the part of [`Self::policy`] that says who gets a Service Investigator.
+    pub fn investigators(&self, usual: Policy) -> Policy {
+        let Investigations { fan_out, investigators_at_once, investigators_in_all, .. } = self.investigations;
+        Policy {
+            fan_out: fan_out.unwrap_or(usual.fan_out),
+            investigators_at_once: investigators_at_once.map_or(usual.investigators_at_once, NonZeroUsize::from),
+            investigators_in_all: investigators_in_all.map_or(usual.investigators_in_all, |it| it.get().into()),
             ..usual
         }
     }

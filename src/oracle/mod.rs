@@ -1,8 +1,12 @@
 //! A scenario's oracle: what a right Investigation of it comes to. Only `eval` reads one.
 
+#[cfg(test)]
+mod breakage;
 mod checks;
+mod run;
 
 pub use checks::Check;
+pub use run::Run;
 use sentinel_domain::{
     Name, Redacted, ServiceName,
     conclusion::{CauseKind, Confidence, Subject},

@@ -15,6 +15,7 @@ use sentinel_store::{Listed, MAX_PAGE, Selection};
 use serde::{Deserialize, Serialize};
 
 use super::{Problem, Shared, auth::Viewer};
+use crate::audit::Trail;
 
 const USUAL_PAGE: usize = 50;
 const LONGEST_SEARCH: usize = 200;
@@ -96,4 +97,9 @@ pub async fn post_mortem(_: Viewer, service: Shared, id: Path<InvestigationId>) 
     let mut response = HttpResponse::Ok();
     response.content_type("text/markdown; charset=utf-8").insert_header((header::X_CONTENT_TYPE_OPTIONS, "nosniff"));
     Ok(response.body(draft.to_markdown()))
+}
+
+pub async fn audit(_: Viewer, service: Shared, id: Path<InvestigationId>) -> Result<HttpResponse, Problem> {
+    let events = service.runtime_of(&id).store().history(&id).await?;
+    Ok(HttpResponse::Ok().json(Trail::of(&id, &events)))
 }

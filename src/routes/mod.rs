@@ -1,7 +1,6 @@
 //! The HTTP API and the dashboard's routes: a file for each group.
 
 mod alerts;
-mod audit;
 mod auth;
 mod body;
 mod changes;

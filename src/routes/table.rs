@@ -11,12 +11,13 @@ use sentinel_domain::{
 use sentinel_engine::StatusView;
 
 use super::{
-    alerts, audit, auth, changes, commands, data, events, health, investigations, issue_triage, metrics, modes, oauth,
+    alerts, auth, changes, commands, data, events, health, investigations, issue_triage, metrics, modes, oauth,
     openapi,
     operation::{Access::*, Operation, get, post},
     past, slack, triggers,
 };
 use crate::{
+    audit::Trail,
     modes::Overview,
     oauth::{Callback, Consent, Receipt},
     preflight::{Connectivity, Readiness},
@@ -54,7 +55,8 @@ pub fn operations() -> Vec<Operation> {
             .gives::<investigations::Listing>(200),
         get("/investigations/{id}", Reader, investigations::status, "An Investigation's status")
             .gives::<StatusView>(200),
-        get("/investigations/{id}/audit", Reader, audit::audit, "Its tool calls and events").gives::<audit::Trail>(200),
+        get("/investigations/{id}/audit", Reader, investigations::audit, "Its tool calls and events")
+            .gives::<Trail>(200),
         get("/investigations/{id}/events", Reader, events::events, "Its events so far, and then as they happen")
             .asks::<events::Resumption>()
             .gives_text(200, "text/event-stream"),

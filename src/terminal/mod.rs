@@ -37,6 +37,14 @@ pub fn note(text: impl Display) {
     let _ = writeln!(io::stderr().lock(), "{text}");
 }
 
+/// `console` lets `CLICOLOR_FORCE` overrule `NO_COLOR`, where the help that clap prints does not.
+pub fn heed_no_color() {
+    if std::env::var_os("NO_COLOR").is_some_and(|it| !it.is_empty()) {
+        console::set_colors_enabled(false);
+        console::set_colors_enabled_stderr(false);
+    }
+}
+
 pub fn is_interactive() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }

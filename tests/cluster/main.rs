@@ -9,3 +9,4 @@ mod backing;
 mod dashboard;
 mod readiness;
 mod sharing;
+mod upgrade;

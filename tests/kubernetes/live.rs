@@ -25,6 +25,7 @@ fn one_card_tells_the_whole_story_and_the_post_mortem_follows_the_incident() {
     assert!(findings.contains("/pull/847") && findings.contains(&accounts.datadog.server.url()), "{findings}");
     let asked = accounts.reply_with("*Risk*");
     assert!(asked.buttons() == ["Approve", "Reject"] && asked.words().contains(&accounts.slack.user_id("alice")));
+    assert!(["Nothing changes unless", "A reply in words is no approval"].iter().all(|it| asked.words().contains(it)));
     let note = eventually("the note", || accounts.pagerduty.notes().pop());
     assert!(note.contains(text(&waiting["diagnosis"]["summary"])), "{note}");
 

@@ -106,3 +106,12 @@ fn a_new_error_is_shown_though_it_makes_no_suspect() {
     let report = run(&["investigate", folder.path().to_str().unwrap()]).stdout;
     assert!(report.contains("connection refused to db") && !report.contains("stands out"), "{report}");
 }
+
+#[test]
+fn always_fanning_out_investigates_the_healthy_services_too_and_names_the_same_cause() {
+    let (bundle, always) = (Copy::of("watch"), ConfigFile::of("[investigations]\nfan_out = 'always'"));
+    let gated = run(&["investigate", bundle.path(), "--json"]).json();
+    let fanned = run(&["investigate", bundle.path(), "--json", "--config", always.path()]).json();
+    assert_eq!([&gated, &fanned].map(|it| items(&it["service_reports"]).len()), [0, 5]);
+    assert_eq!([&gated, &fanned].map(|it| &it["suspects"][0]["name"]), ["playback"; 2]);
+}

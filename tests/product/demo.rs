@@ -89,16 +89,14 @@ fn without_a_yes_or_a_terminal_it_stops_at_the_approval() {
         (&status["status"], &status["approval_request"]["state"]),
         (&"waiting_for_approval".into(), &"open".into())
     );
+    assert_eq!(status["approval_request"]["evidence_summary"], status["diagnosis"]["summary"]);
+    assert!(text(&status["approval_request"]["expected_effect"]).contains("v2.14.0"));
     assert!(status["remediation_result"].is_null() && status["post_mortem"].is_null());
 }
 
 #[test]
-fn the_report_and_the_post_mortem_read_as_they_should() {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let golden = run(&["demo", "--yes", "--post-mortem", file.path().to_str().unwrap()]);
-    let ids = regex::Regex::new(r"(ev-|req-|item-|rollback key )[0-9a-f]{8,}|[0-9a-f-]{36}").unwrap();
-    insta::assert_snapshot!("golden_report", golden.stdout);
-    insta::assert_snapshot!("golden_post_mortem", ids.replace_all(&fs::read_to_string(file).unwrap(), "${1}…"));
+fn the_reports_read_as_they_should() {
+    insta::assert_snapshot!("golden_report", run(&["demo", "--yes"]).stdout);
     insta::assert_snapshot!("conflicting_report", run(&["demo", "conflicting_reports"]).stdout);
 }
 

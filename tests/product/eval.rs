@@ -57,3 +57,29 @@ fn a_misspelt_oracle_is_unusable_rather_than_passing() {
         );
     }
 }
+
+#[test]
+fn a_trace_holds_the_score_the_status_and_every_call_with_its_reason() {
+    let (copy, folder) = (Copy::of("golden_path"), tempfile::tempdir().unwrap());
+    let traces = folder.path().join("new/traces");
+    let scores = run(&["eval", copy.path(), "--json", "--traces", traces.to_str().unwrap()]).json();
+    let score = &scores["scenarios"][0];
+    let trace = std::fs::read_to_string(traces.join(format!("{}.json", text(&score["name"])))).unwrap();
+    let trace: Value = serde_json::from_str(&trace).unwrap();
+    assert!(["status", "audit"].iter().all(|part| !trace[part].to_string().contains("hunter2")));
+    assert_eq!((&trace["score"], &trace["status"]["remediation_result"]["outcome"]), (score, &"mitigated".into()));
+    let calls = items(&trace["audit"]["tool_calls"]);
+    assert_eq!(calls.len(), score["tool_calls"]);
+    assert!(calls.iter().all(|call| !text(&call["reason"]).is_empty() && call["outcome"] != "pending"));
+    let is_fruitful = |call: &&Value| {
+        items(&trace["status"]["evidence"]).iter().any(|it| it["provenance"]["call_id"] == call["call_id"])
+    };
+    assert!(calls.iter().filter(is_fruitful).count() > 20);
+}
+
+#[test]
+fn a_folder_for_traces_that_cannot_be_made_is_named_before_anything_runs() {
+    let file = ConfigFile::of("");
+    let ran = run(&["eval", "--traces", file.path()]);
+    assert!(ran.code == 2 && ran.stdout.is_empty() && ran.stderr.contains(file.path()), "{}", ran.stderr);
+}

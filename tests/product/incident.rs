@@ -224,3 +224,14 @@ fn an_api_server_that_stalls_after_its_headers_is_a_timeout_gap_and_the_investig
     let is_timeout = |gap: &Value| gap["source"] == "cluster" && gap["reason"] == "timeout";
     assert!(items(&status["evidence_gaps"]).iter().any(is_timeout), "{}", status["evidence_gaps"]);
 }
+
+#[test]
+fn a_providers_failure_is_typed_and_redacted_in_the_status_and_the_audit_trail() {
+    let (server, _config) = crate::model::serve("tool_degraded", "");
+    let id = server.incident("triggered", "Q1");
+    let status = crate::model::settled(&server, &id);
+    let call = items(&status["failed_tool_calls"]).iter().find(|it| it["failure"] == "authorization").unwrap();
+    assert!(text(&call["message"]).contains("postgres://[redacted]@"), "{call}");
+    let timed_out = |it: &Value| it["outcome"] == "failed" && it["failure"]["kind"] == "timeout";
+    assert!(items(&server.audit(&id)["tool_calls"]).iter().any(timed_out));
+}

@@ -1,8 +1,10 @@
 //! Drives the binary from outside, as a user or a script does.
 
 mod folder;
+mod generated;
 mod server;
 mod stream;
+mod upgrade;
 mod visitor;
 
 use std::process::Command;
@@ -10,8 +12,8 @@ use std::process::Command;
 pub use folder::*;
 use serde_json::Value;
 pub use server::*;
-#[allow(unused_imports, reason = "not every suite opens the dashboard")]
-pub use {stream::*, visitor::*};
+#[allow(unused_imports, reason = "not every suite needs these")]
+pub use {generated::*, stream::*, upgrade::*, visitor::*};
 
 pub struct Ran {
     pub code: i32,

@@ -426,3 +426,17 @@ fn a_full_database_is_the_cause_when_it_turns_the_service_away() {
     filled("job", -6).gives(Medium, "api", CauseKind::DatabaseConnections, None);
     assert!(filled("job", -600).conclude().confidence < Medium, "it has been as full for hours");
 }
+
+#[test]
+fn a_report_has_its_citations_gaps_and_conflicts_and_the_parent_keeps_the_conflicts() {
+    let torn = slow_api().locked(-6).scans(true, 5_000_000).deployed("api", "v2", -6).shipped(7, &[SQL], &[]);
+    let torn = torn.gap(Source::Logs, Some("api"), TIMEOUT);
+    let report = assess_service(torn.case(), &"api".into(), ContextId::new("c1"));
+    assert!(!report.citations.is_empty());
+    assert_eq!((report.evidence_gaps.len(), report.conflicts.len()), (1, 1));
+
+    let mut parent = throttled_api();
+    parent.reports.push(report.clone());
+    let conclusion = parent.conclude();
+    assert!(conclusion.conflicts == report.conflicts && conclusion.confidence != High, "{conclusion:?}");
+}

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use sentinel_analysis as analysis;
 use sentinel_domain::{
-    Redacted, Time, Window,
+    Redacted, ServiceName, Time, Window,
     conclusion::{AffectedService, Triage},
     context::{Assessment, Mission},
     event::Event,
@@ -16,7 +16,10 @@ use sentinel_domain::{
 };
 
 use super::Turn;
-use crate::plan::{Inquiry, focus, follow_leads, look_closely, storm};
+use crate::{
+    FanOut,
+    plan::{Inquiry, focus, follow_leads, look_closely, storm},
+};
 
 /// How far before the alert the window reaches: at first, and each time that it proves too short.
 const LOOKBACKS: [TimeDelta; 3] = [TimeDelta::hours(1), TimeDelta::hours(6), TimeDelta::hours(24)];
@@ -159,7 +162,7 @@ impl Turn<'_> {
     pub(super) fn collect_evidence(&mut self) -> Option<()> {
         let triage = self.state.collection.triage.clone()?;
         let alert = self.state.alert.clone();
-        let fans_out = triage.needs_investigators() && !triage.affected.is_empty();
+        let fans_out = !self.to_investigate(&triage).is_empty();
         // An investigator follows its service's leads beside its scans, so where each starts at once none need wait.
         let most = self.policy.investigators_at_once.get().min(self.policy.investigators_in_all);
         let leaves_leads = fans_out && self.policy.is_one_of_many && triage.affected.len() <= most;
@@ -177,15 +180,31 @@ impl Turn<'_> {
         Some(())
     }
 
+    /// In priority order.
+    fn to_investigate(&self, triage: &Triage) -> Vec<ServiceName> {
+        let mut services: Vec<_> = triage.affected.iter().map(|it| it.service.clone()).collect();
+        match self.policy.fan_out {
+            FanOut::Triage if triage.needs_investigators() => {}
+            FanOut::Triage => services.clear(),
+            FanOut::Always => {
+                let mut others = analysis::triage::seen(self.state.case());
+                others.retain(|it| !services.contains(it));
+                services.extend(others);
+            }
+        }
+        services
+    }
+
     /// Keeps as many investigators running as the cap allows, in priority order.
     pub(super) fn run_investigators(&mut self) -> Option<()> {
         let triage = self.state.collection.triage.clone()?;
         let mut running = 0;
-        for AffectedService { service, .. } in triage.affected.iter().take(self.policy.investigators_in_all) {
+        for service in self.to_investigate(&triage).iter().take(self.policy.investigators_in_all) {
             if running == self.policy.investigators_at_once.get() {
                 break;
             }
             let reason = match triage.affected.len() {
+                _ if self.policy.fan_out == FanOut::Always => format!("every service is looked at: now {service}"),
                 1 => format!("the blast radius is unclear: look closely at {service}"),
                 several => format!("{several} services are affected: see whether {service} is a cause or a victim"),
             };

@@ -1,11 +1,12 @@
 //! Triage, fan-out and collecting again.
 
-use std::num::NonZeroUsize;
+use std::{num::NonZeroUsize, sync::Arc};
 
 use chrono::TimeDelta;
 use sentinel_domain::{
     FailureKind,
     approval::{Principal, Refusal},
+    catalogue::{Catalogue, Entry},
     command::Command,
     conclusion::Confidence,
     context::Brief,
@@ -14,7 +15,7 @@ use sentinel_domain::{
     tool::inputs::*,
     trigger::IncidentChange,
 };
-use sentinel_engine::{Effect, Input, Pace};
+use sentinel_engine::{Effect, FanOut, Input, Pace};
 
 use crate::simulation::*;
 
@@ -171,4 +172,23 @@ fn read_only_mode_says_nothing_and_asks_for_nothing() {
     );
     assert!(!simulation.calls().any(|call| call.request.tool.starts_with("comms.")));
     assert!(!simulation.events().any(|event| matches!(event, Event::ApprovalDrafted { .. })));
+}
+
+#[test]
+fn the_catalogues_priority_decides_which_service_is_investigated_first() {
+    let first = |entries: Vec<Entry>| {
+        let mut simulation = Simulation::new("shared_upstream");
+        simulation.policy.catalogue = Arc::new(Catalogue::new("production".into(), entries).unwrap());
+        briefs(&simulation.started())[0].mission.service().unwrap().to_string()
+    };
+    let urgent = Entry { priority: Some(1), ..Entry::named("calendar") };
+    assert_eq!([first(Vec::new()), first(vec![urgent])], ["identity", "calendar"]);
+}
+
+#[test]
+fn always_fanning_out_takes_the_affected_service_first_and_keeps_to_the_cap() {
+    let mut simulation = Simulation::new("watch");
+    (simulation.policy.fan_out, simulation.policy.investigators_in_all) = (FanOut::Always, 3);
+    let briefs = briefs(&simulation.started());
+    assert_eq!((briefs.len(), briefs[0].mission.service().unwrap().as_str()), (3, "playback"));
 }

@@ -131,3 +131,20 @@ fn a_column_that_is_back_is_ruled_out_and_a_rename_that_no_commit_bears_out_gets
     let status = run(&["demo", copy.path(), "--json"]).json();
     assert_eq!((cause(&status)[0], &status["data"]["pull_request"]), ("raw.payments", &Value::Null));
 }
+
+#[test]
+fn with_no_change_upstream_a_failed_quality_check_is_the_cause_and_the_earliest_one_leads() {
+    let copy = Copy::of("data_pii");
+    let cause_with = |field: &str, value: Value| {
+        copy.edit("catalog.json", |catalog| {
+            let mut catalog: Value = serde_json::from_str(&catalog).unwrap();
+            catalog["assets"][0][field] = value;
+            catalog.to_string()
+        });
+        cause(&run(&["investigate", copy.path(), "--json"]).json()).map(str::to_owned)
+    };
+    assert_eq!(cause_with("schema_changes", json!([])), ["marts.customers", "data_quality", "medium"]);
+    let failed = json!([{"urn": "urn:li:assertion:raw-dates", "kind": "quality", "column": "birth_date",
+        "failed": ["2026-05-12T04:30:00Z"]}]);
+    assert_eq!(cause_with("assertions", failed), ["raw.signups", "data_quality", "high"]);
+}

@@ -1,6 +1,7 @@
 //! Data incidents, against stand-ins for DataHub, GitHub and Slack.
 
 mod contract;
+pub mod examples;
 mod guardrail;
 mod lineage;
 mod signals;

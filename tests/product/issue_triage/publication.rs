@@ -128,7 +128,9 @@ fn a_failure_at_each_write_reports_what_landed_and_another_run_finishes_without_
         let (writes, (in_the_end, _)) = (desk.writes().len(), landed(&desk, 2));
         assert_eq!(writes, if is_existing { 5 } else { 6 });
 
-        for (place, lands) in (0..writes).flat_map(|place| [(place, false), (place, true)]) {
+        // Writes to GitHub are paced, so the cases wait side by side.
+        at_once(writes * 2, |case| {
+            let (place, lands) = (case / 2, case % 2 == 1);
             let (desk, issue, given) = start();
             desk.spoil_write(place, lands, unavailable());
             let ran = desk.triage(issue.as_ref(), Some(&given), &[]);
@@ -148,7 +150,7 @@ fn a_failure_at_each_write_reports_what_landed_and_another_run_finishes_without_
             }
             assert_eq!(desk.triage(issue.as_ref(), Some(&given), &[]).json(), whole, "{place} {lands}");
             assert_eq!(landed(&desk, 2).0, in_the_end, "{place} {lands}");
-        }
+        });
     }
 }
 

@@ -179,3 +179,15 @@ fn a_mistake_in_the_setup_is_unusable_input_that_names_its_cause() {
     }
     assert_eq!(site.requests_to_vendors(), 0);
 }
+
+#[test]
+fn a_refused_connection_is_typed_and_names_the_setting_to_check() {
+    // Bound, so that nothing else can have the port, but not listening.
+    let closed = tokio::net::TcpSocket::new_v4().unwrap();
+    closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let url = format!("http://{}", closed.local_addr().unwrap());
+    let ran =
+        finish(sentinel().args(["doctor", "--json"]).env("GITHUB_API_URL", url).env("GITHUB_TOKEN", github::TOKEN));
+    let github = named(&report(&ran, 1)["providers"], "github").to_string();
+    assert!(github.contains(r#""kind":"retryable""#) && github.contains("GITHUB_API_URL"), "{github}");
+}

@@ -130,3 +130,15 @@ fn a_new_installation_investigates_a_page_on_its_live_sources_and_writes_nothing
     assert!(status["approval_request"].is_null());
     assert_eq!((site.slack.messages().len(), site.pagerduty.notes().len(), site.github.comments().len()), (0, 0, 0));
 }
+
+#[test]
+fn an_open_breaker_is_a_retryable_gap_in_a_live_investigation() {
+    let site = Site::start();
+    site.datadog.server.intercept(|_, _| Response::text(500, "text/plain", ""));
+    let server = site.serve("[investigations]\ncollect_again_after_seconds = []", &[], &[]);
+    let [_, status] = ["Q1", "Q2"].map(|it| crate::model::settled(&server, &server.incident("triggered", it)));
+    let gaps = &status["evidence_gaps"];
+    let is_breaker =
+        |it: &serde_json::Value| it["reason"] == "retryable" && text(&it["detail"]).contains("keeps failing");
+    assert!(items(gaps).iter().any(is_breaker), "{gaps}");
+}

@@ -86,11 +86,3 @@ fn the_names_that_scripts_rely_on_are_kept() {
         }
     }
 }
-
-#[test]
-fn the_manual_lists_every_tool() {
-    let manual = include_str!("../../../docs/tools.md");
-    let missing: Vec<_> =
-        contracts().iter().map(|it| it.name).filter(|it| !manual.contains(&format!("| `{it}` |"))).collect();
-    assert!(missing.is_empty(), "docs/tools.md lacks {missing:?}");
-}

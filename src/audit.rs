@@ -1,13 +1,11 @@
-//! The audit trail: every event, and each tool call in one row.
+//! The audit trail as it is given out: every event, and each tool call in one row.
 
-use actix_web::{HttpResponse, web::Path};
 use schemars::JsonSchema;
 use sentinel_domain::{
     CallId, ContextId, Digest, Failure, InvestigationId, Name, Redacted, Time, event::Record, lifecycle::Phase,
 };
 use serde::Serialize;
 
-use super::{Problem, Shared, auth::Viewer};
 use crate::trail;
 
 #[derive(Serialize, JsonSchema)]
@@ -33,10 +31,11 @@ struct Call<'a> {
     output_hash: Option<&'a Digest>,
 }
 
-pub async fn audit(_: Viewer, service: Shared, id: Path<InvestigationId>) -> Result<HttpResponse, Problem> {
-    let events = service.runtime_of(&id).store().history(&id).await?;
-    let tool_calls = trail::calls(&events).into_iter().map(|call| row(&id, call)).collect();
-    Ok(HttpResponse::Ok().json(Trail { investigation_id: &id, tool_calls, events: &events }))
+impl<'a> Trail<'a> {
+    pub fn of(id: &'a InvestigationId, events: &'a [Record]) -> Self {
+        let tool_calls = trail::calls(events).into_iter().map(|call| row(id, call)).collect();
+        Self { investigation_id: id, tool_calls, events }
+    }
 }
 
 fn row<'a>(id: &'a InvestigationId, made: trail::Call<'a>) -> Call<'a> {
