@@ -49,7 +49,11 @@ pub fn parse_in(text: &str, home: &impl TimeZone) -> Result<Time, BadTime> {
         Err(_) if text.contains(':') => date_and_time(text, home)?,
         Err(_) => epoch(text)?,
     };
-    if YEARS.contains(&time.year()) { Ok(time.round_subsecs(6)) } else { Err(BadTime::Year) }
+    Some(time.round_subsecs(6)).filter(is_in_range).ok_or(BadTime::Year)
+}
+
+pub(crate) fn is_in_range(time: &Time) -> bool {
+    YEARS.contains(&time.year())
 }
 
 fn date_and_time(text: &str, home: &impl TimeZone) -> Result<Time, BadTime> {

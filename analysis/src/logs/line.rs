@@ -1,9 +1,14 @@
 //! One log line, reduced to the words that its like share.
 
-use std::sync::LazyLock;
+use std::{borrow::Cow, sync::LazyLock};
 
 use regex::Regex;
-use sentinel_domain::{conclusion::CauseKind, finding::LogSign, observation::LogLine, redaction::MASK};
+use sentinel_domain::{
+    conclusion::CauseKind,
+    finding::LogSign,
+    observation::LogLine,
+    redaction::{MASK, export::without_secrets},
+};
 
 use super::layout;
 use crate::pattern;
@@ -36,7 +41,7 @@ pub fn suggested_level(text: &str) -> Level {
 }
 
 pub fn masked(text: &str, most_words: usize) -> String {
-    let text = &text[..text.floor_char_boundary(MOST_BYTES)];
+    let text = without_credentials(&text[..text.floor_char_boundary(MOST_BYTES)]);
     let mut masked = String::with_capacity(text.len());
     let mut in_quotes = false;
     for word in text.split_whitespace().take(most_words) {
@@ -50,7 +55,7 @@ pub fn masked(text: &str, most_words: usize) -> String {
         if !masked.is_empty() {
             masked.push(' ');
         }
-        // In a capture, a mask stands where a value did.
+        // A mask stands where a value did.
         if !opens && !word.contains(|c: char| c.is_ascii_digit()) && !word.contains(MASK) {
             masked.push_str(word);
             continue;
@@ -62,6 +67,15 @@ pub fn masked(text: &str, most_words: usize) -> String {
         masked.extend([&word[..word.len() - inner.len()], label(value), WILDCARD, &inner[value.len()..]]);
     }
     masked
+}
+
+/// A wildcard may take the place of the name or the quote by which redaction would know a credential, so those go first.
+fn without_credentials(text: &str) -> Cow<'_, str> {
+    // Redaction costs too much to give it every line.
+    static HINT: LazyLock<Regex> = LazyLock::new(|| {
+        pattern("(?i-u)pass|pwd|secret|token|key|cookie|authorization|credential|signature|bearer|identified")
+    });
+    if HINT.is_match(text) { without_secrets(text).into() } else { text.into() }
 }
 
 /// The `key=` of a pair, or the `file.ext:` of a stack frame: the part of a variable word that does not vary.

@@ -8,7 +8,7 @@ use super::{
     subject::{Labels, Subject},
     text_of,
 };
-use crate::timestamp;
+use crate::fields::{time, words};
 
 pub fn parse(body: &[u8], catalogue: &Catalogue, now: Time) -> Result<Delivery, MalformedAlerts> {
     let body: Value = serde_json::from_str(&text_of(body)).map_err(|error| not_json(&error))?;
@@ -68,13 +68,4 @@ fn member(
 fn expression(alert: &Value) -> Option<String> {
     let (_, query) = words(&alert["generatorURL"])?.split_once('?')?;
     form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "g0.expr").map(|(_, it)| it.into_owned())
-}
-
-fn words(value: &Value) -> Option<&str> {
-    value.as_str().map(str::trim).filter(|text| !text.is_empty())
-}
-
-/// The year 1, which stands for no time, is refused like any other that is out of range.
-fn time(value: &Value) -> Option<Time> {
-    timestamp::parse(value.as_str()?).ok()
 }

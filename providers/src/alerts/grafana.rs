@@ -1,16 +1,14 @@
 //! The signature of Grafana's webhook. Its body is read as [Alertmanager's](super::alertmanager).
 
-use hmac::{Hmac, KeyInit, Mac};
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 use sentinel_domain::Time;
-use sha2::Sha256;
+
+use crate::signature::{MOST_SECONDS_OFF, any_matches, is_recent};
 
 pub const SIGNATURE_HEADER: &str = "x-grafana-alerting-signature";
 
 /// Grafana has no name of its own for this header, and sends it only if it is given one.
 pub const TIMESTAMP_HEADER: &str = "x-grafana-alerting-timestamp";
-
-const MOST_SECONDS_OFF: u64 = 300;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum BadSignature {
@@ -31,15 +29,10 @@ pub fn verify(
     body: &[u8],
     now: Time,
 ) -> Result<(), BadSignature> {
-    // Anyone can sign with an empty secret.
-    let secret = Some(secret.expose_secret()).filter(|secret| !secret.is_empty()).ok_or(BadSignature::Mismatch)?;
-    let mut mac = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).map_err(|_| BadSignature::Mismatch)?;
-    if let Some(timestamp) = timestamp.map(str::trim) {
-        if !timestamp.parse().is_ok_and(|sent: i64| sent.abs_diff(now.timestamp()) <= MOST_SECONDS_OFF) {
-            return Err(BadSignature::Stale);
-        }
-        mac.update(format!("{timestamp}:").as_bytes());
-    }
-    let signature = hex::decode(signature.trim()).map_err(|_| BadSignature::Mismatch)?;
-    mac.chain_update(body).verify_slice(&signature).map_err(|_| BadSignature::Mismatch)
+    let start = match timestamp.map(str::trim) {
+        Some(timestamp) if !is_recent(timestamp, now) => return Err(BadSignature::Stale),
+        Some(timestamp) => format!("{timestamp}:"),
+        None => String::new(),
+    };
+    any_matches(secret, &[start.as_bytes(), body], [signature.trim()]).then_some(()).ok_or(BadSignature::Mismatch)
 }

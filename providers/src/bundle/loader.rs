@@ -1,5 +1,7 @@
 //! Finds each file, compressed or not, and hands its lines to the file's reader.
 
+use std::collections::BTreeSet;
+
 use sentinel_domain::Digest;
 
 use super::{
@@ -67,9 +69,16 @@ impl<'a> Loader<'a> {
         read().map_err(|flaw: Flaw| flaw.in_file(self.folder.describe(file)))
     }
 
-    /// The names of the files in `folder`, which is empty or ends in `/`.
-    pub fn list(&self, folder: &str) -> Result<Vec<String>, BundleError> {
-        self.folder.list(folder).map_err(|error| self.refuse(folder, format!("cannot be listed: {error}")))
+    /// The paths by which to read the wanted files in `folder`, which is empty or ends in `/`. They lack any `.gz`,
+    /// which [`Self::read`] looks for itself.
+    pub fn list(&self, folder: &str, is_wanted: fn(&str) -> bool) -> Result<BTreeSet<String>, BundleError> {
+        let names =
+            self.folder.list(folder).map_err(|error| self.refuse(folder, format!("cannot be listed: {error}")))?;
+        let paths = names.iter().filter(|name| is_wanted(name)).map(|name| {
+            let plain = name.rsplit_once('.').filter(|(_, end)| end.eq_ignore_ascii_case("gz"));
+            format!("{folder}{}", plain.map_or(name.as_str(), |(plain, _)| plain))
+        });
+        Ok(paths.collect())
     }
 
     pub fn refuse(&self, file: &str, cause: String) -> BundleError {

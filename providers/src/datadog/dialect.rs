@@ -6,7 +6,7 @@ use sentinel_domain::{
     Failure, FailureKind,
     evidence::{GapReason, Shortfall},
 };
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::search::Meta;
@@ -93,9 +93,4 @@ fn reset(response: &Response) -> Option<Duration> {
 /// A part of an answer that failed while the rest did not.
 pub fn gap(part: &str, failure: &Failure) -> Shortfall {
     Shortfall::new(GapReason::Failed(failure.kind), format!("{part}: {failure}"))
-}
-
-/// Reads null as nothing. Without `default` beside it the field must still be there.
-pub fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(value: D) -> Result<T, D::Error> {
-    Ok(Option::deserialize(value)?.unwrap_or_default())
 }

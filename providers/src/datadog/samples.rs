@@ -11,11 +11,11 @@ use serde_json::{Value, json};
 
 use super::{
     Datadog,
-    dialect::nullable,
     search::time_of,
     tags::{Word, any_of},
 };
 use crate::{
+    fields::nullable,
     http::{Call, Reply},
     source::Answer,
 };

@@ -8,8 +8,8 @@ use sentinel_domain::{
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
-use super::dialect::{nullable, words};
-use crate::source::Answer;
+use super::dialect::words;
+use crate::{fields::nullable, source::Answer};
 
 /// The most records that Datadog gives at once.
 pub const PAGE: usize = 1000;

@@ -7,9 +7,10 @@ use sentinel_domain::{Failure, FailureKind, Time, Window, observation::Sample};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Datadog, dialect::nullable, search::moved, tags::Tags};
+use super::{Datadog, search::moved, tags::Tags};
 use crate::{
     errand::Errand,
+    fields::nullable,
     http::Call,
     source::{Answer, Freshness},
 };

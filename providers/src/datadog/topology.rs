@@ -10,8 +10,9 @@ use sentinel_domain::{
 };
 use serde::Deserialize;
 
-use super::{Datadog, dialect::nullable};
+use super::Datadog;
 use crate::{
+    fields::nullable,
     http::Call,
     source::{Answer, TopologySource},
 };

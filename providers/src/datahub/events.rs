@@ -7,8 +7,8 @@ use sentinel_domain::{
 };
 use serde_json::Value;
 
-use super::{DataHub, each, malformed, reads::column_in, time, words};
-use crate::{http::Call, source::Answer};
+use super::{DataHub, each, reads::column_in, time, words};
+use crate::{failures::malformed, http::Call, source::Answer};
 
 pub const MAX_BODY_BYTES: usize = 4 << 20;
 pub const MAX_EVENTS: usize = 1000;
@@ -80,6 +80,9 @@ fn from_avro(bytes: &Value) -> Value {
 fn news(event: &Value) -> Vec<News> {
     let (urn, parameters, aspect) =
         (words(&event["entityUrn"]), opened(&event["parameters"]), opened(&event["aspect"]["value"]));
+    if Urn::new(urn).is_empty() {
+        return Vec::new();
+    }
     let at =
         time(&aspect["timestampMillis"]).or(time(&event["auditStamp"]["time"])).or(time(&event["created"]["time"]));
     // Open source puts the verdict in the first of these, and DataHub Cloud in the second.

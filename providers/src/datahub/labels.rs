@@ -11,8 +11,8 @@ use sentinel_domain::{
 };
 use serde_json::Value;
 
-use super::{DataHub, each, malformed, operation, words};
-use crate::source::Answer;
+use super::{DataHub, each, operation, words};
+use crate::{failures::malformed, source::Answer};
 
 const MOST_SIBLINGS: usize = 10;
 const MOST_TERMS: usize = 300;
@@ -64,7 +64,7 @@ impl DataHub {
         let mut terms = BTreeMap::new();
         while !wanted.is_empty() {
             if terms.len() + wanted.len() > MOST_TERMS {
-                return Err(malformed(&format!("it has more than {MOST_TERMS} glossary terms")));
+                return Err(malformed(format!("it has more than {MOST_TERMS} glossary terms")));
             }
             let some: Vec<_> = std::iter::from_fn(|| wanted.pop_first()).take(TERMS_AT_ONCE).collect();
             let read = some.iter().map(|urn| self.field("glossaryTerm", operation!("term", {"urn": urn}).fresh()));

@@ -9,14 +9,16 @@ mod writes;
 use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
-use sentinel_domain::{Failure, FailureKind, Name, Redacted, UserId, name::Urn, text};
+use sentinel_domain::{FailureKind, Name, Redacted, UserId, name::Urn, text};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
     catalog::usual_pii_words,
+    failures::malformed,
     http::{Api, BaseUrl, Call, Credential, Gates, Link, Network, NetworkError, Share},
     source::{Answer, Preflight, Provider, Unready},
+    timestamp,
 };
 
 /// `[datahub]` in the configuration file.
@@ -80,7 +82,7 @@ impl DataHub {
     /// The reply's one field, which must be there.
     async fn field(&self, name: &str, call: Call) -> Answer<Value> {
         let found = Some(self.graphql.json::<Value>(call).await?.body["data"][name].clone());
-        found.filter(|it| !it.is_null()).ok_or_else(|| malformed(&format!("its reply has no {name}")))
+        found.filter(|it| !it.is_null()).ok_or_else(|| malformed(format!("its reply has no {name}")))
     }
 }
 
@@ -104,10 +106,6 @@ impl Preflight for DataHub {
     }
 }
 
-fn malformed(why: &str) -> Failure {
-    Failure::new(FailureKind::MalformedOutput, why)
-}
-
 /// GraphQL gives null for a list that is empty.
 fn each(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
@@ -119,4 +117,5 @@ fn words(value: &Value) -> &str {
 
 fn time(milliseconds: &Value) -> Option<sentinel_domain::Time> {
     sentinel_domain::Time::from_timestamp_millis(milliseconds.as_i64().filter(|it| *it > 0)?)
+        .filter(timestamp::is_in_range)
 }

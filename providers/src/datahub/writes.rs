@@ -6,8 +6,8 @@ use sentinel_domain::{
     digest::to_json,
 };
 
-use super::{DataHub, malformed, operation};
-use crate::{http::Call, source::Answer};
+use super::{DataHub, operation};
+use crate::{failures::malformed, http::Call, source::Answer};
 
 impl DataHub {
     pub(super) async fn carry_out(&self, write: &Write) -> Answer<()> {

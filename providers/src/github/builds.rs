@@ -10,11 +10,11 @@ use sentinel_domain::{
 use serde::Deserialize;
 
 use super::{
-    GitHub, gap,
+    GitHub,
     pages::{self, Page},
     repository::Repository,
 };
-use crate::source::Answer;
+use crate::{failures::gap, source::Answer};
 
 const MOST_PAGES: usize = 3;
 /// Each costs a request for its jobs.

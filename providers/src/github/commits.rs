@@ -13,13 +13,13 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{
-    GitHub, malformed,
+    GitHub,
     pages::{self, List},
     release::checked_sha,
     repository::{Repository, tidy},
     wire,
 };
-use crate::{http::Call, source::Answer};
+use crate::{failures::malformed, http::Call, source::Answer};
 
 pub(super) const MOST_FILE_PAGES: usize = 10;
 const MOST_COMMIT_PAGES: usize = 5;

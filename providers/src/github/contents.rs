@@ -5,11 +5,11 @@ use sentinel_domain::observation::{Commit, PathContents};
 use serde::Deserialize;
 
 use super::{
-    GitHub, malformed,
+    GitHub,
     repository::{Repository, tidy},
     wire,
 };
-use crate::source::Answer;
+use crate::{failures::malformed, source::Answer};
 
 #[derive(Deserialize)]
 pub(super) struct Listed {

@@ -17,13 +17,15 @@ use tokio::time::{sleep, timeout};
 use super::{
     GitHub,
     claim::Claim,
-    gap,
     pages::{self, PER_PAGE},
     release::is_moving,
     repository::Repository,
     wire::Deployment,
 };
-use crate::source::{Answer, ChangeSource, History, Question};
+use crate::{
+    failures::gap,
+    source::{Answer, ChangeSource, History, Question},
+};
 
 const MOST_SERVICES: usize = 40;
 const SERVICES_AT_ONCE: usize = 8;

@@ -10,8 +10,9 @@ use sentinel_domain::{
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
-use super::{GitHub, malformed, pages, permanent, repository::Repository, wire};
+use super::{GitHub, pages, permanent, repository::Repository, wire};
 use crate::{
+    failures::malformed,
     http::Call,
     issues::{IssueTracker, Which},
     source::Answer,

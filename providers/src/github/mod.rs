@@ -28,10 +28,7 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use sentinel_domain::{
-    Failure, FailureKind, Name, ServiceName, Time, Window,
-    catalogue::Catalogue,
-    evidence::{GapReason, Shortfall, Source},
-    observation::*,
+    Failure, FailureKind, Name, ServiceName, Time, Window, catalogue::Catalogue, evidence::Source, observation::*,
 };
 use serde::Deserialize;
 
@@ -231,12 +228,4 @@ impl RepositorySource for GitHub {
 
 fn permanent(message: impl AsRef<str>) -> Failure {
     Failure::new(FailureKind::Permanent, message)
-}
-
-fn malformed(message: impl AsRef<str>) -> Failure {
-    Failure::new(FailureKind::MalformedOutput, message)
-}
-
-fn gap(what: &str, failure: &Failure) -> Shortfall {
-    Shortfall::new(GapReason::Failed(failure.kind), format!("{what}: {}", failure.message))
 }

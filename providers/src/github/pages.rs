@@ -2,8 +2,8 @@
 
 use serde::de::DeserializeOwned;
 
-use super::malformed;
 use crate::{
+    failures::malformed,
     http::{Api, Call, Pages},
     source::Answer,
 };

@@ -13,9 +13,10 @@ use sentinel_domain::{
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::{GitHub, contents::File, malformed, permanent, repository::Repository, wire};
+use super::{GitHub, contents::File, permanent, repository::Repository, wire};
 use crate::{
     catalog::{Draft, PipelineSource, is_model_of},
+    failures::malformed,
     http::Call,
     source::{Answer, Provider},
 };

@@ -16,8 +16,11 @@ use sentinel_domain::{
 };
 use tokio::time::sleep;
 
-use super::{GitHub, gap, pages, repository::tidy, wire};
-use crate::source::{Answer, ChangeSource, Provider, Question};
+use super::{GitHub, pages, repository::tidy, wire};
+use crate::{
+    failures::gap,
+    source::{Answer, ChangeSource, Provider, Question},
+};
 
 /// Each costs a request.
 const MOST_PATHS: usize = 40;

@@ -1,16 +1,14 @@
 //! GitHub's webhook: its signature, and which `issues` events ask for triage.
 
-use hmac::{Hmac, KeyInit, Mac};
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 use sentinel_domain::{Digest, Name, issue_triage::State};
 use serde::Deserialize;
-use sha2::Sha256;
 
 use super::{
     issues::Label,
     wire::{Account, Home},
 };
-use crate::issues::Marker;
+use crate::{issues::Marker, signature::any_matches};
 
 pub const SIGNATURE_HEADER: &str = "x-hub-signature-256";
 pub const EVENT_HEADER: &str = "x-github-event";
@@ -61,12 +59,8 @@ struct Issue {
 }
 
 pub fn verify(secret: &SecretString, signature: Option<&str>, body: &[u8]) -> Result<(), BadSignature> {
-    // Anyone can sign with an empty secret.
-    let secret = Some(secret.expose_secret()).filter(|secret| !secret.is_empty()).ok_or(BadSignature)?;
-    let signature =
-        signature.and_then(|it| hex::decode(it.trim().strip_prefix("sha256=")?).ok()).ok_or(BadSignature)?;
-    let mac = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).map_err(|_| BadSignature)?;
-    mac.chain_update(body).verify_slice(&signature).map_err(|_| BadSignature)
+    let signature = signature.and_then(|it| it.trim().strip_prefix("sha256="));
+    any_matches(secret, &[body], signature).then_some(()).ok_or(BadSignature)
 }
 
 /// The body is JSON or, as GitHub's settings have it by default, a form with JSON in `payload`.

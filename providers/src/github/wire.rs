@@ -3,8 +3,8 @@
 use sentinel_domain::{Name, Time, observation};
 use serde::{Deserialize, Deserializer};
 
-use super::{malformed, pages::Page, repository::Repository};
-use crate::source::Answer;
+use super::{pages::Page, repository::Repository};
+use crate::{failures::malformed, source::Answer};
 
 /// Commits are cached, so their size is bounded.
 const MOST_MESSAGE_CHARS: usize = 4000;

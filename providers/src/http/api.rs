@@ -105,11 +105,6 @@ impl Api {
         self.quota().room(by)
     }
 
-    /// The same gate and quota, with another credential.
-    pub fn signed_by(&self, credential: Arc<dyn Credential>) -> Self {
-        Self { link: Link { credential, ..self.link.clone() }, ..self.clone() }
-    }
-
     pub fn base(&self) -> &BaseUrl {
         &self.link.transport.base
     }

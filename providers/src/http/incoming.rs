@@ -10,7 +10,7 @@ use secrecy::ExposeSecret;
 use sentinel_domain::{Failure, FailureKind};
 
 use super::{Call, Keys, Response, Transport, network::root_cause};
-use crate::source::Answer;
+use crate::{failures::oversized, source::Answer};
 
 const MOST_REPLY_BYTES: usize = 16 << 20;
 
@@ -69,14 +69,12 @@ impl Incoming<'_> {
 
     /// `None` at the end. It fails once the whole reply is known to be over `most_bytes`.
     pub async fn chunk(&mut self, most_bytes: usize) -> Answer<Option<Vec<u8>>> {
-        let too_large =
-            || Failure::new(FailureKind::MalformedOutput, format!("the reply is over {} MiB", most_bytes >> 20));
         if self.reply.content_length().is_some_and(|length| length > most_bytes as u64) {
-            return Err(too_large());
+            return Err(oversized(most_bytes));
         }
         let chunk = self.reply.chunk().await.map_err(|error| self.transport.unreachable(error))?;
         self.received += chunk.as_ref().map_or(0, |it| it.len());
-        if self.received > most_bytes { Err(too_large()) } else { Ok(chunk.map(Vec::from)) }
+        if self.received > most_bytes { Err(oversized(most_bytes)) } else { Ok(chunk.map(Vec::from)) }
     }
 
     /// Takes our own keys out of a part of the reply.

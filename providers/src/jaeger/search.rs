@@ -10,8 +10,10 @@ use serde_json::Value;
 
 use super::Jaeger;
 use crate::{
+    failures::is_oversized,
+    fields::nullable,
     source::{Answer, Freshness},
-    traces::{Contents, Haul, Page, Store, complaint, nullable},
+    traces::{Contents, Haul, Page, Store, complaint},
 };
 
 /// The names under which Jaeger traces itself, and so our own searches.
@@ -123,11 +125,7 @@ impl Jaeger {
 }
 
 fn may_be_gone(failure: &Failure) -> bool {
-    matches!(failure.kind, FailureKind::Permanent | FailureKind::MalformedOutput) && !is_too_large(failure)
-}
-
-fn is_too_large(failure: &Failure) -> bool {
-    failure.kind == FailureKind::MalformedOutput && failure.message.starts_with("the reply is over")
+    matches!(failure.kind, FailureKind::Permanent | FailureKind::MalformedOutput) && !is_oversized(failure)
 }
 
 #[async_trait]
@@ -145,7 +143,7 @@ impl Store for Jaeger {
         let label = label.filter(|label| !label.is_empty());
         let label = label.ok_or_else(|| Failure::new(FailureKind::Permanent, "a search needs a service's name"))?;
         match self.find(label, window, most).await {
-            Err(failure) if is_too_large(&failure) => self.find(label, window, FEW).await,
+            Err(failure) if is_oversized(&failure) => self.find(label, window, FEW).await,
             outcome => outcome,
         }
     }

@@ -11,8 +11,9 @@ use serde_json::Value;
 
 use super::Jaeger;
 use crate::{
+    fields::nullable,
     source::{Answer, TopologySource},
-    traces::{complaint, nullable},
+    traces::complaint,
 };
 
 /// Most kinds of storage have the map computed by a job that runs once a day.

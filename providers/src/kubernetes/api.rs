@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::{Cluster, Connection};
 use crate::{
+    failures::malformed,
     gate::{Access, Measured},
     source::{Answer, Freshness},
 };
@@ -100,10 +101,6 @@ fn broken(error: &(dyn Error + 'static)) -> Failure {
 
 fn timed_out() -> Failure {
     Failure::new(FailureKind::Timeout, "the API server did not answer in time")
-}
-
-pub fn malformed(message: impl AsRef<str>) -> Failure {
-    Failure::new(FailureKind::MalformedOutput, message)
 }
 
 impl Response {

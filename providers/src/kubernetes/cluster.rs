@@ -5,10 +5,11 @@ use std::sync::Arc;
 use sentinel_domain::{FailureKind, Name, ServiceName, evidence::Shortfall};
 
 use super::{
-    Connection, gap,
+    Connection,
     path::{DEPLOYMENT, with_query},
 };
 use crate::{
+    failures::gap,
     gate::Gate,
     source::{Answer, Freshness},
 };

@@ -11,10 +11,11 @@ use serde_json::Value;
 
 use super::{
     Cluster,
-    api::{Response, malformed},
+    api::Response,
     path::{CONFIG_MAP, DEPLOYMENT, Kind, OPTIONAL_KINDS, SERVICE, with_query},
 };
 use crate::{
+    failures::malformed,
     http::Pages,
     source::{Answer, Freshness},
 };

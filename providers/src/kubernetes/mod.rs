@@ -38,6 +38,7 @@ pub use self::{
 };
 use crate::{
     errand::Errand,
+    failures::gap,
     recent::Recent,
     source::{Answer, ChangeSource, ClusterSource, Freshness, History, LogSource, Provider, Question},
 };
@@ -134,10 +135,6 @@ fn join<T>(parts: Vec<(String, Answer<Reading<T>>)>) -> Answer<Reading<T>> {
         }
     }
     Ok(whole)
-}
-
-fn gap(what: &str, failure: &Failure) -> Shortfall {
-    Shortfall::new(GapReason::Failed(failure.kind), format!("{what}: {}", failure.message))
 }
 
 impl Provider for Kubernetes {

@@ -12,11 +12,11 @@ use serde_json::{Value, json};
 
 use super::{
     Cluster,
-    api::{Call, Response, malformed},
+    api::{Call, Response},
     path::{DEPLOYMENT, with_query},
     rollout,
 };
-use crate::{gate::Access, source::Answer};
+use crate::{failures::malformed, gate::Access, source::Answer};
 
 /// The name under which the cluster records our writes.
 pub const FIELD_MANAGER: &str = "sentinel";

@@ -8,10 +8,13 @@ use sentinel_domain::{Failure, FailureKind, Name, Redacted, figure::listed, text
 
 use super::{
     Cluster, Kubernetes,
-    api::{Response, malformed},
+    api::Response,
     path::{DEPLOYMENT, Kind, OPTIONAL_KINDS, with_query},
 };
-use crate::source::{Answer, Freshness::Fresh, Preflight, Provider, Unready};
+use crate::{
+    failures::malformed,
+    source::{Answer, Freshness::Fresh, Preflight, Provider, Unready},
+};
 
 struct OneCluster {
     all: Arc<Kubernetes>,

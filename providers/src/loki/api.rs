@@ -16,6 +16,7 @@ use serde_json::Value;
 
 use super::Loki;
 use crate::{
+    failures::is_oversized,
     http::{Call, Dialect, Response},
     source::{Answer, Freshness},
 };
@@ -117,7 +118,7 @@ impl Loki {
                 Err(failure) => failure,
             };
             let allowed = allowed_lines(&failure.message).inspect(|most| self.most_lines.store(*most, Relaxed));
-            let is_too_long = ["the reply is over", "larger than max"].iter().any(|it| failure.message.contains(it));
+            let is_too_long = is_oversized(&failure) || failure.message.contains("larger than max");
             let fewer = allowed.or(is_too_long.then_some(limit / 8)).filter(|fewer| (1..limit).contains(fewer));
             limit = fewer.filter(|_| retries.next().is_some()).ok_or(failure)?;
         }

@@ -1,22 +1,13 @@
-//! PagerDuty's fields, whose types drift and which may be null anywhere. One that is of no use is `None`.
+//! How PagerDuty's objects are identified and named. A field that is of no use is `None`.
 
-use sentinel_domain::{Name, Time};
+use sentinel_domain::Name;
 use serde_json::Value;
 
-use crate::timestamp;
+use crate::fields::{is_id, words};
 
-pub(super) fn words(value: &Value) -> Option<&str> {
-    value.as_str().map(str::trim).filter(|text| !text.is_empty())
-}
-
-/// An id that a [`Name`] would have to alter is refused, because two different ids could become one.
 pub(super) fn id(value: &Value) -> Option<Name> {
     let text = words(value).map(str::to_owned).or_else(|| value.as_u64().map(|number| number.to_string()))?;
-    Some(Name::new(&text)).filter(|name| name.as_str() == text)
-}
-
-pub(super) fn time(value: &Value) -> Option<Time> {
-    timestamp::parse(value.as_str()?).ok()
+    is_id(&text).then(|| text.into())
 }
 
 /// What an object, or a reference to one, is called.

@@ -10,11 +10,12 @@ use sentinel_domain::{
 use serde_json::Value;
 
 use super::{
-    fields::{id, label, time, words},
+    fields::{id, label},
     notes,
     rest::{list, readable, walk},
 };
 use crate::{
+    fields::{time, words},
     http::{Api, Call},
     source::Answer,
 };

@@ -3,11 +3,10 @@
 use sentinel_domain::{Digest, ExternalId, Failure, FailureKind};
 use serde_json::{Value, json};
 
-use super::{
-    fields::{id, words},
-    rest::{list, malformed},
-};
+use super::{fields::id, rest::list};
 use crate::{
+    failures::malformed,
+    fields::words,
     http::{Api, Call},
     source::{Answer, Note},
 };

@@ -8,10 +8,12 @@ use serde_json::Value;
 
 use super::{
     PagerDuty,
-    fields::{id, label, words},
-    rest::{malformed, walk},
+    fields::{id, label},
+    rest::walk,
 };
 use crate::{
+    failures::malformed,
+    fields::words,
     http::{Api, Call},
     source::Answer,
 };

@@ -10,8 +10,9 @@ use sentinel_domain::{
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::fields::words;
 use crate::{
+    failures::malformed,
+    fields::words,
     http::{Allowance, Api, Call, Dialect, Pages, Response},
     source::Answer,
 };
@@ -53,10 +54,6 @@ impl Dialect for Rest {
         let retry_after = failure.retry_after.or_else(|| response.number("ratelimit-reset").map(Duration::from_secs));
         Some(Failure { kind: FailureKind::RateLimit, retry_after, ..failure })
     }
-}
-
-pub(super) fn malformed(what: impl AsRef<str>) -> Failure {
-    Failure::new(FailureKind::MalformedOutput, what)
 }
 
 /// The list under `key`. A reply without it is not an empty list.

@@ -4,9 +4,7 @@
 //! lacks its type or its Incident's id; any other field that is absent or has a surprising type is done without.
 
 use chrono::SecondsFormat;
-use hex::FromHex;
-use hmac::{Hmac, KeyInit, Mac};
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 use sentinel_domain::{
     Digest, ExternalId, Name, Redacted, ServiceName, Time,
     name::MAX_NAME_CHARS,
@@ -15,11 +13,11 @@ use sentinel_domain::{
 };
 use serde::Deserialize;
 use serde_json::json;
-use sha2::Sha256;
 
-use super::{
-    fields::{id, time, words},
-    pruned,
+use super::{fields::id, pruned};
+use crate::{
+    fields::{time, words},
+    signature,
 };
 
 /// PagerDuty never sends a larger body.
@@ -86,28 +84,14 @@ pub enum Urgency {
 
 /// Accepts the body if any `v1` signature matches: there is one per active secret. Comparison takes constant time.
 pub fn verify(secret: &SecretString, signature_header: Option<&str>, body: &[u8]) -> Result<(), BadSignature> {
-    let (secret, header) = (secret.expose_secret(), signature_header.ok_or(BadSignature)?);
-    // Anyone can sign with an empty secret.
-    if secret.is_empty() {
-        return Err(BadSignature);
-    }
-    let expected = mac(secret, body);
-    let decoded = |entry: &str| <[u8; 32]>::from_hex(entry.trim().strip_prefix("v1=")?).ok();
-    let mut signatures = header.split(',').filter_map(decoded);
-    if signatures.any(|signature| expected.clone().verify_slice(&signature).is_ok()) {
-        Ok(())
-    } else {
-        Err(BadSignature)
-    }
+    let entries = signature_header.unwrap_or_default().split(',');
+    let signatures = entries.filter_map(|entry| entry.trim().strip_prefix("v1="));
+    signature::any_matches(secret, &[body], signatures).then_some(()).ok_or(BadSignature)
 }
 
 /// The value of [`SIGNATURE_HEADER`] that PagerDuty would send with this body.
 pub fn sign(secret: &SecretString, body: &[u8]) -> String {
-    format!("v1={}", hex::encode(mac(secret.expose_secret(), body).finalize().into_bytes()))
-}
-
-fn mac(secret: &str, body: &[u8]) -> Hmac<Sha256> {
-    Hmac::new_from_slice(secret.as_bytes()).expect("HMAC takes a key of any length").chain_update(body)
+    format!("v1={}", signature::sign(secret, &[body]))
 }
 
 /// The body of an `incident.triggered` event. The same arguments give the same event, as a redelivery would.

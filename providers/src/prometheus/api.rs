@@ -12,6 +12,7 @@ use serde::{Deserialize, Deserializer, de::IgnoredAny};
 
 use super::{Prometheus, grid::Grid};
 use crate::{
+    failures::is_oversized,
     http::{Call, Dialect, Reply, Response},
     source::{Answer, Freshness},
 };
@@ -151,5 +152,5 @@ impl Prometheus {
 
 /// For our limit on a reply, or for the server's on a query.
 pub fn is_too_large(failure: &Failure) -> bool {
-    failure.message.starts_with("the reply is over") || failure.message.contains("too many samples")
+    is_oversized(failure) || failure.message.contains("too many samples")
 }

@@ -9,8 +9,8 @@ use std::{
 use sentinel_domain::{Failure, FailureKind, Name, ServiceName, catalogue::Catalogue};
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::web::{Web, malformed};
-use crate::{http::Pages, source::Answer};
+use super::web::Web;
+use crate::{failures::malformed, http::Pages, source::Answer};
 
 const DEFAULT_CHANNEL: &str = "incidents";
 const PAGE_SIZE: usize = 999;

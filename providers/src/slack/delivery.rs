@@ -18,9 +18,9 @@ use super::{
     preflight::Identity,
     ration::Urgency,
     record::{Attempt, Destination, Posted, Record, Step},
-    web::{Method, Refusal, malformed},
+    web::{Method, Refusal},
 };
-use crate::{http::Pages, source::Answer};
+use crate::{failures::malformed, http::Pages, source::Answer};
 
 /// A search begins this long before the attempt, since our clock is not Slack's.
 const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);

@@ -1,22 +1,23 @@
 //! Slack's signatures, and the presses of our buttons. Typed text is never an approval.
 
-use hmac::{Hmac, KeyInit, Mac};
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 use sentinel_domain::{
-    Digest, InvestigationId, Name, RequestId, Time,
+    Digest, InvestigationId, RequestId, Time,
     message::{Button, Press},
     name::ChatUser,
 };
 use serde_json::{Value, json};
-use sha2::Sha256;
+
+use crate::{
+    fields::is_id,
+    signature::{MOST_SECONDS_OFF, any_matches, is_recent},
+};
 
 /// A press carries its whole message, form-encoded. Our longest is well under this.
 pub const MAX_BODY_BYTES: usize = 512 * 1024;
 
 pub const TIMESTAMP_HEADER: &str = "x-slack-request-timestamp";
 pub const SIGNATURE_HEADER: &str = "x-slack-signature";
-
-const MOST_SECONDS_OFF: u64 = 300;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("the X-Slack-Signature header is missing, does not match the body, or is over {MOST_SECONDS_OFF} s from now")]
@@ -61,15 +62,9 @@ pub fn verify(
     body: &[u8],
     now: Time,
 ) -> Result<(), BadSignature> {
-    let (secret, timestamp) = (secret.expose_secret(), timestamp.ok_or(BadSignature)?.trim());
-    let is_recent = timestamp.parse().is_ok_and(|sent: i64| sent.abs_diff(now.timestamp()) <= MOST_SECONDS_OFF);
-    // Anyone can sign with an empty secret.
-    if secret.is_empty() || !is_recent {
-        return Err(BadSignature);
-    }
-    let signature = signature.and_then(|it| hex::decode(it.trim().strip_prefix("v0=")?).ok()).ok_or(BadSignature)?;
-    let mac = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).map_err(|_| BadSignature)?;
-    mac.chain_update(format!("v0:{timestamp}:")).chain_update(body).verify_slice(&signature).map_err(|_| BadSignature)
+    let timestamp = timestamp.map(str::trim).filter(|it| is_recent(it, now)).ok_or(BadSignature)?;
+    let (start, signature) = (format!("v0:{timestamp}:"), signature.and_then(|it| it.trim().strip_prefix("v0=")));
+    any_matches(secret, &[start.as_bytes(), body], signature).then_some(()).ok_or(BadSignature)
 }
 
 /// Reads a verified body.
@@ -103,11 +98,6 @@ pub fn parse(body: &[u8]) -> Result<Interaction, MalformedInteraction> {
         ids.filter(|ids| ids.iter().all(|id| is_id(id))).ok_or(MalformedInteraction::NoRequest)?;
     let press = Press { user, request_id: request.into(), button };
     Ok(Interaction::Pressed { investigation_id: investigation.into(), press, delivery })
-}
-
-/// An id that a [`Name`] would have to alter is refused, because two different ids could become one.
-fn is_id(text: &str) -> bool {
-    !text.is_empty() && Name::new(text).as_str() == text
 }
 
 /// Cards outlive releases, so these and the form of [`value`] never change.

@@ -3,8 +3,8 @@
 use sentinel_domain::name::ChatUser;
 use serde::Deserialize;
 
-use super::web::{Method, Web, malformed};
-use crate::{http::Call, source::Answer};
+use super::web::{Method, Web};
+use crate::{failures::malformed, http::Call, source::Answer};
 
 #[derive(Deserialize)]
 struct Found {

@@ -111,10 +111,6 @@ impl Method {
     }
 }
 
-pub(super) fn malformed(what: &str) -> Failure {
-    Failure::new(FailureKind::MalformedOutput, what)
-}
-
 /// Only a code is ever quoted from a reply. Other text could repeat the request, which may hold an e-mail address.
 fn code(text: Option<&str>) -> &str {
     let is_code = |text: &&str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_:.,".contains(&byte));

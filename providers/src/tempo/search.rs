@@ -10,9 +10,10 @@ use serde_json::Value;
 
 use super::Tempo;
 use crate::{
+    fields::nullable,
     labels::quoted,
     source::{Answer, Freshness},
-    traces::{Contents, Haul, Page, Store, TRACE_ID_BYTES, complaint, nullable, required_id},
+    traces::{Contents, Haul, Page, Store, TRACE_ID_BYTES, complaint, required_id},
 };
 
 /// For each search. The slices of a window are fetched side by side, so none is starved by the others.

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use serde::{Deserialize, Deserializer, de::IgnoredAny};
 use serde_json::Value;
 
-use super::{legacy, otlp::ResourceSpans, scalar::nullable, trace::Traces};
+use super::{legacy, otlp::ResourceSpans, trace::Traces};
+use crate::fields::nullable;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", expecting = "an object that holds traces")]

@@ -7,9 +7,10 @@ use serde_json::Value;
 
 use super::{
     attributes::Attributes,
-    scalar::{self, SPAN_ID_BYTES, TRACE_ID_BYTES, nullable},
+    scalar::{self, SPAN_ID_BYTES, TRACE_ID_BYTES},
     trace::{Outline, Record, Traces},
 };
+use crate::fields::nullable;
 
 /// Jaeger says this of most calls between hosts. The analysis never sets one host's clock against another's.
 const HARMLESS: &str = "clock skew adjustment disabled";

@@ -15,7 +15,7 @@ pub use self::attributes::{Attribute, Labels};
 pub(crate) use self::{
     document::{Contents, complaint},
     sample::Sampler,
-    scalar::{TRACE_ID_BYTES, nullable, required_id},
+    scalar::{TRACE_ID_BYTES, required_id},
     store::{Haul, Page, Store, unready},
     trace::Traces,
 };

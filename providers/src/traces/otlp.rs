@@ -5,9 +5,10 @@ use serde_json::Value;
 
 use super::{
     attributes::{Attributes, Kind},
-    scalar::{self, SPAN_ID_BYTES, TRACE_ID_BYTES, nullable},
+    scalar::{self, SPAN_ID_BYTES, TRACE_ID_BYTES},
     trace::{Outline, Record, Traces},
 };
+use crate::fields::nullable;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", expecting = "a resource with its spans")]

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use chrono::DateTime;
+use chrono::{DateTime, Datelike};
 use sentinel_domain::Time;
-use serde::{Deserialize, Deserializer};
 use serde_json::Value;
+
+use crate::timestamp::is_in_range;
 
 pub const TRACE_ID_BYTES: usize = 16;
 pub const SPAN_ID_BYTES: usize = 8;
@@ -43,8 +44,7 @@ pub fn whole(value: &Value, field: &str) -> Result<i64, String> {
 
 /// To the microsecond, which is all that some of the formats have. A number in a coarser unit would fall in 1970.
 pub fn time(microseconds: i64, field: &str) -> Result<Time, String> {
-    const YEARS_1971_TO_2262: std::ops::Range<i64> = 31_536_000_000_000..i64::MAX / 1000;
-    let time = DateTime::from_timestamp_micros(microseconds).filter(|_| YEARS_1971_TO_2262.contains(&microseconds));
+    let time = DateTime::from_timestamp_micros(microseconds).filter(|time| time.year() > 1970 && is_in_range(time));
     time.ok_or_else(|| format!("\"{field}\" is no time in the unit that this format uses"))
 }
 
@@ -53,9 +53,4 @@ pub fn duration(microseconds: i64) -> Result<u64, String> {
     const YEAR: u64 = 365 * 86_400 * 1_000_000;
     let duration = u64::try_from(microseconds).ok().filter(|duration| *duration <= YEAR);
     duration.ok_or_else(|| "it ends before it starts, or lasts longer than a year".to_owned())
-}
-
-/// Reads null as nothing.
-pub fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(value: D) -> Result<T, D::Error> {
-    Ok(Option::deserialize(value)?.unwrap_or_default())
 }

@@ -27,7 +27,6 @@ pub struct Address {
     pub port: Option<u16>,
     /// The port that its scheme stands for.
     pub usual_port: Option<u16>,
-    pub is_url: bool,
     /// Whether its scheme is a database's.
     pub is_database: bool,
 }
@@ -45,7 +44,7 @@ impl Address {
         let is_name = host.len() <= 253 && host.trim_end_matches('.').split('.').all(is_label);
         let is_host = is_ip(host) || (is_name && host.contains(|c: char| c.is_ascii_alphabetic()));
         let host = host.to_ascii_lowercase();
-        is_host.then_some(Self { host, port, usual_port: None, is_url: false, is_database: false })
+        is_host.then_some(Self { host, port, usual_port: None, is_database: false })
     }
 
     pub fn dialled_port(&self) -> Option<u16> {
@@ -116,7 +115,7 @@ fn url(before: &str, after: &str) -> Vec<Address> {
     // What follows the last comma may be the next URL's scheme.
     let count = hosts.clone().count();
     let hosts = hosts.take(if end == after.len() && count > 1 && is_scheme(after) { count - 1 } else { count });
-    hosts.filter_map(Address::bare).map(|it| Address { usual_port, is_url: true, is_database, ..it }).collect()
+    hosts.filter_map(Address::bare).map(|it| Address { usual_port, is_database, ..it }).collect()
 }
 
 fn is_scheme(list: &str) -> bool {

@@ -16,13 +16,13 @@ use super::{
     calls::{Calls, broken},
     names::{Slip, Target, resolve},
     settings::own_containers,
-    site::{Key, Site, Workload, created, is_headless, key},
+    site::{Key, Site, Workload, is_headless, key},
 };
 use crate::{
     stats::elapsed,
     workloads::{
         Fault,
-        cluster::{condition, entries, is_ready, items, labels_text, namespace, time},
+        cluster::{condition, created, entries, is_ready, items, labels_text, namespace, time},
         controllers::used_up,
     },
 };

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::settings::{self, Variables, own_containers};
 use crate::{
     stats::elapsed,
-    workloads::cluster::{Cluster, entries, items, namespace, text, time},
+    workloads::cluster::{Cluster, created, entries, items, namespace, text, time},
 };
 
 /// The most pods of one Service or workload that are looked at.
@@ -182,10 +182,6 @@ impl<'a> Site<'a> {
         let pods = self.backends(service).iter().take(3).filter_map(|pod| pod.text("/status/podIP"));
         [service.name()].into_iter().chain(cluster_ip(service)).chain(pods).map(Name::new).collect()
     }
-}
-
-pub fn created(object: &KubeObject) -> Option<Time> {
-    time(object.at("/metadata/creationTimestamp"))
 }
 
 /// A controller writes a ReplicaSet to scale it, and anything to report its status. Neither is an edit.

@@ -74,5 +74,6 @@ fn key(change: &Change) -> impl Ord {
         &change.previous_version,
         &change.instances,
         &change.setting,
+        change.by_sentinel,
     )
 }

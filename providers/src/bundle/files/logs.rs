@@ -56,7 +56,11 @@ pub fn index(mut logs: Vec<Arc<LogLine>>) -> LogIndex {
 fn order(a: &LogLine, b: &LogLine) -> Ordering {
     let by_origin = (a.time, &a.service, &a.instance, !a.previous).cmp(&(b.time, &b.service, &b.instance, !b.previous));
     by_origin.then_with(|| match a.time {
-        Some(_) => (&a.message, &a.trace_id, &a.span_id).cmp(&(&b.message, &b.trace_id, &b.span_id)),
+        Some(_) => contents(a).cmp(&contents(b)),
         None => Ordering::Equal,
     })
+}
+
+fn contents(line: &LogLine) -> impl Ord {
+    (&line.message, &line.trace_id, &line.span_id, line.unread_since)
 }

@@ -1,10 +1,6 @@
 //! `traces.json`, `traces.jsonl` and the files in `traces/`: what Jaeger, Tempo, Grafana and the collector write.
 
-use std::{
-    cell::Cell,
-    collections::{BTreeSet, HashSet},
-    sync::Arc,
-};
+use std::{cell::Cell, collections::HashSet, sync::Arc};
 
 use crate::{
     bundle::{
@@ -41,16 +37,10 @@ pub fn add_to(
     Ok(Some(SpanIndex::new(spans)))
 }
 
-/// Without `.gz`, which the loader looks for itself.
 fn find(loader: &Loader<'_>, prefix: &str) -> Result<Vec<String>, BundleError> {
-    let folder = format!("{prefix}traces/");
-    let mut files = BTreeSet::new();
     // File managers leave these behind.
-    let is_clutter = |name: &str| name.starts_with('.') || ["desktop.ini", "Thumbs.db"].contains(&name);
-    for name in loader.list(&folder)?.iter().filter(|name| !is_clutter(name)) {
-        let plain = name.rsplit_once('.').filter(|(_, end)| end.eq_ignore_ascii_case("gz"));
-        files.insert(format!("{folder}{}", plain.map_or(name.as_str(), |(plain, _)| plain)));
-    }
+    let is_trace = |name: &str| !name.starts_with('.') && !["desktop.ini", "Thumbs.db"].contains(&name);
+    let files = loader.list(&format!("{prefix}traces/"), is_trace)?;
     if let Some(file) = files.iter().nth(MAX_TRACE_FILES) {
         return Err(loader.refuse(file, format!("there are more than the limit of {MAX_TRACE_FILES} trace files")));
     }

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, collections::HashMap, fmt::Display};
 
-use sentinel_domain::{Metric, Time, metric::Meaning, name::MAX_NAME_CHARS};
+use sentinel_domain::{Metric, Name, Time, metric::Meaning, name::MAX_NAME_CHARS};
 
 use crate::{
     bundle::error::{Cause, quote},
@@ -105,6 +105,7 @@ impl Cell<'_> {
                 Err(self.refuse(format_args!("is longer than the limit of {MAX_NAME_CHARS} characters")))
             }
             text if text.contains(char::is_control) => Err(self.refuse("holds a line break or a control character")),
+            text if Name::new(text).is_empty() => Err(format!("\"{}\" holds only invisible characters", self.field)),
             text => Ok(T::from(text)),
         }
     }

@@ -97,8 +97,9 @@ fn with_decimal_mark(text: &str, decimal: Mark) -> Option<f64> {
         return text.parse().ok();
     }
     let (whole, fraction) = text.split_once(decimal.sign()).unwrap_or((text, ""));
-    if whole.contains(is_grouping) {
-        let mut groups = whole.trim_start_matches(['-', '+']).split(is_grouping);
+    // One number groups with one sign, so the comma of `1 234,567` is decimal.
+    if let Some(grouping) = whole.chars().find(|c| is_grouping(*c)) {
+        let mut groups = whole.trim_start_matches(['-', '+']).split(grouping);
         let is_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
         let leads = |group: &str| (1..=3).contains(&group.len()) && is_digits(group) && !group.starts_with('0');
         if !groups.next().is_some_and(leads) || !groups.all(|group| group.len() == 3 && is_digits(group)) {

@@ -39,6 +39,10 @@ impl Gate for Watching {
     }
 }
 
+fn signed_by(credential: impl Credential + 'static, server: &StandIn) -> Link {
+    Link { credential: Arc::new(credential), ..link(&Network::default(), &server.url()) }
+}
+
 #[tokio::test]
 async fn refused_keys_are_renewed_once_and_only_a_refusal_renews_them() {
     let cases = [("key-1", 401, Ok(()), 2), ("key-2", 401, Err(Authorization), 2), ("key-1", 500, Err(Retryable), 1)];
@@ -47,7 +51,7 @@ async fn refused_keys_are_renewed_once_and_only_a_refusal_renews_them() {
             let is_accepted = request.header("authorization").unwrap().ends_with(accepted);
             if is_accepted { fine(request) } else { Response::json(otherwise, &json!({})) }
         });
-        let api = api(&server.url()).signed_by(Arc::new(Renewing::default()));
+        let api = through(&signed_by(Renewing::default(), &server));
         let outcome = ask(&api, Call::post(["thing"]).write()).await.map(drop).map_err(|it| it.kind);
         assert_eq!((outcome, server.requests().len()), (expected, requests));
     }
@@ -63,7 +67,7 @@ async fn fixed_keys_are_sent_once() {
 #[tokio::test]
 async fn a_key_with_a_line_break_is_neither_sent_nor_quoted() {
     let server = StandIn::start(fine);
-    let api = api(&server.url()).signed_by(Arc::new(Keys::bearer("first\nsecond".into())));
+    let api = through(&signed_by(Keys::bearer("first\nsecond".into()), &server));
     let failure = ask(&api, get()).await.unwrap_err();
     assert!(failure.kind == Authorization && !failure.message.contains("first"), "{failure}");
     assert!(server.requests().is_empty());
@@ -77,7 +81,8 @@ async fn only_the_same_question_with_the_same_keys_may_be_shared() {
     for call in [get(), get(), get().query("a", 1), get().header("accept", "text/plain"), post(1), post(2)] {
         ask(&api, call).await.unwrap();
     }
-    ask(&api.signed_by(Arc::new(Keys::bearer("another".into()))), get()).await.unwrap();
+    let another = signed_by(Keys::bearer("another".into()), &server);
+    ask(&Api::new(&another, gate.clone(), Plain), get()).await.unwrap();
     ask(&api, get().fresh()).await.unwrap();
     ask(&api, post(1).write()).await.unwrap();
 

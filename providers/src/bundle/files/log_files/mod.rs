@@ -47,15 +47,9 @@ pub fn add_to(
     Ok(())
 }
 
-/// Without `.gz`, which the loader looks for itself.
 fn find(loader: &Loader<'_>) -> Result<BTreeSet<String>, BundleError> {
-    let mut files = BTreeSet::new();
-    for folder in ["", "logs/"] {
-        for name in loader.list(folder)?.iter().filter(|name| origin::is_log(name)) {
-            let plain = name.rsplit_once('.').filter(|(_, end)| end.eq_ignore_ascii_case("gz"));
-            files.insert(format!("{folder}{}", plain.map_or(name.as_str(), |(plain, _)| plain)));
-        }
-    }
+    let mut files = loader.list("", origin::is_log)?;
+    files.extend(loader.list("logs/", origin::is_log)?);
     match files.iter().nth(MAX_LOG_FILES) {
         Some(file) => Err(loader.refuse(file, format!("there are more than the limit of {MAX_LOG_FILES} log files"))),
         None => Ok(files),

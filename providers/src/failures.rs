@@ -1,0 +1,26 @@
+//! The failures that every provider words alike.
+
+use sentinel_domain::{
+    Failure, FailureKind,
+    evidence::{GapReason, Shortfall},
+};
+
+const OVERSIZED: &str = "the reply is over";
+
+pub fn malformed(message: impl AsRef<str>) -> Failure {
+    Failure::new(FailureKind::MalformedOutput, message)
+}
+
+pub fn oversized(most_bytes: usize) -> Failure {
+    malformed(format!("{OVERSIZED} {} MiB", most_bytes >> 20))
+}
+
+/// Whether it is [`oversized`], so that asking for less may help.
+pub fn is_oversized(failure: &Failure) -> bool {
+    failure.kind == FailureKind::MalformedOutput && failure.message.starts_with(OVERSIZED)
+}
+
+/// One part of an answer could not be had.
+pub fn gap(what: &str, failure: &Failure) -> Shortfall {
+    Shortfall::new(GapReason::Failed(failure.kind), format!("{what}: {}", failure.message))
+}

@@ -1,0 +1,27 @@
+//! Fields of JSON whose types drift and which may be null anywhere. One that is of no use is `None`.
+
+use sentinel_domain::{Name, Time};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use crate::timestamp;
+
+/// Text with something to see in it, without its padding.
+pub fn words(value: &Value) -> Option<&str> {
+    value.as_str().map(str::trim).filter(|text| !Name::new(text).is_empty())
+}
+
+/// The year 1, which stands for no time, is refused like any other that is out of range.
+pub fn time(value: &Value) -> Option<Time> {
+    timestamp::parse(value.as_str()?).ok()
+}
+
+/// An id that a [`Name`] would have to alter is refused, because two different ids could become one.
+pub fn is_id(text: &str) -> bool {
+    !text.is_empty() && Name::new(text).as_str() == text
+}
+
+/// Reads null as nothing. Without `default` beside it the field must still be there.
+pub fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(value: D) -> Result<T, D::Error> {
+    Ok(Option::deserialize(value)?.unwrap_or_default())
+}
