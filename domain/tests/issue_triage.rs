@@ -1,7 +1,10 @@
 //! The rules of issue triage, through the module's one interface.
 #![cfg(test)]
 
-use proptest::prelude::*;
+mod generated;
+
+use generated::{SECRET, damage, odd_text, seeded, spelling};
+use proptest::{prelude::*, sample::select};
 use sentinel_domain::{
     Name,
     issue_triage::{Context, Filing, IssueUrl, MaskedJson, Recommendation, State, State::*},
@@ -287,8 +290,26 @@ fn it_is_found_in_a_code_block_or_among_words_and_nothing_else_passes_for_one() 
     }
 }
 
+#[test]
+#[ignore = "`json_in` takes the inner object for the whole"]
+fn an_object_within_the_recommendation_may_begin_a_line() {
+    let (json, context) = (written(Wontfix, [entry(json!({}))]).to_string(), context(Report, false));
+    let message = format!("So: {}", json.replace("[{", "[\n{"));
+    assert_eq!(Recommendation::interpret(&message, &context), Recommendation::interpret(&json, &context));
+}
+
+const WRAPPINGS: [&str; 5] =
+    ["JSON", "\u{feff}JSON\r\n", "```json\nJSON\n```", "See `f() {}`.\nJSON\nDone {}.", "So: JSON"];
+
+/// It has every field, and suits a Report and an existing issue alike.
+fn whole(text: &str) -> Value {
+    let fields = json!({"title": format!("Cart {text:.50}"), "body": format!("{BRIEF}\n{text}"), "category": "études",
+        "state": "ready-for-agent", "confirmation_blocked": false, "questionnaire": ""});
+    with(written(Wontfix, [fields]), json!({"comments": [{"url": OTHER, "body": format!("Again. {text}")}]}))
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(10), ..ProptestConfig::default() })]
+    #![proptest_config(seeded(256))]
 
     #[test]
     fn a_kept_recommendation_is_published_as_the_first_would_have_been(
@@ -299,5 +320,60 @@ proptest! {
         let again = Recommendation::interpret(&MaskedJson::of(&first).message(), &context(Existing, false)).unwrap();
         let [first, again] = [&first, &again].map(|it| (it.issues()[0].key(), it.issues()[0].text()));
         prop_assert_eq!(first, again);
+    }
+
+    #[test]
+    fn a_recommendation_reads_the_same_however_a_model_writes_it(
+        text in odd_text(),
+        about in select(vec![Report, Existing]),
+        spelling in spelling(),
+        wrapping in select(&WRAPPINGS[..]),
+    ) {
+        let (written, context) = (whole(&text), context(about, true));
+        let clean = Recommendation::interpret(&written.to_string(), &context).unwrap();
+        let message = wrapping.replace("JSON", &spelling.of(&written));
+        // The fault of `an_object_within_the_recommendation_may_begin_a_line`.
+        prop_assume!(!(wrapping == "So: JSON" && message.contains("\n{")));
+        prop_assert_eq!(&Recommendation::interpret(&message, &context).unwrap(), &clean);
+        prop_assert_eq!(&read(&json!(clean), about, true).unwrap(), &clean);
+    }
+
+    #[test]
+    fn a_damaged_recommendation_is_refused_with_reasons_or_keeps_every_rule(
+        damage in damage(),
+        about in select(vec![Report, Existing]),
+    ) {
+        let context = context(about, false);
+        match Recommendation::interpret(&damage.to(&whole("")), &context) {
+            Err(mistakes) => {
+                prop_assert!(!mistakes.each().is_empty() && !mistakes.to_string().contains(SECRET), "{}", mistakes);
+            }
+            Ok(it) => {
+                prop_assert!(about == Report || it.issues().len() == 1);
+                prop_assert!(it.issues().len() + it.comments().len() > 0);
+                for issue in it.issues() {
+                    prop_assert_ne!(issue.applied_state(), ReadyForAgent);
+                    prop_assert!(context.categories().any(|category| category == issue.category()));
+                    prop_assert!((1..=256).contains(&issue.title().chars().count()));
+                    prop_assert!(!issue.title().contains(SECRET) && !issue.text().contains(SECRET));
+                }
+                prop_assert!(it.comments().iter().all(|comment| !comment.text().contains(SECRET)));
+                prop_assert_eq!(read(&json!(it), about, false), Ok(it));
+            }
+        }
+    }
+
+    #[test]
+    fn an_issues_address_is_the_same_in_any_form(
+        repository in "[a-z0-9_-]{1,20}/[a-z0-9._-]{1,20}",
+        number in 1..=u64::MAX,
+        start in "https?://(www\\.)?[gG]it[hH]ub\\.com",
+        end in "/?([?#][a-z0-9=/-]{0,20})?",
+    ) {
+        let plain = format!("https://github.com/{repository}/issues/{number}");
+        let url = IssueUrl::parse(&plain).unwrap();
+        prop_assert_eq!((url.to_string(), url.number()), (plain, number));
+        let other = format!("{start}/{}/issues/{number}{end}", repository.to_uppercase());
+        prop_assert_eq!(IssueUrl::parse(&other), Some(url));
     }
 }

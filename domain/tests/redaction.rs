@@ -4,8 +4,15 @@
 //! does not report this file.
 #![cfg(test)]
 
-use proptest::prelude::*;
-use sentinel_domain::{Redacted, approval::Refusal, redaction::MAX_TEXT_CHARS};
+mod generated;
+
+use generated::{CREDENTIALS, passphrase, seeded};
+use proptest::{prelude::*, sample::select};
+use sentinel_domain::{
+    Redacted,
+    approval::Refusal,
+    redaction::{MAX_TEXT_CHARS, export},
+};
 
 /// In each line, exactly what stands between `«` and `»` must be masked.
 fn assert_masks_as_marked(lines: &[impl AsRef<str>]) {
@@ -265,7 +272,7 @@ fn awkward_text() -> impl Strategy<Value = String> {
         "://|@|/|.|-|%40|a|ana|x9|example.com|sha256:|null|$1|…|[redacted]|[redac|é|\n|\u{a0}|\x1b[0m|\x1b|ghp_|eyJ|",
         "A1b2C3d4E5f6|4111|1111|4111111111111111|-----BEGIN PRIVATE KEY|-----|-----END PRIVATE KEY",
     );
-    let piece = prop::sample::select(pieces.split('|').collect::<Vec<_>>());
+    let piece = select(pieces.split('|').collect::<Vec<_>>());
     prop_oneof![
         10 => prop::collection::vec(piece.clone(), 0..30).prop_map(|pieces| pieces.concat()),
         1 => (prop::collection::vec(piece, 1..8), 1..900usize).prop_map(|(pieces, times)| pieces.concat().repeat(times)),
@@ -273,8 +280,13 @@ fn awkward_text() -> impl Strategy<Value = String> {
     ]
 }
 
+/// Words and numbers that no rule has a reason to touch.
+fn plain_words() -> impl Strategy<Value = String> {
+    "((cart|failed|in|42|3[.]5ms|café|/v1/items|id=7|日本) ){0,8}"
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::with_cases(2000) })]
+    #![proptest_config(seeded(2000))]
 
     #[test]
     fn any_text_is_bounded_and_redacting_it_again_changes_nothing(
@@ -286,5 +298,47 @@ proptest! {
         prop_assert!(!once.contains(char::is_control));
         prop_assert_eq!(&Redacted::at_most(limit, once.as_str()), &once);
         prop_assert_eq!(&Redacted::new(once.as_str()), &once);
+    }
+
+    #[test]
+    fn a_named_credential_is_masked_whole_and_nothing_around_it_is(
+        (before, after) in (plain_words(), plain_words()),
+        form in select(&CREDENTIALS[..]),
+        secret in passphrase(),
+    ) {
+        let line = |value: &str| format!("{before}{} {after}done", form.replace("VALUE", value));
+        let (text, expected) = (line(&secret), line("[redacted]"));
+        prop_assert_eq!(Redacted::new(&text).to_string(), expected.as_str());
+        for exported in [export::masked, export::masked_code, export::masked_prose, export::without_secrets] {
+            prop_assert_eq!(exported(&format!("a\r\n\t{text}\nb")), format!("a\n\t{expected}\nb"));
+        }
+    }
+
+    #[test]
+    fn no_limit_lets_part_of_a_credential_through(
+        before in plain_words(),
+        form in select(&CREDENTIALS[..]),
+        secret in passphrase(),
+        limit in 0..100usize,
+    ) {
+        let kept = Redacted::at_most(limit, before + &form.replace("VALUE", &secret));
+        prop_assert!(!kept.contains('Z'), "{}", kept);
+    }
+
+    #[test]
+    fn of_ten_numbers_that_differ_in_their_last_digit_one_is_a_card(
+        start in "(4[0-9]|5[1-5])[0-9]{2}( [0-9]{4}){2} [0-9]{3}",
+        gap in select(vec!["", " ", "-"]),
+    ) {
+        let numbers = (0..10).map(|digit| format!("{start}{digit}").replace(' ', gap));
+        let changed = numbers.filter_map(|number| Some(Redacted::new(&number).to_string()).filter(|it| *it != number));
+        prop_assert_eq!(Vec::from_iter(changed), ["[redacted]"]);
+    }
+
+    #[test]
+    fn exporting_again_changes_nothing(text in awkward_text().prop_filter("short", |text| text.len() < 1000)) {
+        let once = export::masked(&text);
+        prop_assert!(!once.contains(|c: char| c.is_control() && c != '\n' && c != '\t'));
+        prop_assert_eq!(export::masked(&once), once);
     }
 }

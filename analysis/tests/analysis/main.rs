@@ -8,7 +8,10 @@ mod dependencies;
 mod diff;
 mod doubts;
 mod export;
+#[path = "../../../domain/tests/generated/mod.rs"]
+mod generated;
 mod log_failures;
+mod log_properties;
 mod log_traces;
 mod logs;
 mod metrics;

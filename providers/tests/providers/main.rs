@@ -11,6 +11,8 @@ mod capture;
 mod changes;
 mod contract;
 mod datadog;
+#[path = "../../../domain/tests/generated/mod.rs"]
+mod generated;
 mod github;
 mod http;
 mod kubernetes;
@@ -20,6 +22,7 @@ mod oauth;
 mod pagerduty;
 mod postgres;
 mod prometheus;
+mod properties;
 mod pyroscope;
 mod recorded;
 mod replay_cluster;
