@@ -17,7 +17,7 @@ mod m0012_cursors;
 mod m0013_events_key;
 
 use sea_orm_migration::MigrationTrait;
-pub use sea_orm_migration::MigratorTrait;
+pub use sea_orm_migration::{MigratorTrait, seaql_migrations};
 
 /// Every migration that this build knows, oldest first.
 pub struct Migrator;

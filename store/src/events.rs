@@ -20,6 +20,7 @@ use crate::{
     error::Result,
     inbox, memories, ownership,
     postgres::{Topic, take_turn},
+    schema,
     tables::{
         events::{ActiveModel, Column, Entity, Model},
         investigations,
@@ -160,6 +161,8 @@ async fn give_up(
     reason: Redacted,
     at: Time,
 ) -> Result<()> {
+    // What this build cannot read may be sound to the one that is replacing it.
+    schema::check_is_not_ahead(transaction).await?;
     take_turn(transaction, Topic::Workloads).await?;
     ownership::owned_row(transaction, &id, epoch).await?;
     let parent = ContextId::parent();

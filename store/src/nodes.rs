@@ -15,6 +15,7 @@ use crate::{
     Store, StoreError,
     codec::time,
     error::Result,
+    schema,
     tables::{
         investigations,
         nodes::{Column, Entity},
@@ -38,7 +39,7 @@ pub struct Member {
 }
 
 impl Store {
-    /// Joins the cluster, or stays in it, for `lease` from now.
+    /// Joins the cluster, or stays in it, for `lease` from now. A build that the store has outgrown is refused.
     pub async fn renew_lease(&self, node: &NodeId, lease: Duration) -> Result<()> {
         let now = clock(self.database.backend());
         let mut renew =
@@ -50,6 +51,7 @@ impl Store {
         let forget = Entity::delete_many().filter(Expr::col(Column::LeaseUntil).lt(now.sub(nanos_in(REMEMBERED))));
         let write = self.database.write_in(Lane::Lease, |db| {
             Box::pin(async move {
+                schema::check_is_not_ahead(db).await?;
                 db.execute(&renew).await?;
                 forget.exec(db).await?;
                 Ok(())

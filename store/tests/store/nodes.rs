@@ -72,3 +72,19 @@ async fn of_nodes_that_race_for_an_investigation_one_gets_it() {
         assert_eq!(claims.iter().flatten().count(), 1);
     }
 }
+
+#[tokio::test]
+async fn once_a_later_build_has_the_store_this_one_gets_no_lease_and_fails_nothing() {
+    for (later, refusal) in [
+        ("INSERT INTO seaql_migrations VALUES ('m9999_future', 0)", StoreError::LaterSchema("m9999_future".into())),
+        ("INSERT INTO formats VALUES (9999)", StoreError::LaterFormat(9999)),
+    ] {
+        let store = Fixture::new().await;
+        store.renew_lease(&NODE.into(), LONG).await.unwrap();
+        let owned = store.own("a").await;
+        store.sql(later).await;
+        assert_eq!(store.renew_lease(&NODE.into(), LONG).await, Err(refusal.clone()));
+        assert_eq!(store.give_up(&owned.id, owned.epoch, "it cannot be read".into(), at(9)).await, Err(refusal));
+        assert_eq!(store.summary(&owned.id).await.unwrap().unwrap().summary.status, Status::Running);
+    }
+}
