@@ -4,12 +4,11 @@ use std::{
     fs,
     io::Read,
     path::{Path, PathBuf},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
 use flate2::{Compression, read::GzDecoder, read::GzEncoder};
-use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::{

@@ -291,7 +291,6 @@ fn it_is_found_in_a_code_block_or_among_words_and_nothing_else_passes_for_one() 
 }
 
 #[test]
-#[ignore = "`json_in` takes the inner object for the whole"]
 fn an_object_within_the_recommendation_may_begin_a_line() {
     let (json, context) = (written(Wontfix, [entry(json!({}))]).to_string(), context(Report, false));
     let message = format!("So: {}", json.replace("[{", "[\n{"));
@@ -332,8 +331,6 @@ proptest! {
         let (written, context) = (whole(&text), context(about, true));
         let clean = Recommendation::interpret(&written.to_string(), &context).unwrap();
         let message = wrapping.replace("JSON", &spelling.of(&written));
-        // The fault of `an_object_within_the_recommendation_may_begin_a_line`.
-        prop_assume!(!(wrapping == "So: JSON" && message.contains("\n{")));
         prop_assert_eq!(&Recommendation::interpret(&message, &context).unwrap(), &clean);
         prop_assert_eq!(&read(&json!(clean), about, true).unwrap(), &clean);
     }

@@ -81,7 +81,7 @@ pub fn variable_for(path: &[&str]) -> Option<String> {
         None if path[0] == "clusters" => "KUBECONFIG, or this entry's `kubeconfig`, to a file that holds it",
         None if path[0] == "models" => "a variable, and name that in this entry's `variable`",
         None if has("token") && path.len() == 1 => "SENTINEL_API_TOKEN",
-        None => "its variable, which docs/setup.md names",
+        None => "its variable, which docs/configuration.md names",
     };
     Some(fixed.to_owned())
 }

@@ -8,7 +8,7 @@ use chrono::{TimeDelta, Utc};
 use secrecy::SecretString;
 use sentinel_domain::{Failure, FailureKind, Time};
 use sentinel_providers::http::{Credential, Keys};
-use sentinel_store::{InstallVersion, StoreError};
+use sentinel_store::InstallVersion;
 use tokio::{
     sync::Mutex,
     time::{Instant, sleep},
@@ -95,7 +95,7 @@ impl Memory {
             return Err(Failure::new(FailureKind::Authorization, "its access has just been renewed"));
         }
         let now = Utc::now();
-        if !app.store.begin_refresh(provider, version, now, now + LEASE).await.map_err(unavailable)? {
+        if !app.store.begin_refresh(provider, version, now, now + LEASE).await? {
             return Ok(false);
         }
         match app.flow.refresh(&token.into()).await.and_then(|grant| app.seal(&grant, now)) {
@@ -109,7 +109,7 @@ impl Memory {
                     _ => failure,
                 };
                 self.failed = Some((version, Instant::now(), failure.clone()));
-                app.store.end_refresh(provider, version, None).await.map_err(unavailable)?;
+                app.store.end_refresh(provider, version, None).await?;
                 return Err(failure);
             }
         }
@@ -123,7 +123,7 @@ impl Memory {
     /// If there has been a new install meanwhile, the store keeps that.
     async fn save(&mut self, app: &App) -> Result<(), Failure> {
         if let Some((version, sealed)) = self.unsaved.clone() {
-            app.store.end_refresh(app.flow.vendor().key(), version, Some(sealed)).await.map_err(unavailable)?;
+            app.store.end_refresh(app.flow.vendor().key(), version, Some(sealed)).await?;
             self.unsaved = None;
         }
         Ok(())
@@ -159,7 +159,7 @@ impl Credential for Installed {
 }
 
 async fn stored(app: &App) -> Result<(InstallVersion, Tokens), Failure> {
-    let found = app.store.install(app.flow.vendor().key()).await.map_err(unavailable)?;
+    let found = app.store.install(app.flow.vendor().key()).await?;
     let found = found.ok_or_else(|| install(app, "it is not installed"))?;
     Ok((found.version, app.open(&found.tokens)?))
 }
@@ -170,8 +170,4 @@ fn install(app: &App, why: &str) -> Failure {
         FailureKind::Authorization,
         format!("{why}; install {vendor} with GET /oauth/{}/install", vendor.key()),
     )
-}
-
-fn unavailable(error: StoreError) -> Failure {
-    Failure::new(FailureKind::Retryable, error.to_string())
 }

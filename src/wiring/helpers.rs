@@ -13,7 +13,7 @@ use sentinel_providers::{
 };
 use sentinel_store::Store;
 
-use super::{journal::unavailable, limits};
+use super::limits;
 use crate::{
     config::{Config, secret},
     fault::Fault,
@@ -65,6 +65,6 @@ impl Provider for StoredMemories {
 impl MemorySource for StoredMemories {
     async fn memories(&self, services: &[ServiceName], before: Time) -> Answer<Vec<Memory>> {
         let shelves = services.iter().map(Some).chain([None]).map(|service| self.0.recall(service, before));
-        Ok(try_join_all(shelves).await.map_err(unavailable)?.concat())
+        Ok(try_join_all(shelves).await?.concat())
     }
 }

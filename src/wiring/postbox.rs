@@ -13,8 +13,6 @@ use sentinel_providers::{
 };
 use sentinel_store::Store;
 
-use super::journal::unavailable;
-
 /// The newest are read.
 const MOST_CHANGES: usize = 2000;
 
@@ -29,8 +27,8 @@ struct StoredChanges(Store);
 #[async_trait]
 impl Postbox for StoredChanges {
     async fn posted(&self, Question { service, window }: &Question) -> Answer<Reading<Change>> {
-        let newest = self.0.latest_change(window.end).await.map_err(unavailable)?;
-        let rows = self.0.changes(service.as_ref(), *window, MOST_CHANGES as u64).await.map_err(unavailable)?;
+        let newest = self.0.latest_change(window.end).await?;
+        let rows = self.0.changes(service.as_ref(), *window, MOST_CHANGES as u64).await?;
         Ok(Reading { newest, truncated: rows.len() == MOST_CHANGES, ..rows.into_iter().map(observed).collect() })
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use sea_orm::{DbErr, sqlx};
-use sentinel_domain::{InvestigationId, event::FORMAT_VERSION};
+use sentinel_domain::{Failure, FailureKind, InvestigationId, event::FORMAT_VERSION};
 
 use crate::{MAX_CHANGES, MAX_UNSETTLED, postgres, sqlite};
 
@@ -53,6 +53,13 @@ pub enum StoreError {
     Database(String),
     #[error("the store is closed")]
     Closed,
+}
+
+/// For a provider that keeps its own state in the store.
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
+        Self::new(FailureKind::Retryable, error.to_string())
+    }
 }
 
 impl StoreError {

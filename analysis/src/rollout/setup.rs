@@ -9,7 +9,7 @@ use sentinel_domain::{
 };
 use serde_json::Value;
 
-use super::{revision, target::created, workload};
+use super::{revision, workload};
 
 const MOST_CONTAINERS: usize = 8;
 const MOST_RESOURCES: usize = 6;
@@ -60,7 +60,7 @@ pub fn history(rollout: &Rollout, service: &ServiceName) -> Option<RolloutHistor
     let versioning = rollout.versioning();
     let revisions = sets.iter().take(MOST_REVISIONS).map(|set| PastRevision {
         revision: revision(set, versioning),
-        created: created(set),
+        created: set.created(),
         available_replicas: set.at("/status/availableReplicas").as_u64().unwrap_or(0),
         was_returned_to: set.annotation("deployment.kubernetes.io/revision-history").is_some(),
     });

@@ -39,7 +39,7 @@ fn find(rollout: &Rollout, input: &GetRollbackTargets) -> Result<RollbackTarget,
     let running = running.ok_or("its Deployment is just now changing")?;
     // A ReplicaSet that is used again gets a new revision number, but keeps its age.
     let is_older =
-        matches!((created(running), created(history[first_bad])), (Some(running), Some(bad)) if running < bad);
+        matches!((running.created(), history[first_bad].created()), (Some(running), Some(bad)) if running < bad);
     if !runs(running, bad_version)
         && (is_older || previous_version.as_ref().is_some_and(|previous| runs(running, previous)))
     {
@@ -89,7 +89,7 @@ fn flaw(history: &[&KubeObject], at: usize) -> Option<&'static str> {
     // ReplicaSet that has been used again is older than its revision, so it cannot date the replacement.
     let after = history.get(at + 1)?;
     let replaced_at =
-        created(after).filter(|_| after.annotation("deployment.kubernetes.io/revision-history").is_none());
+        after.created().filter(|_| after.annotation("deployment.kubernetes.io/revision-history").is_none());
     // These times are in whole seconds, so within one the order of the last writes decides.
     let written = |object: &KubeObject| object.text("/metadata/resourceVersion")?.parse::<u64>().ok();
     let outlived = |earlier: &&KubeObject| {
@@ -125,8 +125,4 @@ fn matcher(history: &[&KubeObject], versioning: Versioning) -> impl Fn(&KubeObje
 /// A change log may say `v1.2` where the image says `1.2`.
 pub fn same_release(one: &str, other: &str) -> bool {
     one.trim_start_matches('v') == other.trim_start_matches('v')
-}
-
-pub(super) fn created(object: &KubeObject) -> Option<Time> {
-    object.text("/metadata/creationTimestamp")?.parse().ok()
 }

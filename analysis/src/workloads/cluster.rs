@@ -153,7 +153,9 @@ impl<'a> Cluster<'a> {
             let uid = event.text("/involvedObject/uid").or(event.text("/regarding/uid"));
             // The kubelet gives a node's name as its UID.
             uid.zip(object.uid()).is_none_or(|(told, own)| told == own || told == object.name())
-                && last_seen(event).zip(created(object)).is_none_or(|(seen, born)| elapsed(seen, born) < COARSE_SECONDS)
+                && last_seen(event)
+                    .zip(object.created())
+                    .is_none_or(|(seen, born)| elapsed(seen, born) < COARSE_SECONDS)
         };
         let events = self.events.get(&(object.kind(), namespace(object), object.name())).into_iter().flatten().copied();
         events.filter(|event| reasons.contains(&text(event.at("/reason"))) && is_about_it(event)).collect()
@@ -290,10 +292,6 @@ pub fn last_seen(event: &KubeObject) -> Option<Time> {
 
 pub fn first_seen(event: &KubeObject) -> Option<Time> {
     time(event.at("/firstTimestamp")).or_else(|| last_seen(event))
-}
-
-pub fn created(object: &KubeObject) -> Option<Time> {
-    time(object.at("/metadata/creationTimestamp"))
 }
 
 pub fn is_over(pod: &KubeObject) -> bool {

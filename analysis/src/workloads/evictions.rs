@@ -9,7 +9,7 @@ use sentinel_domain::{
 
 use super::{
     Fault, RECENT_SECONDS,
-    cluster::{Cluster, created, is_ready, last_seen, message, text, time},
+    cluster::{Cluster, is_ready, last_seen, message, text, time},
     nodes,
 };
 use crate::stats::elapsed;
@@ -30,7 +30,7 @@ fn evicted_at<'a>(cluster: &Cluster<'a>, pod: &'a KubeObject) -> Option<Time> {
     conditions
         .chain(ends)
         .chain(cluster.events(pod, &["Evicted"]).into_iter().map(last_seen))
-        .chain([created(pod)])
+        .chain([pod.created()])
         .max()?
 }
 

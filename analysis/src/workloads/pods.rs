@@ -4,7 +4,7 @@ use sentinel_domain::{Time, conclusion::CauseKind, finding::Proof, observation::
 
 use super::{
     Fault, STARTING_SECONDS,
-    cluster::{Cluster, condition, created, first_seen, is_ready, owner, text, time},
+    cluster::{Cluster, condition, first_seen, is_ready, owner, text, time},
     containers, is_generic, nodes, scheduling,
 };
 use crate::stats::elapsed;
@@ -29,7 +29,7 @@ pub fn fault<'a>(cluster: &Cluster<'a>, pod: &'a KubeObject, alert_at: Time) -> 
 }
 
 fn unready(pod: &KubeObject, alert_at: Time) -> Option<Fault> {
-    if is_ready(pod) || created(pod).is_some_and(|it| elapsed(it, alert_at) < STARTING_SECONDS) {
+    if is_ready(pod) || pod.created().is_some_and(|it| elapsed(it, alert_at) < STARTING_SECONDS) {
         return None;
     }
     let mut gates = pod.list("/spec/readinessGates").iter().map(|it| text(&it["conditionType"]));
@@ -48,7 +48,7 @@ fn since<'a>(cluster: &Cluster<'a>, pod: &'a KubeObject) -> Option<Time> {
     let warned = || cluster.events(pod, &["Unhealthy", "BackOff"]).into_iter().filter_map(first_seen).min();
     let has_run = pod.text("/status/phase") == Some("Running");
     let changed = condition(pod, "Ready").and_then(|ready| time(&ready["lastTransitionTime"]));
-    changed.or_else(|| warned().filter(|_| has_run)).or_else(|| created(pod))
+    changed.or_else(|| warned().filter(|_| has_run)).or_else(|| pod.created())
 }
 
 /// Whether sound pods serve in a failing one's place. The members of a StatefulSet cannot stand in for each other.

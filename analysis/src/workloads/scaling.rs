@@ -4,7 +4,7 @@ use sentinel_domain::{Time, conclusion::CauseKind, finding::Proof, observation::
 
 use super::{
     Fault,
-    cluster::{Cluster, condition, created, is_ready, last_seen, message, namespace, text, time},
+    cluster::{Cluster, condition, is_ready, last_seen, message, namespace, text, time},
     needs::Needs,
 };
 use crate::stats::elapsed;
@@ -51,7 +51,7 @@ fn at_zero<'a>(
         endpoints.annotation("endpoints.kubernetes.io/last-change-trigger-time")?.parse().ok()
     });
     // An old workload may have been scaled down at any time since it was created.
-    let since = scaled.or(emptied.max()).or(created(workload).filter(is_lately));
+    let since = scaled.or(emptied.max()).or(workload.created().filter(is_lately));
     let was_scaled_lately = scaled.as_ref().is_some_and(is_lately);
     let caller = services.iter().find_map(|service| needs.caller_of(service));
 

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::{
     Fault, STARTING_SECONDS,
-    cluster::{Cluster, condition, created, entries, items, labels_text, meets, text},
+    cluster::{Cluster, condition, entries, items, labels_text, meets, text},
     evictions, nodes, room, storage,
 };
 use crate::stats::elapsed;
@@ -43,7 +43,7 @@ pub fn fault<'a>(cluster: &Cluster<'a>, pod: &'a KubeObject, alert_at: Time) -> 
 /// A scheduler that runs answers within a second, if only to refuse.
 fn unanswered<'a>(cluster: &Cluster<'a>, pod: &'a KubeObject, alert_at: Time) -> Fault {
     let detail = format!("pod {} is pending, and the scheduler has said nothing about it", pod.name());
-    let is_late = created(pod).is_some_and(|it| elapsed(it, alert_at) > STARTING_SECONDS);
+    let is_late = pod.created().is_some_and(|it| elapsed(it, alert_at) > STARTING_SECONDS);
     if let Some(name) = pod.text("/spec/schedulerName").filter(|it| !["", "default-scheduler"].contains(it)) {
         let fix = format!("Remove schedulerName {name} from {}, or start that scheduler.", cluster.workload_text(pod));
         let proof = if is_late { Proof::Indicated } else { Proof::Hinted };
@@ -62,7 +62,7 @@ fn unanswered<'a>(cluster: &Cluster<'a>, pod: &'a KubeObject, alert_at: Time) ->
 
 /// Whether a pod that is younger than this one has been given a node.
 fn is_scheduling(cluster: &Cluster<'_>, pod: &KubeObject) -> bool {
-    cluster.pods().any(|other| other.text("/spec/nodeName").is_some() && created(other) > created(pod))
+    cluster.pods().any(|other| other.text("/spec/nodeName").is_some() && other.created() > pod.created())
 }
 
 fn refused<'a>(cluster: &Cluster<'a>, pod: &'a KubeObject, verdict: &str, alert_at: Time) -> Option<Fault> {
@@ -83,7 +83,7 @@ fn refused<'a>(cluster: &Cluster<'a>, pod: &'a KubeObject, verdict: &str, alert_
             .or_else(|| room::computed(cluster, pod, &open));
     };
     let lost = || {
-        let is_missed = |it: &Fault| it.since.zip(created(pod)).is_none_or(|(a, b)| elapsed(a, b) < MISSED_SECONDS);
+        let is_missed = |it: &Fault| it.since.zip(pod.created()).is_none_or(|(a, b)| elapsed(a, b) < MISSED_SECONDS);
         let roomy = || nodes.iter().filter(|node| room::could_hold(node, pod));
         let down = roomy().filter_map(|node| nodes::down(node).or_else(|| nodes::pressed(node))).find(is_missed);
         let cordoned: Vec<_> = roomy().copied().filter(|node| is_cordoned(node)).collect();

@@ -47,10 +47,15 @@ pub(super) fn json_in(message: &str) -> Option<&str> {
     if message.starts_with('{') {
         return Some(message);
     }
-    let start = message.find("\n{").or_else(|| message.find('{')).filter(|_| !message.starts_with('['))?;
-    let rest = message[start..].trim_start();
-    let mut values = serde_json::Deserializer::from_str(rest).into_iter::<serde::de::IgnoredAny>();
-    Some(if values.next().is_some_and(|it| it.is_ok()) { &rest[..values.byte_offset()] } else { rest })
+    let end_of = |start: usize| {
+        let mut values = serde_json::Deserializer::from_str(&message[start..]).into_iter::<serde::de::IgnoredAny>();
+        values.next()?.ok().map(|_| start + values.byte_offset())
+    };
+    let first = message.find('{').filter(|_| !message.starts_with('['))?;
+    // One that begins a line is the likelier, unless it is a part of the first.
+    let on_its_line = message.find("\n{").map(|at| at + 1).filter(|at| end_of(first).is_none_or(|end| end <= *at));
+    let start = on_its_line.unwrap_or(first);
+    Some(&message[start..end_of(start).unwrap_or(message.len())])
 }
 
 pub(super) fn function() -> Function {

@@ -34,6 +34,10 @@ impl KubeObject {
         self.at(pointer).as_array().map_or(&[], Vec::as_slice)
     }
 
+    pub fn created(&self) -> Option<Time> {
+        self.text("/metadata/creationTimestamp")?.parse().ok()
+    }
+
     pub fn kind(&self) -> &str {
         self.0["kind"].as_str().unwrap_or_default()
     }

@@ -138,10 +138,10 @@ fn writes<'m>(
     members: &[&KubeObject],
 ) -> BTreeMap<Time, BTreeSet<&'m str>> {
     let mut writes: BTreeMap<Time, BTreeSet<&str>> = BTreeMap::new();
-    let made = created(config_map);
+    let made = config_map.created();
     let is_edit = |time: &Time| {
         made.is_none_or(|made| *time - made > TimeDelta::seconds(1))
-            && created(workload).is_none_or(|installed| *time - installed > INSTALLATION)
+            && workload.created().is_none_or(|installed| *time - installed > INSTALLATION)
     };
     for entry in config_map.list("/metadata/managedFields") {
         let owned = ["f:data", "f:binaryData"].iter().filter_map(|field| entry["fieldsV1"][field].as_object());
@@ -156,7 +156,7 @@ fn writes<'m>(
     // One that is younger than a pod or a ReplicaSet that names it was deleted and made again. One that came with the
     // release that first names it, as under a name with a hash in it, is a part of that release.
     let named_it_earlier = |member: &KubeObject, made: Time| {
-        created(member).is_some_and(|since| made - since > INSTALLATION)
+        member.created().is_some_and(|since| made - since > INSTALLATION)
             && usages(spec(member)).contains_key(config_map.name())
     };
     if let Some(made) = made.filter(|made| members.iter().any(|member| named_it_earlier(member, *made))) {
@@ -172,17 +172,17 @@ fn first_start(members: &[&KubeObject], edited: Time) -> Option<Start> {
     let statuses = pods.clone().flat_map(|pod| pod.list("/status/containerStatuses"));
     let states =
         statuses.flat_map(|it| [&it["state"]["running"], &it["state"]["terminated"], &it["lastState"]["terminated"]]);
-    let starts = members.iter().filter_map(|it| created(it)).chain(states.filter_map(|it| time(&it["startedAt"])));
+    let starts = members.iter().filter_map(|it| it.created()).chain(states.filter_map(|it| time(&it["startedAt"])));
     let time = starts.filter(|start| *start >= edited).min()?;
 
     // `kubectl rollout restart` makes a ReplicaSet that differs from the one before it only by an annotation.
     let mut sets: Vec<_> = members.iter().filter(|it| it.kind() == "ReplicaSet").collect();
-    sets.sort_by_key(|set| (created(set), set.name()));
+    sets.sort_by_key(|set| (set.created(), set.name()));
     let is_release =
-        match sets.iter().position(|set| created(set).is_some_and(|it| it >= edited && it - time <= INSTALLATION)) {
+        match sets.iter().position(|set| set.created().is_some_and(|it| it >= edited && it - time <= INSTALLATION)) {
             Some(at) => at.checked_sub(1).is_none_or(|before| spec(sets[before]) != spec(sets[at])),
             // Without ReplicaSets, a pod that was replaced may run anything.
-            None => sets.is_empty() && pods.filter_map(|pod| created(pod)).any(|it| it == time),
+            None => sets.is_empty() && pods.filter_map(|pod| pod.created()).any(|it| it == time),
         };
     Some(Start { time, is_release })
 }
@@ -193,10 +193,6 @@ fn spec(object: &KubeObject) -> &Value {
 
 fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
-}
-
-fn created(object: &KubeObject) -> Option<Time> {
-    time(object.at("/metadata/creationTimestamp"))
 }
 
 fn time(value: &Value) -> Option<Time> {

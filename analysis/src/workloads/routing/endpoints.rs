@@ -22,7 +22,7 @@ use crate::{
     stats::elapsed,
     workloads::{
         Fault,
-        cluster::{condition, created, entries, is_ready, items, labels_text, namespace, time},
+        cluster::{condition, entries, is_ready, items, labels_text, namespace, time},
         controllers::used_up,
     },
 };
@@ -168,8 +168,8 @@ fn no_endpoint<'a>(
     let is_settled = |pod: &&KubeObject| {
         let since = condition(pod, "Ready").and_then(|it| time(&it["lastTransitionTime"]));
         is_ready(pod)
-            && since.or(created(service)).is_some_and(|it| elapsed(it, site.alert_at) > SETTLING_SECONDS)
-            && created(pod).is_none_or(|it| elapsed(it, site.alert_at) > SETTLING_SECONDS)
+            && since.or(service.created()).is_some_and(|it| elapsed(it, site.alert_at) > SETTLING_SECONDS)
+            && pod.created().is_none_or(|it| elapsed(it, site.alert_at) > SETTLING_SECONDS)
             && (since.is_some() || pod.list("/status/containerStatuses").iter().all(|it| it["restartCount"] == 0))
     };
     let pod = pods.iter().copied().find(is_settled).filter(|_| addresses.is_some())?;

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::settings::{self, Variables, own_containers};
 use crate::{
     stats::elapsed,
-    workloads::cluster::{Cluster, created, entries, items, namespace, text, time},
+    workloads::cluster::{Cluster, entries, items, namespace, text, time},
 };
 
 /// The most pods of one Service or workload that are looked at.
@@ -106,7 +106,7 @@ impl<'a> Site<'a> {
             }
         }
         for workload in workloads.values_mut() {
-            workload.revisions.sort_by_cached_key(|it| std::cmp::Reverse((it.revision(), created(it))));
+            workload.revisions.sort_by_cached_key(|it| std::cmp::Reverse((it.revision(), it.created())));
             workload.pods.truncate(MOST_PODS);
         }
         let (mut backends, mut by_ip) = (BTreeMap::new(), BTreeMap::new());
@@ -118,7 +118,7 @@ impl<'a> Site<'a> {
             }
             backends.insert(key(service), pods);
             by_ip.extend(cluster_ip(service).map(|ip| (ip, service)));
-            times.entry(namespace(service)).or_default().push(created(service));
+            times.entry(namespace(service)).or_default().push(service.created());
         }
         let median = |mut times: Vec<Option<Time>>| {
             times.sort();
@@ -187,7 +187,7 @@ impl<'a> Site<'a> {
 /// A controller writes a ReplicaSet to scale it, and anything to report its status. Neither is an edit.
 fn written(object: &KubeObject) -> Option<Time> {
     let writes = object.list("/metadata/managedFields").iter().filter(|_| object.kind() != "ReplicaSet");
-    writes.filter(|it| it["subresource"].is_null()).filter_map(|it| time(&it["time"])).chain(created(object)).max()
+    writes.filter(|it| it["subresource"].is_null()).filter_map(|it| time(&it["time"])).chain(object.created()).max()
 }
 
 pub fn cluster_ip(service: &KubeObject) -> Option<&str> {
