@@ -23,6 +23,7 @@ oauth_config:
       - app_mentions:read # hear a question in a card's thread
 settings:
   event_subscriptions:
+    # SENTINEL answers Slack's check of this address only once it has SLACK_SIGNING_SECRET, so verify it after that.
     request_url: https://sentinel.example.com/webhooks/slack
     bot_events: [app_mention]
   interactivity:
