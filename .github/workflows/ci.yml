@@ -39,6 +39,17 @@ jobs:
           key: ${{ strategy.job-index }}
       - run: .ci/run ${{ matrix.stages }}
 
+  # The `image` stage is given a ready binary. This finds what .dockerignore leaves out, before a tag does.
+  from-source:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - run: docker build --tag sentinel .
+      - run: docker run --rm sentinel demo --yes
+
   secrets:
     runs-on: ubuntu-24.04
     timeout-minutes: 10

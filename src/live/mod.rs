@@ -42,7 +42,7 @@ pub struct Arguments {
     /// The kubeconfig's context, or one of the configured clusters [default: the current context, or all of them]
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
-    /// The configuration file. A bundle uses only its models, runbooks and Service Investigators [default: SENTINEL_CONFIG, and none for a bundle]
+    /// The configuration file. A bundle uses only its models, runbooks and, unless it is a capture, its fan-out [default: SENTINEL_CONFIG, and none for a bundle]
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
 }

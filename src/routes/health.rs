@@ -6,7 +6,7 @@ use actix_web::{HttpResponse, HttpResponseBuilder, web::Json};
 use schemars::JsonSchema;
 use sentinel_actors::Tree;
 use sentinel_domain::Redacted;
-use sentinel_store::redis::Contact;
+use sentinel_store::{StoreError, redis::Contact};
 use serde::Serialize;
 
 use super::{
@@ -51,7 +51,10 @@ pub async fn connectivity(_: Caller, service: Shared) -> HttpResponse {
 async fn store_problem(service: &Shared) -> Option<Redacted> {
     let error = service.runtime.store().ping().await.err()?;
     tracing::warn!(%error, "the store is not ready");
-    Some("the store cannot be written".into())
+    Some(match error {
+        StoreError::LaterSchema(_) | StoreError::LaterFormat(_) => "a later version has migrated the store".into(),
+        _ => "the store cannot be written".into(),
+    })
 }
 
 fn respond(verdict: Verdict) -> HttpResponseBuilder {

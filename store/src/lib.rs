@@ -111,10 +111,10 @@ impl Store {
         Ok(Self::on(Database::open_file(path.to_owned(), Durability::Scratch).await?))
     }
 
-    /// Checks that the store can be read, and that a write could begin.
+    /// Checks that the store can be read, that a write could begin, and that no later build has opened it.
     pub async fn ping(&self) -> Result<()> {
         self.database.read_at_once(|db| async move { formats::Entity::find().one(&db).await }).await?;
-        self.database.write(|_| Box::pin(async { Ok(()) })).await
+        self.database.write(|db| Box::pin(schema::check_is_not_ahead(db))).await
     }
 
     /// Finishes the writes already queued and closes the database. Every clone then gives [`StoreError::Closed`].

@@ -9,6 +9,7 @@ use crate::{
     codec::{FORMAT, decode, encode, nanos},
     error::Result,
     postgres::{Topic, take_turn},
+    schema,
     tables::triage_runs::{ActiveModel, Column, Entity, Model},
 };
 
@@ -80,6 +81,7 @@ impl Store {
         let write = self.database.write(move |db| {
             Box::pin(async move {
                 take_turn(db, Topic::TriageRuns).await?;
+                schema::check_is_not_ahead(db).await?;
                 let Some(row) = next_due(db, now, most_an_hour).await? else { return Ok(None) };
                 let claim = Claim { id: row.id.clone(), attempts: row.attempts + 1 };
                 let taken = ActiveModel {

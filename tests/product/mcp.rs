@@ -40,16 +40,26 @@ fn converse(messages: &[Value]) -> Vec<Value> {
     replies
 }
 
+fn request(id: u8, method: &str, params: Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
+}
+
+fn hello() -> Value {
+    let client = json!({"name": "test", "version": "1"});
+    request(1, "initialize", json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}))
+}
+
+pub fn listed_tools() -> Value {
+    let initialized = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
+    converse(&[hello(), initialized, request(2, "tools/list", json!({}))])[1]["result"]["tools"].clone()
+}
+
 #[test]
 fn both_generations_of_the_protocol_get_the_tools_and_none_of_them_approves() {
-    let request =
-        |id: u8, method: &str, params: Value| json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
     let call = |id, name: &str, arguments| request(id, "tools/call", json!({"name": name, "arguments": arguments}));
-    let hello =
-        json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
     let bundle = Copy::of("golden_path");
     let replies = converse(&[
-        request(1, "initialize", hello),
+        hello(),
         json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
         request(2, "tools/list", json!({})),
         call(3, "diagnose", json!({"bundle": bundle.path()})),

@@ -17,7 +17,8 @@ fn nothing_that_was_released_is_gone() {
     configuration(&mut surface);
     environment(&mut surface);
     api(&mut surface);
-    surface.extend(items(&run(&["tools", "--json"]).json()).iter().map(|it| format!("tool {}", text(&it["name"]))));
+    tools(&mut surface);
+    printed(&mut surface);
 
     let released = kept(SNAPSHOT);
     let gone: Vec<_> = released.lines().filter(|line| !surface.contains(*line)).collect();
@@ -60,31 +61,70 @@ fn configuration(surface: &mut Surface) {
     example.iter().for_each(|(key, value)| keys(surface, &format!("config {key}"), value));
 }
 
-/// Each variable that the example names and the source spells out.
+/// The manual names every variable, and the source spells out all but those that it makes from a prefix.
 fn environment(surface: &mut Surface) {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let files = ["src", "providers/src"].into_iter().flat_map(|folder| files_in(&root.join(folder)));
-    let source: String = files.filter_map(|file| fs::read_to_string(file).ok()).collect();
-    let names = all_of(&kept(".env.example"), r"(?m)^(?:# ?)?([A-Z][A-Z0-9_]+)=");
-    let read = names.iter().filter(|name| source.contains(&format!("\"{name}\"")));
-    surface.extend(read.map(|name| format!("variable {name}")));
+    let source: String = files.filter_map(|file| fs::read_to_string(file).ok()).map(without_tests).collect();
+    for name in all_of(&kept("docs/configuration.md"), r"`([A-Z][A-Z0-9_]+[A-Z])`") {
+        surface.extend(source.contains(&format!("\"{name}\"")).then(|| format!("variable {name} is read")));
+        surface.insert(format!("variable {name}"));
+    }
+}
+
+fn without_tests(file: String) -> String {
+    file.split("#[cfg(test)]\nmod tests {").next().unwrap().to_owned()
+}
+
+fn tools(surface: &mut Surface) {
+    for tool in items(&run(&["tools", "--json"]).json()) {
+        surface.insert(format!("tool {}", text(&tool["name"])));
+        surface.extend(fields(tool).map(|(key, _)| format!("json tools[].{key}")));
+    }
+    for tool in items(&crate::mcp::listed_tools()) {
+        let place = format!("mcp {}", text(&tool["name"]));
+        surface.insert(format!("{place} needs {}", tool["inputSchema"]["required"]));
+        shape(surface, &place, &tool["inputSchema"]);
+    }
+}
+
+/// The keys of `eval --json`.
+fn printed(surface: &mut Surface) {
+    let scores = run(&["eval", Copy::of("watch").path(), "--json"]).json();
+    let scenario = &scores["scenarios"][0];
+    for (place, object) in
+        [("", &scores), (".scenarios[]", scenario), (".scenarios[].checks[]", &scenario["checks"][0])]
+    {
+        surface.extend(fields(object).map(|(key, _)| format!("json eval{place}.{key}")));
+    }
 }
 
 fn api(surface: &mut Surface) {
-    let document = Server::start(&[], &[]).get("/openapi.json").body;
+    let server = Server::replaying("golden_path");
+    server.status_when(&server.incident("triggered", "Q1"), "waiting_for_approval");
+    let metrics = all_of(&server.get("/metrics").text, r"(?m)^# TYPE (.*)");
+    surface.extend(metrics.iter().map(|metric| format!("metric {metric}")));
+
+    let document = server.get("/openapi.json").body;
     for (path, operations) in fields(&document["paths"]) {
         for (method, operation) in fields(operations) {
             let route = format!("route {} {path}", method.to_uppercase());
+            // Whatever a request begins to need changes this line.
+            let body = &operation["requestBody"]["content"]["application/json"]["schema"];
+            let body = body["$ref"].as_str().and_then(|name| document.pointer(&name[1..])).unwrap_or(body);
+            let mut needs = BTreeSet::from_iter(body["required"].as_array().into_iter().flatten().map(text));
             for parameter in operation["parameters"].as_array().into_iter().flatten() {
-                surface.insert(format!("{route} {} {}", text(&parameter["in"]), text(&parameter["name"])));
+                let name = text(&parameter["name"]);
+                needs.extend((parameter["required"] == true).then_some(name));
+                shape(surface, &format!("{route} {} {name}", text(&parameter["in"])), &parameter["schema"]);
             }
+            surface.insert(format!("{route} needs {needs:?}"));
             let replies = fields(&operation["responses"]).map(|(status, reply)| (status.as_str(), reply));
             for (part, message) in replies.chain([("request", &operation["requestBody"])]) {
                 for (kind, content) in fields(&message["content"]) {
                     shape(surface, &format!("{route} {part} {kind}"), &content["schema"]);
                 }
             }
-            surface.insert(route);
         }
     }
     for (name, schema) in fields(&document["components"]["schemas"]) {
@@ -101,7 +141,7 @@ fn shape(surface: &mut Surface, place: &str, schema: &Value) {
     }
     surface.extend(each("enum").iter().chain(&each("const")).map(|value| format!("{place} = {value}")));
     for (name, field) in fields(&schema["properties"]) {
-        // A reply must go on having what it always had, and a request must not begin to need more.
+        // A reply must go on having what it always had.
         let presence = if required.contains(&name.as_str().into()) { "" } else { "?" };
         shape(surface, &format!("{place}.{name}{presence}"), field);
     }

@@ -14,13 +14,13 @@ use sentinel_domain::{
 
 use super::{
     Datadog,
-    dialect::gap,
     metrics::{Wanted, series},
     tags::Word,
     timeseries::Line,
 };
 use crate::{
     errand::Errand,
+    failures::gap,
     source::{Answer, Metrics},
 };
 

@@ -13,11 +13,11 @@ use serde::Deserialize;
 
 use super::{
     Datadog,
-    dialect::gap,
     search::{self, PAGE, Page, iso, moved, note},
     tags::{Scope, Tags},
 };
 use crate::{
+    failures::gap,
     http::{Call, Pages},
     source::{Answer, ChangeSource, Question},
 };

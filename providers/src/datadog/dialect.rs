@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use sentinel_domain::{
-    Failure, FailureKind,
-    evidence::{GapReason, Shortfall},
-};
+use sentinel_domain::{Failure, FailureKind};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -88,9 +85,4 @@ impl Dialect for Needs {
 
 fn reset(response: &Response) -> Option<Duration> {
     response.number("x-ratelimit-reset").map(|seconds| Duration::from_secs(seconds.min(3600)))
-}
-
-/// A part of an answer that failed while the rest did not.
-pub fn gap(part: &str, failure: &Failure) -> Shortfall {
-    Shortfall::new(GapReason::Failed(failure.kind), format!("{part}: {failure}"))
 }

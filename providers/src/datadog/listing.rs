@@ -6,8 +6,9 @@ use sentinel_domain::{Failure, FailureKind, observation::Reading};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{dialect::gap, search::note, tags::Tags};
+use super::{search::note, tags::Tags};
 use crate::{
+    failures::gap,
     http::{Api, Call, Pages},
     source::Answer,
 };

@@ -18,7 +18,6 @@ use tokio::{join, time::Instant};
 
 use super::{
     Datadog, PATIENCE,
-    dialect::gap,
     search::{
         self,
         Order::{self, NewestFirst, OldestFirst},
@@ -28,6 +27,7 @@ use super::{
 };
 use crate::{
     errand::Errand,
+    failures::gap,
     http::{Call, Reply},
     recent::Recent,
     source::{Answer, LogSource, Question},

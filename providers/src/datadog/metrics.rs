@@ -10,8 +10,11 @@ use sentinel_domain::{
 };
 use tokio::join;
 
-use super::{Datadog, dialect::gap, tags::Scope};
-use crate::source::{Answer, Freshness, Metrics, MetricsSource, Question};
+use super::{Datadog, tags::Scope};
+use crate::{
+    failures::gap,
+    source::{Answer, Freshness, Metrics, MetricsSource, Question},
+};
 
 pub struct Wanted<'a> {
     pub scope: Scope<'a>,

@@ -22,12 +22,12 @@ use tokio::{join, time::Instant};
 
 use super::{
     Datadog, PATIENCE,
-    dialect::gap,
     search::{self, Order, Page, moved, no_room, note, text_of},
     tags::{Scope, Tags, Word, any_of},
 };
 use crate::{
     errand::Errand,
+    failures::gap,
     http::{Call, Reply},
     source::{Answer, Question, TraceSource},
 };

@@ -21,6 +21,7 @@ use super::{
     patch::FIELD_MANAGER,
     path::{CONFIG_MAP, CONTROLLER_REVISION, DAEMON_SET, DEPLOYMENT, Kind, POD, REPLICA_SET, STATEFUL_SET},
 };
+use crate::fields::time;
 use crate::source::{Answer, Question};
 
 const KINDS: [Kind; 6] = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET, REPLICA_SET, CONTROLLER_REVISION, POD];
@@ -164,8 +165,4 @@ fn last_write(workload: &KubeObject) -> Option<(Time, Option<&str>)> {
         let progress = workload.list("/status/conditions").iter().find(|it| it["type"] == "Progressing")?;
         Some((time(&progress["lastUpdateTime"])?, None))
     })
-}
-
-fn time(value: &Value) -> Option<Time> {
-    value.as_str()?.parse().ok()
 }

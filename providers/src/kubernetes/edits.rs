@@ -13,6 +13,7 @@ use sentinel_domain::{
 use serde_json::Value;
 
 use super::labels::workload_name;
+use crate::fields::time;
 
 /// What is written this close to a workload's creation, or to a release that first names it, was installed with it.
 const INSTALLATION: TimeDelta = TimeDelta::minutes(2);
@@ -193,10 +194,6 @@ fn spec(object: &KubeObject) -> &Value {
 
 fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
-}
-
-fn time(value: &Value) -> Option<Time> {
-    value.as_str()?.parse().ok()
 }
 
 #[cfg(test)]

@@ -84,6 +84,7 @@ async fn once_a_later_build_has_the_store_this_one_gets_no_lease_and_fails_nothi
         let owned = store.own("a").await;
         store.sql(later).await;
         assert_eq!(store.renew_lease(&NODE.into(), LONG).await, Err(refusal.clone()));
+        assert_eq!(store.ping().await, Err(refusal.clone()));
         assert_eq!(store.give_up(&owned.id, owned.epoch, "it cannot be read".into(), at(9)).await, Err(refusal));
         assert_eq!(store.summary(&owned.id).await.unwrap().unwrap().summary.status, Status::Running);
     }
