@@ -26,6 +26,7 @@ mod routes;
 mod scenario;
 mod spelling;
 mod terminal;
+mod text_file;
 mod trail;
 mod unpublished;
 mod wiring;

@@ -1,7 +1,6 @@
 //! `sentinel triage`
 
 use std::{
-    fs::File,
     io,
     path::{Path, PathBuf},
 };
@@ -13,9 +12,10 @@ use sentinel_domain::{
 };
 
 use crate::{
-    config::{Config, read_text},
+    config::Config,
     fault::Fault,
     terminal,
+    text_file::{read_file, read_text},
     unpublished::Unpublished,
     wiring,
 };
@@ -121,7 +121,7 @@ async fn advice(triager: &Triager, case: &Case) -> Result<Recommendation, Fault>
 fn read(path: &Path, most_bytes: usize) -> Result<String, Fault> {
     let text = match path.to_str() {
         Some("-") => read_text(io::stdin(), most_bytes as u64),
-        _ => File::open(path).map_err(|error| error.to_string()).and_then(|file| read_text(file, most_bytes as u64)),
+        _ => read_file(path, most_bytes as u64),
     };
     let text = text.and_then(|text| match text.trim() {
         "" => Err("it is empty".to_owned()),

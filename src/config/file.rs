@@ -1,6 +1,6 @@
 //! From a file to a configuration that has been checked.
 
-use std::{env, fs, io::Read, path::Path};
+use std::{env, path::Path};
 
 use sentinel_domain::{
     Name,
@@ -9,7 +9,7 @@ use sentinel_domain::{
 use sentinel_providers::issues;
 
 use super::{Config, clusters, mistake::Mistake, repository, variable};
-use crate::fault::Fault;
+use crate::{fault::Fault, text_file::read_file};
 
 /// What `init` writes. It is never read unasked: a file from a cloned repository could run a credential plugin, or
 /// send our tokens to its own addresses.
@@ -28,8 +28,7 @@ impl Config {
 
     fn read(path: &Path) -> Result<Self, Fault> {
         let unusable = |cause: String| Fault::unusable(format!("{}: {cause}", path.display()));
-        let file = fs::File::open(path).map_err(|error| unusable(error.to_string()))?;
-        let text = read_text(file, MAX_CONFIG_BYTES).map_err(unusable)?;
+        let text = read_file(path, MAX_CONFIG_BYTES).map_err(unusable)?;
         let mut config = Self::parse(&text, variable("GITHUB_API_URL")?)
             .map_err(|mistake| Fault::unusable(format!("{}, {mistake}", path.display())))?;
         let kubeconfigs = config.clusters.iter_mut().filter_map(|cluster| cluster.kubeconfig.as_mut());
@@ -95,20 +94,4 @@ fn check_services(text: &str, entries: &[Entry]) -> Result<(), Mistake> {
         CatalogueError::Unnamed | CatalogueError::Repeated(_) => "name".to_owned(),
     };
     Err(Mistake::at(text, &format!("services.{index}.{key}"), found))
-}
-
-/// A small text file, whichever byte-order mark an editor gave it.
-pub fn read_text(file: impl Read, most_bytes: u64) -> Result<String, String> {
-    let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
-    let mut bytes = Vec::new();
-    decoder
-        .strip_bom(true)
-        .build(file)
-        .take(most_bytes + 1)
-        .read_to_end(&mut bytes)
-        .map_err(|error| error.to_string())?;
-    if bytes.len() as u64 > most_bytes {
-        return Err(format!("the file is larger than {most_bytes} bytes"));
-    }
-    Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
 }

@@ -34,7 +34,7 @@ use serde::Deserialize;
 pub use self::{
     clusters::{ClusterEntry, ambient_credentials, is_namespace, personal_credentials},
     environment::{Environment, secret, variable},
-    file::{USUAL_FILE, read_text},
+    file::USUAL_FILE,
     incidents::{Filters, Page},
 };
 use crate::fault::Fault;

@@ -7,8 +7,8 @@ use std::{
 
 use sentinel_providers::runbooks::Runbooks;
 
-use super::{Config, read_text};
-use crate::fault::Fault;
+use super::Config;
+use crate::{fault::Fault, text_file::read_file};
 
 const MOST_BYTES: u64 = 256 << 10;
 const MOST_FILES: usize = 50;
@@ -26,8 +26,7 @@ impl Config {
             };
             let path = self.folder.join(written);
             for file in files_at(&path).map_err(|cause| unusable(&path, cause))? {
-                let text =
-                    fs::File::open(&file).map_err(|error| error.to_string()).and_then(|it| read_text(it, MOST_BYTES));
+                let text = read_file(&file, MOST_BYTES);
                 let name = file.file_name().unwrap_or_default().to_string_lossy();
                 runbooks.add(&entry.name, &name.as_ref().into(), &text.map_err(|cause| unusable(&file, cause))?);
             }

@@ -18,7 +18,7 @@ use sentinel_domain::{
 use sentinel_providers::bundle::Folder;
 use serde::Deserialize;
 
-use crate::{config::read_text, fault::Fault};
+use crate::{fault::Fault, text_file::read_text};
 
 pub const ORACLE_FILE: &str = "oracle.json";
 const MAX_ORACLE_BYTES: u64 = 1 << 20;
