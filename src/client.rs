@@ -16,7 +16,7 @@ use sentinel_domain::{
 use sentinel_engine::StatusView;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{config, fault::Fault};
+use crate::{config, fault::Fault, replies::Accepted};
 
 const USUAL_URL: &str = "http://127.0.0.1:8080";
 const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
@@ -36,13 +36,6 @@ pub struct Options {
     /// Print the result as JSON
     #[arg(long)]
     pub json: bool,
-}
-
-/// The reply to a command that was not refused.
-#[derive(Serialize, Deserialize)]
-pub struct Accepted {
-    accepted: bool,
-    investigation_id: InvestigationId,
 }
 
 #[derive(Debug, Deserialize, thiserror::Error)]

@@ -22,6 +22,7 @@ mod oracle;
 mod playground;
 mod preflight;
 mod rehearsal;
+mod replies;
 mod routes;
 mod scenario;
 mod spelling;

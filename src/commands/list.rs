@@ -3,17 +3,17 @@
 use std::num::NonZeroUsize;
 
 use sentinel_domain::{
-    InvestigationId, Time,
     digest::to_json,
     lifecycle::{Status, Summary},
     time::date_and_clock,
 };
 use sentinel_store::MAX_PAGE;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::{
     client::{Client, Options},
     fault::Fault,
+    replies::{Listing, Row},
     terminal,
 };
 
@@ -31,21 +31,6 @@ pub struct Arguments {
 
 fn status(word: &str) -> Result<Status, serde_json::Error> {
     serde_json::from_value(word.trim().to_lowercase().replace('-', "_").into())
-}
-
-#[derive(Deserialize)]
-struct Listing {
-    investigations: Vec<Row>,
-    next_cursor: Option<String>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Row {
-    id: InvestigationId,
-    #[serde(flatten)]
-    summary: Summary,
-    created_at: Time,
-    updated_at: Time,
 }
 
 pub async fn run(Arguments { status, limit, options }: Arguments) -> Result<(), Fault> {

@@ -14,10 +14,11 @@ use sentinel_domain::{
     question::{Exchange, Question},
     trigger::Incident,
 };
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use tokio::time::Instant;
 
 use super::{Problem, Shared, auth::Caller, body};
+use crate::replies::Accepted;
 
 const ANSWER_DEADLINE: Duration = Duration::from_secs(20);
 
@@ -99,12 +100,6 @@ pub async fn ask(Caller(by): Caller, service: Shared, id: Path<InvestigationId>,
 
 async fn deliver(service: &Shared, id: &InvestigationId, command: Command) -> Reply {
     reply(id, service.runtime_of(id).ask(id, command).await?)
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Accepted {
-    accepted: bool,
-    investigation_id: InvestigationId,
 }
 
 fn reply(id: &InvestigationId, verdict: Verdict) -> Reply {

@@ -6,16 +6,16 @@ use actix_web::{
     web::{Json, Path, Query},
 };
 use schemars::JsonSchema;
-use sentinel_domain::{
-    InvestigationId, Time,
-    lifecycle::{Status, Summary},
-};
+use sentinel_domain::{InvestigationId, lifecycle::Status};
 use sentinel_engine::StatusView;
 use sentinel_store::{Listed, MAX_PAGE, Selection};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::{Problem, Shared, auth::Viewer};
-use crate::audit::Trail;
+use crate::{
+    audit::Trail,
+    replies::{Listing, Row},
+};
 
 const USUAL_PAGE: usize = 50;
 const LONGEST_SEARCH: usize = 200;
@@ -52,22 +52,6 @@ impl Filter {
 
 fn given(parameter: &Option<String>) -> Option<&str> {
     parameter.as_deref().filter(|text| !text.is_empty())
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Listing {
-    investigations: Vec<Row>,
-    next_cursor: Option<String>,
-}
-
-#[derive(Serialize, JsonSchema)]
-#[schemars(rename = "Listed")]
-struct Row {
-    id: InvestigationId,
-    #[serde(flatten)]
-    summary: Summary,
-    created_at: Time,
-    updated_at: Time,
 }
 
 pub async fn list(_: Viewer, service: Shared, request: HttpRequest) -> Result<Json<Listing>, Problem> {

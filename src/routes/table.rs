@@ -21,11 +21,12 @@ use crate::{
     modes::Overview,
     oauth::{Callback, Consent, Receipt},
     preflight::{Connectivity, Readiness},
+    replies::{Accepted, Listing},
 };
 
 /// Routes are tried in turn, and the first takes the storms.
 pub fn operations() -> Vec<Operation> {
-    let command = |it: Operation| it.gives::<commands::Accepted>(200);
+    let command = |it: Operation| it.gives::<Accepted>(200);
     let webhook = |it: Operation| it.takes_a_vendors("application/json").gives::<triggers::Taken>(202);
     vec![
         webhook(post("/webhooks/pagerduty", Signed, triggers::pagerduty, "Follow a PagerDuty Incident")),
@@ -52,7 +53,7 @@ pub fn operations() -> Vec<Operation> {
             .gives::<changes::Recorded>(202),
         get("/investigations", Reader, investigations::list, "List Investigations, newest first")
             .asks::<investigations::Filter>()
-            .gives::<investigations::Listing>(200),
+            .gives::<Listing>(200),
         get("/investigations/{id}", Reader, investigations::status, "An Investigation's status")
             .gives::<StatusView>(200),
         get("/investigations/{id}/audit", Reader, investigations::audit, "Its tool calls and events")
