@@ -31,6 +31,7 @@ mod text_file;
 mod trail;
 mod unpublished;
 mod wiring;
+mod word;
 
 use std::process::ExitCode;
 

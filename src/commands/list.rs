@@ -3,18 +3,17 @@
 use std::num::NonZeroUsize;
 
 use sentinel_domain::{
-    digest::to_json,
     lifecycle::{Status, Summary},
     time::date_and_clock,
 };
 use sentinel_store::MAX_PAGE;
-use serde::Serialize;
 
 use crate::{
     client::{Client, Options},
     fault::Fault,
     replies::{Listing, Row},
     terminal,
+    word::word,
 };
 
 #[derive(clap::Args)]
@@ -63,15 +62,12 @@ pub async fn run(Arguments { status, limit, options }: Arguments) -> Result<(), 
     Ok(())
 }
 
-/// As the API spells it, so that what is shown can be given to `--status`.
-fn word(value: &impl Serialize) -> String {
-    to_json(value).as_str().unwrap_or("-").to_owned()
-}
-
+/// In the words of the API, so that what is shown can be given to `--status`.
 fn table(rows: &[Row]) -> String {
     let cells = |Row { id, summary, created_at, .. }: &Row| {
         let Summary { kind, status, confidence, title, .. } = summary;
-        [id.to_string(), date_and_clock(*created_at), word(kind), word(status), word(confidence), title.to_string()]
+        let confidence = confidence.as_ref().map_or_else(|| "-".to_owned(), word);
+        [id.to_string(), date_and_clock(*created_at), word(kind), word(status), confidence, title.to_string()]
     };
     let heading = ["ID", "OPENED", "KIND", "STATUS", "CONFIDENCE", "TITLE"].map(str::to_owned);
     let lines: Vec<_> = [heading].into_iter().chain(rows.iter().map(cells)).collect();

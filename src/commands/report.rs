@@ -2,7 +2,6 @@
 
 use chrono::{Local, TimeDelta};
 use sentinel_domain::{
-    digest::to_json,
     figure::count,
     scorecard::{CommonGap, Ratings, Scorecard},
     time::{date_and_clock, span},
@@ -13,6 +12,7 @@ use crate::{
     fault::Fault,
     live::when,
     terminal,
+    word::word,
 };
 
 #[derive(clap::Args)]
@@ -56,7 +56,7 @@ fn in_words(it: &Scorecard) -> String {
     lines.push(format!("Model cost:         {cost}"));
     lines.extend(it.commonest_gaps.first().map(|_| "\nCommonest gaps:".to_owned()));
     lines.extend(it.commonest_gaps.iter().map(|CommonGap { source, reason, investigations }| {
-        let reason = to_json(reason).as_str().unwrap_or_default().replace('_', " ");
+        let reason = word(reason).replace('_', " ");
         format!("  - {source}: {reason}, in {}", count(*investigations, "Investigation"))
     }));
     lines.join("\n")

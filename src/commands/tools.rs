@@ -1,11 +1,9 @@
 //! `sentinel tools`
 
 use console::style;
-use sentinel_domain::digest::to_json;
 use sentinel_tools::Contract;
-use serde::Serialize;
 
-use crate::{fault::Fault, terminal};
+use crate::{fault::Fault, terminal, word::word};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -57,8 +55,4 @@ fn reference(mut contracts: Vec<Contract>) -> String {
 
 fn phases(contract: &Contract) -> String {
     contract.phases.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
-}
-
-fn word(variant: &impl Serialize) -> String {
-    to_json(variant).as_str().unwrap_or_default().to_owned()
 }

@@ -7,11 +7,9 @@ use maud::{Markup, html};
 use sentinel_domain::{
     Time,
     conclusion::Confidence,
-    digest::to_json,
     time::{date_and_clock, span},
     upshot::Upshot,
 };
-use serde::Serialize;
 
 use super::Reader;
 use crate::account::Tone;
@@ -109,11 +107,6 @@ pub fn time_left(until: Time, now: Time) -> Markup {
             @if seconds > 0 { (format!("{} min {:02} s left", seconds / 60, seconds % 60)) } @else { "expired" }
         }
     }
-}
-
-/// A plain enum's name, as in JSON.
-pub fn word(value: impl Serialize) -> String {
-    to_json(&value).as_str().unwrap_or_default().to_owned()
 }
 
 /// With a capital first letter.

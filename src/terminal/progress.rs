@@ -8,12 +8,13 @@ use sentinel_actors::Committed;
 use sentinel_domain::{
     Redacted,
     context::Assessment,
-    digest::to_json,
     event::Event,
     figure::{count, listed},
     time::span,
 };
 use tokio::sync::broadcast::Receiver;
+
+use crate::word::word;
 
 pub struct Progress(Option<Receiver<Arc<Committed>>>);
 
@@ -61,7 +62,7 @@ fn show(spinner: &ProgressBar, event: &Event) {
             ("triage", format!("{} affected", listed(triage.affected.iter().map(|it| &it.service))))
         }
         Event::ContextReported { assessment: Assessment::Service(report) } => {
-            ("investigate", format!("{}: {}", report.service, to_json(&report.role).as_str().unwrap_or_default()))
+            ("investigate", format!("{}: {}", report.service, word(&report.role)))
         }
         Event::ModelSpoke { text, .. } => ("model", Redacted::at_most(200, &**text).to_string()),
         Event::ModelLooked { look, .. } => ("model", format!("looks at {look}")),

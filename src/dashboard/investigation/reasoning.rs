@@ -6,7 +6,8 @@ use sentinel_domain::{conclusion::Role, evidence::gaps_in_short};
 use super::View;
 use crate::{
     account::Tone,
-    dashboard::parts::{self, badge, section, sentence, word},
+    dashboard::parts::{self, badge, section, sentence},
+    word::word,
 };
 
 pub fn doubts(view: &View) -> Markup {
@@ -63,7 +64,7 @@ pub fn reports(view: &View) -> Markup {
                 li {
                     h3 { (report.service) }
                     div.row {
-                        (badge(tone, sentence(word(report.role)))) (parts::confidence(report.confidence, " confidence"))
+                        (badge(tone, sentence(word(&report.role)))) (parts::confidence(report.confidence, " confidence"))
                     }
                     p { (report.summary) (view.cite(&report.citations)) }
                     @for it in &report.conflicts { p { "In conflict: " (it.summary) (view.cite(&it.citations)) } }
