@@ -15,7 +15,7 @@ use crate::{
         Connectivity, Verdict, filters, receiver,
         services::{self, MOST_SERVICES, Survey},
     },
-    terminal::{self, Page},
+    terminal,
     wiring::{Database, Installation},
 };
 
@@ -48,7 +48,7 @@ struct Report {
 pub async fn run(Arguments { config, services: named, url, json }: Arguments) -> Result<(), Fault> {
     if url.is_some() {
         let findings = receiver::check(&Client::even_without_token(&Options { url, json })?).await;
-        show(&findings, json, |page| terminal::connectivity(&findings.connectivity, page))?;
+        terminal::show(&findings, json, |page| terminal::connectivity(&findings.connectivity, page))?;
         return findings.failure.map_or(Ok(()), |setback| Err(Fault::failed(setback)));
     }
     let (config, environment) = (Config::load(config.as_deref())?, Environment::read()?);
@@ -73,7 +73,7 @@ pub async fn run(Arguments { config, services: named, url, json }: Arguments) ->
         }
         report.survey = Some(survey);
     }
-    show(&report, json, |page| {
+    terminal::show(&report, json, |page| {
         let services = report.survey.iter().map(|survey| terminal::survey(survey, page));
         services.chain([terminal::connectivity(&report.connectivity, page)]).collect::<Vec<_>>().join("\n\n")
     })?;
@@ -84,11 +84,4 @@ pub async fn run(Arguments { config, services: named, url, json }: Arguments) ->
         Verdict::Ready => Ok(()),
         Verdict::NotReady => Err(Fault::failed("not ready; docs/setup.md has the steps")),
     }
-}
-
-pub fn show(document: &impl Serialize, json: bool, words: impl FnOnce(&Page) -> String) -> Result<(), Fault> {
-    if json {
-        return terminal::print_json(document);
-    }
-    Some(words(&Page::stdout())).filter(|words| !words.is_empty()).map_or(Ok(()), terminal::print)
 }

@@ -12,7 +12,7 @@ use sentinel_providers::pagerduty::webhook::{self, Urgency};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{doctor, status};
+use super::status;
 use crate::{
     client::{self, Client, Options},
     config,
@@ -69,11 +69,11 @@ pub async fn run(arguments: Arguments) -> Result<(), Fault> {
 
     let findings = receiver::check(&client).await;
     if let Some(setback) = &findings.failure {
-        doctor::show(&findings, options.json, |page| terminal::connectivity(&findings.connectivity, page))?;
+        terminal::show(&findings, options.json, |page| terminal::connectivity(&findings.connectivity, page))?;
         return Err(Fault::failed(format!("nothing was sent: {setback}")));
     }
     let stop = |setback: Setback| {
-        doctor::show(&json!({"failure": setback}), options.json, |_| String::new())?;
+        terminal::show(&json!({"failure": setback}), options.json, |_| String::new())?;
         Err(Fault::failed(setback))
     };
     let started = match send(&client, signature, body).await {
@@ -82,7 +82,7 @@ pub async fn run(arguments: Arguments) -> Result<(), Fault> {
     };
     let id = &started.investigation_id;
     if arguments.no_follow {
-        return doctor::show(&started, options.json, |_| id.to_string());
+        return terminal::show(&started, options.json, |_| id.to_string());
     }
     terminal::note(format_args!("Incident {incident} is Investigation {id}. Following it; Ctrl-C stops only that."));
     let status = match follow(&client, id, incident).await {

@@ -32,6 +32,14 @@ pub fn print_json(document: &impl Serialize) -> Result<(), Fault> {
     print(serde_json::to_string_pretty(document).map_err(Fault::failed)?)
 }
 
+/// The document as JSON, or else in words, if there are any.
+pub fn show(document: &impl Serialize, json: bool, words: impl FnOnce(&Page) -> String) -> Result<(), Fault> {
+    if json {
+        return print_json(document);
+    }
+    Some(words(&Page::stdout())).filter(|words| !words.is_empty()).map_or(Ok(()), print)
+}
+
 pub fn note(text: impl Display) {
     // There is nowhere left to report a failure to write here.
     let _ = writeln!(io::stderr().lock(), "{text}");
