@@ -136,9 +136,5 @@ impl App {
 
 /// 256 bits, in characters that suit both a state and a PKCE verifier.
 fn random() -> Result<String, Failure> {
-    let mut bytes = [0; 32];
-    getrandom::fill(&mut bytes).map_err(|error| {
-        Failure::new(FailureKind::Retryable, format!("the system has no randomness to give: {error}"))
-    })?;
-    Ok(hex::encode(bytes))
+    crate::credential::random().map_err(|fault| Failure::new(FailureKind::Retryable, fault.to_string()))
 }

@@ -77,7 +77,7 @@ impl Installs {
 
     /// Whether any vendor's client id is set, so that there may be tokens in the store.
     pub fn are_wanted() -> Result<bool, Fault> {
-        let ids = [Vendor::Slack, Vendor::GitHub, Vendor::Datadog].map(|vendor| variable(&variables(vendor)[0]));
+        let ids = Vendor::ALL.map(|vendor| variable(&variables(vendor)[0]));
         ids.into_iter().try_fold(false, |any, id| Ok(any | id?.is_some()))
     }
 
