@@ -7,6 +7,8 @@ use sentinel_domain::{
 use sentinel_engine::StatusView;
 use serde_json::{Value, json};
 
+use crate::oracle::name_of;
+
 pub struct Verdict<'a>(pub &'a StatusView);
 
 impl Verdict<'_> {
@@ -38,8 +40,8 @@ impl Verdict<'_> {
                 let subject = json!(it.subject);
                 json!({"type": subject["type"], "name": subject["name"], "kind": it.kind})
             }),
-            "ruled_out": Vec::from_iter(status.ruled_out.iter().map(|it| name(&it.subject))),
-            "conflict_between": Vec::from_iter(conflict.map(name)),
+            "ruled_out": Vec::from_iter(status.ruled_out.iter().map(|it| name_of(&it.subject))),
+            "conflict_between": Vec::from_iter(conflict.map(name_of)),
             "recommendation": self.recommendation(),
             "rollback_to": plan.and_then(|plan| plan.target.version.as_ref()),
             "post_mortem": status.post_mortem.as_ref().map(|_| json!({})),
@@ -53,12 +55,5 @@ impl Verdict<'_> {
     fn recommendation(&self) -> Option<Value> {
         let recommendation = self.0.recommendation.as_ref();
         recommendation.map(|it| json!({"action": it.action, "service": it.service, "executable": it.executable}))
-    }
-}
-
-fn name(subject: &Subject) -> &str {
-    match subject {
-        Subject::Service(name) => name,
-        Subject::Node(name) | Subject::Namespace(name) | Subject::Dataset(name) => name,
     }
 }

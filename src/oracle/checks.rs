@@ -4,7 +4,6 @@ use std::fmt::{Debug, Display};
 
 use sentinel_domain::{
     EvidenceId, Name, Redacted,
-    conclusion::Subject,
     digest::to_json,
     event::{Event, Record},
     evidence::{Evidence, EvidenceGap},
@@ -14,7 +13,7 @@ use sentinel_domain::{
 use sentinel_engine::StatusView;
 use serde::Serialize;
 
-use super::{Oracle, Range, Recommendation, Run, Suspect};
+use super::{Oracle, Range, Recommendation, Run, Suspect, name_of};
 
 /// What a check looks at.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -134,7 +133,7 @@ impl Oracle {
         let summary = status.diagnosis.as_ref().map_or("", |diagnosis| &diagnosis.summary);
         checks.wording(Aspect::Diagnosis, "the Diagnosis", summary, &self.diagnosis_mentions, &self.diagnosis_omits);
 
-        let ruled_out: Vec<_> = status.ruled_out.iter().map(|it| name(&it.subject)).collect();
+        let ruled_out: Vec<_> = status.ruled_out.iter().map(|it| name_of(&it.subject)).collect();
         for expected in &self.ruled_out {
             checks.that(
                 Aspect::RuledOut,
@@ -143,7 +142,8 @@ impl Oracle {
                 format!("{ruled_out:?}"),
             );
         }
-        let conflicts: Vec<Vec<_>> = status.conflicts.iter().map(|it| it.between.iter().map(name).collect()).collect();
+        let conflicts: Vec<Vec<_>> =
+            status.conflicts.iter().map(|it| it.between.iter().map(name_of).collect()).collect();
         let is_expected = |between: &Vec<Name>| self.conflict_between.iter().all(|name| between.contains(name));
         match self.conflict_between.as_slice() {
             [] => checks.that(Aspect::Conflicts, conflicts.is_empty(), "no conflict", format!("{conflicts:?}")),
@@ -287,11 +287,4 @@ fn results(history: &[Record]) -> impl Iterator<Item = &ToolResult> {
     history
         .iter()
         .filter_map(|record| if let Event::ToolFinished(result) = &record.event { Some(result) } else { None })
-}
-
-fn name(subject: &Subject) -> Name {
-    match subject {
-        Subject::Service(name) => name.as_str().into(),
-        Subject::Node(name) | Subject::Namespace(name) | Subject::Dataset(name) => name.clone(),
-    }
 }

@@ -132,3 +132,11 @@ impl Oracle {
         }
     }
 }
+
+/// What `ruled_out` and `conflict_between` call it.
+pub fn name_of(subject: &Subject) -> Name {
+    match subject {
+        Subject::Service(name) => name.as_str().into(),
+        Subject::Node(name) | Subject::Namespace(name) | Subject::Dataset(name) => name.clone(),
+    }
+}
