@@ -32,7 +32,7 @@ pub async fn grafana(request: HttpRequest, service: Shared, payload: Payload) ->
     let bytes = match service.environment.grafana_webhook_secret.as_ref().zip(header(grafana::SIGNATURE_HEADER)) {
         Some((secret, signature)) => body::bytes(payload, alerts::MAX_BODY_BYTES).await.and_then(|bytes| {
             grafana::verify(secret, signature, header(grafana::TIMESTAMP_HEADER), &bytes, Utc::now())
-                .map_err(|error| Problem::new(StatusCode::UNAUTHORIZED, "bad_signature", error))?;
+                .map_err(Problem::bad_signature)?;
             Ok(bytes)
         }),
         None => with_token(&request, payload).await,

@@ -39,15 +39,20 @@ impl Filter {
         let status = given(&self.status).map(|word| serde_json::from_value::<Status>(word.into())).transpose();
         let status = status.map_err(|error| Problem::malformed(format!("status: {error}")))?;
         let search = given(&self.q).unwrap_or_default().trim().to_owned();
-        if search.chars().count() > LONGEST_SEARCH {
-            return Err(Problem::malformed(format!("a search may have {LONGEST_SEARCH} characters")));
-        }
+        check_search(&search)?;
         Ok(Selection { status, except: None, search })
     }
 
     pub(super) fn cursor(&self) -> Option<&str> {
         given(&self.cursor)
     }
+}
+
+pub(super) fn check_search(search: &str) -> Result<(), Problem> {
+    if search.chars().count() > LONGEST_SEARCH {
+        return Err(Problem::malformed(format!("a search may have {LONGEST_SEARCH} characters")));
+    }
+    Ok(())
 }
 
 fn given(parameter: &Option<String>) -> Option<&str> {

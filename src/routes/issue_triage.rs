@@ -28,7 +28,7 @@ pub async fn github(request: HttpRequest, service: Shared, payload: Payload) -> 
     // A delivery spends money on a model and leads to writes, so no environment takes an unsigned one.
     let secret = service.environment.github_webhook_secret.as_ref().ok_or(BadSignature);
     (secret.and_then(|secret| webhook::verify(secret, header(webhook::SIGNATURE_HEADER), &bytes)))
-        .map_err(|error| Problem::new(StatusCode::UNAUTHORIZED, "bad_signature", error))?;
+        .map_err(Problem::bad_signature)?;
 
     let mut opted_in = service.runtime.sources().issues.iter().flat_map(|it| &it.settings.repositories);
     let ignored = |reason: &str| Queued::Ignored { ignored: true, reason: reason.to_owned() };

@@ -14,11 +14,10 @@ use sentinel_domain::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Problem, Shared, auth::Viewer};
+use super::{Problem, Shared, auth::Viewer, investigations::check_search};
 use crate::live::when;
 
 const MOST_FOUND: usize = 20;
-const LONGEST_SEARCH: usize = 200;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Search {
@@ -35,9 +34,7 @@ pub struct PastIncidents {
 
 pub async fn incidents(_: Viewer, service: Shared, request: HttpRequest) -> Result<Json<PastIncidents>, Problem> {
     let Query(Search { q }) = Query::from_query(request.query_string()).map_err(Problem::malformed)?;
-    if q.chars().count() > LONGEST_SEARCH {
-        return Err(Problem::malformed(format!("a search may have {LONGEST_SEARCH} characters")));
-    }
+    check_search(&q)?;
     Ok(Json(PastIncidents { incidents: service.runtime.store().search_memories(&q, MOST_FOUND).await? }))
 }
 

@@ -28,6 +28,10 @@ impl Problem {
         Self::new(StatusCode::BAD_REQUEST, "malformed", error)
     }
 
+    pub fn bad_signature(error: impl ToString) -> Self {
+        Self::new(StatusCode::UNAUTHORIZED, "bad_signature", error)
+    }
+
     pub fn failed(error: impl ToString) -> Self {
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, "failed", error)
     }

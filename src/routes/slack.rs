@@ -23,7 +23,7 @@ pub async fn interaction(request: HttpRequest, service: Shared, payload: Payload
     // A press can approve a rollback, so no environment takes an unsigned one.
     let secret = service.environment.slack_signing_secret.as_ref().ok_or(BadSignature);
     (secret.and_then(|secret| interaction::verify(secret, timestamp, signature, &bytes, Utc::now())))
-        .map_err(|error| Problem::new(StatusCode::UNAUTHORIZED, "bad_signature", error))?;
+        .map_err(Problem::bad_signature)?;
 
     let letter = match events::parse(&bytes) {
         Some(Notice::Challenge(challenge)) => return Ok(HttpResponse::Ok().json(json!({"challenge": challenge}))),

@@ -1,6 +1,6 @@
 //! What starts an Investigation. A trigger is stored before it is acknowledged.
 
-use actix_web::{HttpRequest, HttpResponse, http::StatusCode, web::Payload};
+use actix_web::{HttpRequest, HttpResponse, web::Payload};
 use chrono::Utc;
 use schemars::JsonSchema;
 use sentinel_domain::{
@@ -22,7 +22,7 @@ pub async fn pagerduty(request: HttpRequest, service: Shared, payload: Payload) 
         None if service.environment.is_production => Err(BadSignature),
         None => Ok(()),
     };
-    verified.map_err(|error| Problem::new(StatusCode::UNAUTHORIZED, "bad_signature", error))?;
+    verified.map_err(Problem::bad_signature)?;
 
     let now = Utc::now();
     let Webhook::Incident(event) = webhook::parse(&bytes, now).map_err(Problem::malformed)? else {
