@@ -1,7 +1,7 @@
 //! What every report says of an Investigation, on a terminal or on a page.
 
 use sentinel_domain::{
-    EvidenceId,
+    EvidenceId, Redacted,
     approval::Closure,
     conclusion::BlastRadius,
     evidence::{Evidence, Source},
@@ -95,6 +95,12 @@ pub fn advice(status: &StatusView) -> Option<&Recommendation> {
     let may_change = |it: &Recommendation| it.action == RecommendedAction::Rollback && is_collecting_again(status);
     let is_done = status.remediation_result.is_some() || status.upshot() == Upshot::MitigatedBySomeoneElse;
     status.recommendation.as_ref().filter(|it| is_left_to_people && !is_done && !may_change(it))
+}
+
+/// What would confirm the Diagnosis, unless a rollback has ended or it is among what to collect.
+pub fn confirmation(status: &StatusView) -> Option<&Redacted> {
+    let confirmation = status.diagnosis.as_ref()?.confirmation.as_ref()?;
+    (status.remediation_result.is_none() && !status.next_evidence.contains(confirmation)).then_some(confirmation)
 }
 
 pub fn linked(status: &StatusView) -> Option<String> {

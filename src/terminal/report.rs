@@ -127,9 +127,7 @@ fn what_to_do(status: &StatusView) -> Vec<Line> {
     lines.extend(status.runbook_sections.iter().map(|it| Text(format!("Runbook: {}", it.summary))));
     lines.extend(status.next_evidence.first().map(|_| Text("To be sure, collect:".to_owned())));
     lines.extend(status.next_evidence.iter().take(MOST_POINTS).map(|next| Point(next.to_string())));
-    let confirmation = status.diagnosis.as_ref().and_then(|diagnosis| diagnosis.confirmation.as_ref());
-    let is_unsaid = |it: &_| status.remediation_result.is_none() && !status.next_evidence.contains(it);
-    lines.extend(confirmation.filter(|it| is_unsaid(it)).map(|it| Text(format!("To confirm: {it}"))));
+    lines.extend(account::confirmation(status).map(|it| Text(format!("To confirm: {it}"))));
     lines.extend(
         status.diagnosis.iter().map(|diagnosis| Text(format!("Long-term: {}", diagnosis.long_term_correction))),
     );

@@ -24,7 +24,6 @@ pub fn what_to_do(view: &View) -> Markup {
     // What this one last heard of another's request may be out of date.
     let holder = view.dossier.holder.as_ref().filter(|_| status.remediation_result.is_none());
     let (result, request) = (status.remediation_result.as_ref(), status.rollback_request());
-    let confirmation = status.diagnosis.as_ref().and_then(|it| it.confirmation.as_ref());
     let content = html! {
         @if let Some(result) = result {
             p { (outcome(result.outcome)) " " (result.summary) (view.cite(&result.citations)) }
@@ -51,7 +50,7 @@ pub fn what_to_do(view: &View) -> Markup {
             h3 { "To be sure, collect" }
             ul { @for next in &status.next_evidence { li { (next) } } }
         }
-        @if let Some(it) = confirmation.filter(|it| result.is_none() && !status.next_evidence.contains(it)) {
+        @if let Some(it) = account::confirmation(status) {
             h3 { "To confirm" }
             p { (it) }
         }
