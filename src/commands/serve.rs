@@ -134,11 +134,8 @@ pub(super) fn url_of(listener: &TcpListener, link: &SignInLink) -> Result<String
 
 /// Deliveries are still stored while it drains, since a load balancer takes a while to notice.
 fn stop_when_told(service: web::Data<Service>) -> Result<impl Future<Output = ()> + Send, Fault> {
-    #[cfg(unix)]
     let mut terminate =
         tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()).map_err(Fault::failed)?;
-    #[cfg(not(unix))]
-    let mut terminate = tokio::signal::windows::ctrl_shutdown().map_err(Fault::failed)?;
     Ok(async move {
         let drain = async {
             terminate.recv().await;
