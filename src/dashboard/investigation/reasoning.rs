@@ -64,7 +64,8 @@ pub fn reports(view: &View) -> Markup {
                 li {
                     h3 { (report.service) }
                     div.row {
-                        (badge(tone, sentence(word(&report.role)))) (parts::confidence(report.confidence, " confidence"))
+                        (badge(tone, sentence(word(&report.role))))
+                        (parts::confidence(report.confidence, " confidence"))
                     }
                     p { (report.summary) (view.cite(&report.citations)) }
                     @for it in &report.conflicts { p { "In conflict: " (it.summary) (view.cite(&it.citations)) } }
