@@ -3,7 +3,7 @@
 use sentinel_domain::{
     Name, Redacted,
     approval::{Principal, Refusal},
-    conclusion::Subject,
+    conclusion::{Conclusion, Subject},
     event::Event,
     finding::{MessagePosted, found},
     lifecycle::Mode,
@@ -65,9 +65,9 @@ impl Investigation {
         let draft = self.post_mortem.as_ref()?;
         let accepted = draft.accepted_action_items.iter().find(|it| it.id == *item)?;
         let (collection, findings) = self.on_show();
-        let conclusion = collection.conclusion.as_ref().filter(|it| it.diagnosis.is_some() && !self.is_marked_wrong());
-        let service = match conclusion.and_then(|it| it.suspects.first()).map(|it| &it.subject) {
-            Some(Subject::Service(service)) => Some(service.clone()),
+        let conclusion = collection.conclusion.as_ref().filter(|_| !self.is_marked_wrong());
+        let service = match conclusion.and_then(Conclusion::cause) {
+            Some((Subject::Service(service), _)) => Some(service.clone()),
             _ => self.alert.service.clone(),
         };
         let fact = |Fact { evidence, source, claim }: &Fact| Line {

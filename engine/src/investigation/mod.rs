@@ -246,7 +246,6 @@ impl Investigation {
             rollback: self.responses().next_back().and_then(Response::result).map(|it| it.outcome),
             outside_change: self.outside_mitigations.last().map(|it| it.outcome),
         };
-        let blamed = conclusion.filter(|it| it.diagnosis.is_some()).and_then(|it| it.suspects.first());
         let awaited = self.response.as_ref().filter(|_| status == Status::WaitingForApproval);
         Summary {
             kind: self.kind,
@@ -257,7 +256,7 @@ impl Investigation {
             phase: self.phase,
             confidence,
             upshot: (status != Status::Running).then(|| Upshot::of(grounds)),
-            cause: blamed.map(|suspect| suspect.subject.clone()),
+            cause: conclusion.and_then(Conclusion::cause).map(|(subject, _)| subject.clone()),
             expires_at: awaited.filter(|it| !it.request.is_draft).map(|it| it.request.expires_at),
         }
     }

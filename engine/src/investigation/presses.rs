@@ -63,7 +63,7 @@ impl Turn<'_> {
 
     /// The request whose buttons can do something now.
     fn pressable(&self) -> Option<&Response> {
-        self.state.response.as_ref().filter(|it| it.stage == Stage::Open || (it.has_lapsed() && !self.state.resolved))
+        self.state.response.as_ref().filter(|it| it.stage == Stage::Open || self.state.is_renewable())
     }
 
     fn look_up(&mut self, press: &Press) -> Option<Result<ChatApprover, Refusal>> {

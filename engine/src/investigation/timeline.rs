@@ -30,9 +30,9 @@ pub(super) fn describe(state: &Investigation, event: &Event) -> Option<Redacted>
         Event::Triaged(triage) => {
             text!("Triage found {} affected.", listed(triage.affected.iter().map(|affected| &affected.service)))
         }
-        Event::Concluded(conclusion) => match conclusion.suspects.first().filter(|_| conclusion.diagnosis.is_some()) {
-            Some(suspect) => {
-                text!("SENTINEL named {} as the cause, with {} confidence.", suspect.subject, conclusion.confidence)
+        Event::Concluded(conclusion) => match conclusion.cause() {
+            Some((subject, _)) => {
+                text!("SENTINEL named {subject} as the cause, with {} confidence.", conclusion.confidence)
             }
             None => "SENTINEL could not name a cause.".into(),
         },
