@@ -75,7 +75,7 @@ pub(crate) async fn adopt_or_open(transaction: &DatabaseTransaction, admission: 
             return Ok(Admitted { id: holder, created: false });
         }
         let raised = Command::IncidentRaised { incident: incident.clone(), alert: admission.alert };
-        inbox::push(transaction, &watch, &raised, None, admission.at).await?;
+        inbox::push(transaction, &watch, &raised, admission.at).await?;
         return Ok(Admitted { id: watch, created: false });
     }
     Opening::of(&admission).store(transaction).await

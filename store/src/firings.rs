@@ -88,7 +88,7 @@ async fn follow_all(
         }
         for id in touched {
             if !fires(transaction, &id).await? {
-                inbox::push(transaction, &id, &Command::AlertCleared, None, at).await?;
+                inbox::push(transaction, &id, &Command::AlertCleared, at).await?;
             }
         }
     }

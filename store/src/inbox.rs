@@ -101,11 +101,10 @@ pub(crate) async fn push(
     transaction: &DatabaseTransaction,
     id: &InvestigationId,
     command: &Command,
-    dedupe: Option<Digest>,
     at: Time,
-) -> Result<EntryId> {
+) -> Result<()> {
     ownership::row_for_update(transaction, id).await?;
-    add(transaction, id, command, dedupe, at).await
+    add(transaction, id, command, None, at).await.map(drop)
 }
 
 /// As [`push`], for all whose ids `receivers` selects, in three statements however many they are.

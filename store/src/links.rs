@@ -114,7 +114,7 @@ async fn join(
     } else if !follows || succeeds {
         cause = causes::Model { thread: cause.thread, last_joined_at: cause.last_joined_at, ..founded };
         if follows {
-            inbox::push(transaction, &lead.id.as_str().into(), &Command::LeadTaken, None, at).await?;
+            inbox::push(transaction, &lead.id.as_str().into(), &Command::LeadTaken, at).await?;
         }
     } else if joining.may_wait && joining.would_ask && held.is_none() && is_at_work(&lead) {
         return Ok(LinkReply::NotYet);
@@ -125,7 +125,7 @@ async fn join(
         enrol(transaction, id, joining, &cause, own).await?;
         // One command stands for all who join until the lead has looked.
         if cause.investigation_id != id.as_str() && !std::mem::replace(&mut cause.is_told, true) {
-            inbox::push(transaction, &lead.id.as_str().into(), &Command::IncidentLinked, None, at).await?;
+            inbox::push(transaction, &lead.id.as_str().into(), &Command::IncidentLinked, at).await?;
         }
     }
     if cause != found {
