@@ -183,7 +183,7 @@ async fn give_up(
 }
 
 /// Adds encoded events to a stream whose latest version is `after`.
-async fn append(
+pub(crate) async fn append(
     transaction: &DatabaseTransaction,
     id: &InvestigationId,
     context: &ContextId,

@@ -15,10 +15,11 @@ use sentinel_domain::{ContextId, InvestigationId, event::Event, lifecycle::Statu
 use crate::{
     Admission, Admitted,
     adoption::Wanted,
-    codec::{FORMAT, encode, nanos, word},
+    codec::{FORMAT, encode, nanos, time, word},
     error::Result,
+    events,
     keys::{Key, take_key},
-    tables::{events, investigations},
+    tables::investigations,
 };
 
 /// It is encoded by the caller, and not on the writer's time.
@@ -71,17 +72,8 @@ impl Opening {
             epoch: Set(0),
             ..Default::default()
         };
-        let event = events::ActiveModel {
-            investigation_id: Set(self.id.to_string()),
-            at: Set(self.at),
-            event: Set(self.event),
-            context_id: Set(ContextId::parent().to_string()),
-            version: Set(1),
-            format: Set(FORMAT),
-            ..Default::default()
-        };
         investigations::Entity::insert(row).exec_without_returning(transaction).await?;
-        events::Entity::insert(event).exec_without_returning(transaction).await?;
+        events::append(transaction, &self.id, &ContextId::parent(), 0, time(self.at), vec![self.event]).await?;
         Ok(Admitted { id: self.id, created: true })
     }
 
