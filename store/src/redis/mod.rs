@@ -10,7 +10,7 @@ use redis::{AsyncConnectionConfig, Client, RedisError, RedisResult, aio::Multipl
 pub use streams::{Nudges, Offer, Offers};
 use tokio::{
     sync::watch,
-    task::AbortHandle,
+    task::JoinSet,
     time::{sleep, timeout},
 };
 
@@ -38,7 +38,7 @@ pub enum Contact {
 pub struct Redis {
     client: Client,
     line: watch::Sender<Line>,
-    _keeper: Arc<Keeper>,
+    _keeper: Arc<JoinSet<()>>,
 }
 
 struct Line {
@@ -48,22 +48,15 @@ struct Line {
     number: u64,
 }
 
-struct Keeper(AbortHandle);
-
-impl Drop for Keeper {
-    fn drop(&mut self) {
-        self.0.abort();
-    }
-}
-
 impl Redis {
     /// Returns after the first try, whatever came of it.
     pub async fn connect(url: &str) -> Result<Self, BadUrl> {
         let client = Client::open(url.trim()).map_err(|_| BadUrl)?;
         let (line, mut changes) = watch::channel(Line { contact: Contact::NeverMade, connection: None, number: 0 });
-        let keeper = Arc::new(Keeper(tokio::spawn(keep_connected(client.clone(), line.clone())).abort_handle()));
+        let mut keeper = JoinSet::new();
+        keeper.spawn(keep_connected(client.clone(), line.clone()));
         let _ = changes.changed().await;
-        Ok(Self { client, line, _keeper: keeper })
+        Ok(Self { client, line, _keeper: Arc::new(keeper) })
     }
 
     pub fn contact(&self) -> Contact {
