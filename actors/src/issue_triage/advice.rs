@@ -23,7 +23,7 @@ impl Triager {
     pub async fn advise(&self, case: &Case, spend: &mut Spend) -> Result<Recommendation, TriageError> {
         let (models, policy) = self.model.as_ref().ok_or(TriageError::NoModel)?;
         if let Some(issue) = case.issue.as_ref().filter(|issue| !issue.is_open) {
-            return Err(Failure::new(FailureKind::Permanent, format!("{} is closed", issue.url)).into());
+            return Err(TriageError::closed(issue));
         }
         let project = case.desk.project();
         let subject = Subject {

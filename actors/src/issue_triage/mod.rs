@@ -66,6 +66,12 @@ pub enum TriageError {
     StillWrong(Mistakes),
 }
 
+impl TriageError {
+    fn closed(issue: &Issue) -> Self {
+        Failure::new(FailureKind::Permanent, format!("{} is closed", issue.url)).into()
+    }
+}
+
 impl From<Ending> for TriageError {
     fn from(ending: Ending) -> Self {
         match ending {
@@ -95,7 +101,7 @@ impl Triager {
                 let (issue, comments) = (desk.issue(*number).await?, desk.comments(*number).await?);
                 let is_ours = |comment: &&IssueComment| Marker::is_any_on(&comment.body);
                 if !issue.is_open && !comments.iter().any(|it| is_ours(&it)) {
-                    return Err(Failure::new(FailureKind::Permanent, format!("{} is closed", issue.url)).into());
+                    return Err(TriageError::closed(&issue));
                 }
                 let theirs: Vec<_> = comments.iter().filter(|it| !is_ours(it)).map(|it| &it.body).collect();
                 let version = Digest::of(&(issue.url.to_string(), &issue.title, &issue.body, theirs));
