@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use crate::{
     catalog::usual_pii_words,
     failures::malformed,
-    http::{Api, BaseUrl, Call, Credential, Gates, Link, Network, NetworkError, Share},
+    http::{Api, BaseUrl, Call, Credential, Gates, Link, Network, NetworkError},
     source::{Answer, Preflight, Provider, Unready},
     timestamp,
 };
@@ -71,7 +71,7 @@ impl DataHub {
         network: &Network,
         gates: Gates<'_>,
     ) -> Result<Self, NetworkError> {
-        let link = Link { transport: network.to(url)?, credential, share: Share::default() };
+        let link = Link::new(network, url, credential)?;
         Ok(Self {
             graphql: Api::new(&link, gates("graphql"), dialect::GraphQl),
             events: Api::new(&link, gates("events"), dialect::Events),

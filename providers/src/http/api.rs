@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 
 use super::{
-    Allowance, BaseUrl, Call, Credential, Keys, Response, Share, Transport,
+    Allowance, BaseUrl, Call, Credential, Keys, Network, NetworkError, Response, Share, Transport,
     call::Kind,
     quota::{Held, Quota},
     response::LONGEST_PAUSE,
@@ -58,6 +58,13 @@ pub struct Link {
     pub transport: Transport,
     pub credential: Arc<dyn Credential>,
     pub share: Share,
+}
+
+impl Link {
+    /// For a vendor whose settings have no `quota_percent`.
+    pub fn new(network: &Network, base: BaseUrl, credential: Arc<dyn Credential>) -> Result<Self, NetworkError> {
+        Ok(Self { transport: network.to(base)?, credential, share: Share::default() })
+    }
 }
 
 /// The routes of one vendor that have a quota and a gate in common.

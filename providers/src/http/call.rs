@@ -70,6 +70,14 @@ impl Call {
         self
     }
 
+    /// Names the tenant in this header, if there is one.
+    pub fn tenant(self, header: &'static str, tenant: Option<&str>) -> Self {
+        match tenant {
+            Some(tenant) => self.header(header, tenant),
+            None => self,
+        }
+    }
+
     pub fn json(self, body: &Value) -> Self {
         Self { body: Some(body.to_string()), ..self }.header("content-type", "application/json; charset=utf-8")
     }

@@ -18,7 +18,7 @@ use serde_json::Value;
 
 use self::search::Generation;
 use crate::{
-    http::{Api, BaseUrl, Call, Credential, Dialect, Gates, Link, Network, NetworkError, Response, Share},
+    http::{Api, BaseUrl, Call, Credential, Dialect, Gates, Link, Network, NetworkError, Response},
     source::{Answer, Freshness, Preflight, Provider, Question, TraceSource, Unready},
     traces::{Labels, Sampler, complaint, unready},
 };
@@ -51,7 +51,7 @@ impl Jaeger {
         catalogue: Arc<Catalogue>,
         gates: Gates<'_>,
     ) -> Result<Self, NetworkError> {
-        let link = Link { transport: network.to(url)?, credential, share: Share::default() };
+        let link = Link::new(network, url, credential)?;
         Ok(Self {
             traces: Api::new(&link, gates("traces"), Errors),
             service_map: Api::new(&link, gates("dependencies"), Errors),
@@ -62,7 +62,7 @@ impl Jaeger {
     }
 
     fn get(&self, path: &[&str]) -> Call {
-        self.settings.tenant.iter().fold(Call::get(path), |call, tenant| call.header("x-tenant", tenant))
+        Call::get(path).tenant("x-tenant", self.settings.tenant.as_deref())
     }
 
     /// The labels as a search takes them, if there are any.

@@ -71,7 +71,7 @@ impl Loki {
         let call = Call::get(["loki", "api", "v1"].iter().chain(path))
             .query("start", nanoseconds(range.start))
             .query("end", nanoseconds(range.end));
-        self.settings.tenant.iter().fold(call, |call, tenant| call.header("x-scope-orgid", tenant))
+        call.tenant("x-scope-orgid", self.settings.tenant.as_deref())
     }
 
     pub(super) async fn label_names(&self, window: Window, freshness: Freshness) -> Answer<Vec<String>> {

@@ -25,7 +25,7 @@ use serde::Deserialize;
 
 pub use self::selector::Selector;
 use crate::{
-    http::{Api, BaseUrl, Credential, Gates, Link, Network, NetworkError, Share},
+    http::{Api, BaseUrl, Credential, Gates, Link, Network, NetworkError},
     labels::{Label, Labels},
     source::{Answer, Freshness, LogSource, Provider, Question},
 };
@@ -66,7 +66,7 @@ impl Loki {
         catalogue: Arc<Catalogue>,
         gates: Gates<'_>,
     ) -> Result<Self, NetworkError> {
-        let link = Link { transport: network.to(url)?, credential, share: Share::default() };
+        let link = Link::new(network, url, credential)?;
         let api = Api::new(&link, gates("logs"), api::PlainErrors);
         Ok(Self { api, settings: settings.clone(), catalogue, most_lines: AtomicUsize::new(usize::MAX) })
     }

@@ -12,7 +12,7 @@ use super::{
     grant::{TokenEndpoint, Tokens},
 };
 use crate::{
-    http::{Api, Call, Gates, Keys, Link, Network, NetworkError, Share},
+    http::{Api, Call, Gates, Keys, Link, Network, NetworkError},
     source::Answer,
 };
 
@@ -32,8 +32,7 @@ pub struct Flow {
 
 impl Flow {
     pub fn connect(hosts: Hosts, client: Client, network: &Network, gates: Gates<'_>) -> Result<Self, NetworkError> {
-        let transport = network.to(hosts.tokens.clone())?;
-        let link = Link { transport, credential: Arc::new(Keys::default()), share: Share::default() };
+        let link = Link::new(network, hosts.tokens.clone(), Arc::new(Keys::default()))?;
         Ok(Self { api: Api::new(&link, gates("oauth"), TokenEndpoint), hosts, client })
     }
 

@@ -142,11 +142,11 @@ impl Prometheus {
     }
 
     fn for_tenant(&self, call: Call) -> Call {
-        match (&self.settings.tenant, self.settings.tenant_header) {
-            (None, _) => call,
-            (Some(tenant), TenantHeader::Mimir) => call.header("x-scope-orgid", tenant),
-            (Some(tenant), TenantHeader::Thanos) => call.header("thanos-tenant", tenant),
-        }
+        let header = match self.settings.tenant_header {
+            TenantHeader::Mimir => "x-scope-orgid",
+            TenantHeader::Thanos => "thanos-tenant",
+        };
+        call.tenant(header, self.settings.tenant.as_deref())
     }
 }
 

@@ -20,7 +20,7 @@ use serde::Deserialize;
 
 pub use self::{api::TenantHeader, overrides::Override};
 use crate::{
-    http::{Api, BaseUrl, Credential, Gates, Link, Network, NetworkError, Share},
+    http::{Api, BaseUrl, Credential, Gates, Link, Network, NetworkError},
     labels::{Label, Labels},
     source::Provider,
 };
@@ -57,7 +57,7 @@ impl Prometheus {
         catalogue: Arc<Catalogue>,
         gates: Gates<'_>,
     ) -> Result<Self, NetworkError> {
-        let link = Link { transport: network.to(url)?, credential, share: Share::default() };
+        let link = Link::new(network, url, credential)?;
         let api = Api::new(&link, gates("metrics"), api::Envelopes);
         Ok(Self { api, settings: settings.clone(), catalogue, surveys: Default::default() })
     }

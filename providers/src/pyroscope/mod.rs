@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    http::{Api, BaseUrl, Call, Credential, Dialect, Gates, Link, Network, NetworkError, Response, Share},
+    http::{Api, BaseUrl, Call, Credential, Dialect, Gates, Link, Network, NetworkError, Response},
     labels::{self, Labels},
     source::Provider,
 };
@@ -44,7 +44,7 @@ impl Pyroscope {
         catalogue: Arc<Catalogue>,
         gates: Gates<'_>,
     ) -> Result<Self, NetworkError> {
-        let link = Link { transport: network.to(url)?, credential, share: Share::default() };
+        let link = Link::new(network, url, credential)?;
         Ok(Self { api: Api::new(&link, gates("profiles"), Connect), settings: settings.clone(), catalogue })
     }
 
@@ -52,7 +52,7 @@ impl Pyroscope {
         body["start"] = window.start.timestamp_millis().into();
         body["end"] = window.end.timestamp_millis().into();
         let call = Call::post(["querier.v1.QuerierService", method]).json(&body).header("content-type", JSON);
-        self.settings.tenant.iter().fold(call, |call, tenant| call.header("x-scope-orgid", tenant))
+        call.tenant("x-scope-orgid", self.settings.tenant.as_deref())
     }
 
     fn selector(&self, matchers: impl IntoIterator<Item = String>) -> String {

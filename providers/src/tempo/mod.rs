@@ -14,7 +14,7 @@ use sentinel_domain::{
 use serde::Deserialize;
 
 use crate::{
-    http::{Api, BaseUrl, Call, Credential, Dialect, Gates, Link, Network, NetworkError, Response, Share},
+    http::{Api, BaseUrl, Call, Credential, Dialect, Gates, Link, Network, NetworkError, Response},
     source::{Answer, Freshness, Preflight, Provider, Question, TopologySource, TraceSource, Unready},
     traces::{Labels, Sampler, unready},
 };
@@ -47,7 +47,7 @@ impl Tempo {
         catalogue: Arc<Catalogue>,
         gates: Gates<'_>,
     ) -> Result<Self, NetworkError> {
-        let link = Link { transport: network.to(url)?, credential, share: Share::default() };
+        let link = Link::new(network, url, credential)?;
         Ok(Self {
             searches: Api::new(&link, gates("search"), PlainErrors),
             traces: Api::new(&link, gates("traces"), PlainErrors),
@@ -58,7 +58,7 @@ impl Tempo {
     }
 
     fn get(&self, path: &[&str]) -> Call {
-        self.settings.tenant.iter().fold(Call::get(path), |call, tenant| call.header("x-scope-orgid", tenant))
+        Call::get(path).tenant("x-scope-orgid", self.settings.tenant.as_deref())
     }
 }
 
