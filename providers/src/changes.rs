@@ -17,7 +17,10 @@ use sentinel_domain::{
     observation::{Change, ChangeKind, Reading},
 };
 
-use crate::source::{Answer, ChangeSource, History, Provider, Question};
+use crate::{
+    failures::gap,
+    source::{Answer, ChangeSource, History, Provider, Question},
+};
 
 /// The gaps in every answer from a cluster and from GitHub, which a record of settings fills.
 pub(crate) const NOT_IN_A_CLUSTER: &str =
@@ -131,9 +134,8 @@ impl Joined {
             let reading = match answer {
                 Ok(history) => history.changes,
                 Err(failure) => {
-                    let detail =
-                        format!("the changes in {} could not be read: {}", record.source.name(), failure.message);
-                    whole.gaps.push(Shortfall::new(GapReason::Failed(failure.kind), detail));
+                    let what = format!("the changes in {} could not be read", record.source.name());
+                    whole.gaps.push(gap(&what, &failure));
                     continue;
                 }
             };

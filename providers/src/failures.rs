@@ -7,8 +7,21 @@ use sentinel_domain::{
 
 const OVERSIZED: &str = "the reply is over";
 
+pub fn permanent(message: impl AsRef<str>) -> Failure {
+    Failure::new(FailureKind::Permanent, message)
+}
+
+/// An error that a store of traces states inside a success.
+pub fn reported(error: &str) -> Failure {
+    Failure::new(FailureKind::Retryable, format!("it reports an error: {error}"))
+}
+
 pub fn malformed(message: impl AsRef<str>) -> Failure {
     Failure::new(FailureKind::MalformedOutput, message)
+}
+
+pub fn unreadable(cause: &str) -> Failure {
+    malformed(format!("the reply cannot be read: {cause}"))
 }
 
 pub fn oversized(most_bytes: usize) -> Failure {

@@ -4,9 +4,9 @@ use std::{any::Any, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use futures_util::{FutureExt, TryFutureExt, future::BoxFuture};
-use sentinel_domain::{Failure, FailureKind};
+use sentinel_domain::Failure;
 
-use crate::errand::Errand;
+use crate::{errand::Errand, failures::permanent};
 
 /// Runs requests to one endpoint. The Adapter actor implements it.
 #[async_trait]
@@ -106,7 +106,7 @@ impl dyn Gate {
         let attempt = Arc::new(move || attempt().map_ok(|value| Arc::new(value) as Reply).boxed());
         let bytes = |reply: &Reply| reply.downcast_ref::<Measured<T>>()?.bytes;
         let reply = self.run(Request { access, attempt, bytes }).await?;
-        value_of(reply).ok_or_else(|| Failure::new(FailureKind::Permanent, "two kinds of read share a key"))
+        value_of(reply).ok_or_else(|| permanent("two kinds of read share a key"))
     }
 
     /// For a caller that would otherwise wait for a quota, which a kept reply does not need.

@@ -19,6 +19,7 @@ use sentinel_domain::{
 
 use crate::{
     changes::{NOT_IN_A_CLUSTER, NOT_IN_GITHUB},
+    failures::gap,
     source::{Answer, ChangeSource, Provider, Question},
 };
 
@@ -56,9 +57,7 @@ impl WithPosted {
         others: Option<Answer<Reading<Change>>>,
         posted: Answer<Reading<Change>>,
     ) -> Answer<Reading<Change>> {
-        let failed = |what: &str, failure: Failure| {
-            Shortfall::new(GapReason::Failed(failure.kind), format!("{what} could not be read: {}", failure.message))
-        };
+        let failed = |what: &str, failure: Failure| gap(&format!("{what} could not be read"), &failure);
         let only = |gap| Reading { gaps: vec![gap], ..Reading::from_iter([]) };
         let (mut whole, posted) = match (others, posted) {
             (None, Err(failure)) | (Some(Err(failure)), Err(_)) => return Err(failure),

@@ -4,13 +4,16 @@ use std::sync::Arc;
 
 use chrono::{SecondsFormat, SubsecRound};
 use sentinel_domain::{
-    Failure, FailureKind, Name, ServiceName, Time, Window,
+    Failure, Name, ServiceName, Time, Window,
     evidence::{Shortfall, Source},
     observation::{Observation, Observed, Reading, Resource, Rollout},
     remediation::Workload,
 };
 
-use crate::source::{Answer, Freshness, Metrics, Question, Sources};
+use crate::{
+    failures::permanent,
+    source::{Answer, Freshness, Metrics, Question, Sources},
+};
 
 /// A [`Reading`] of any kind. An answer that is one thing or none is a reading of that many.
 #[derive(Debug, Clone, Default)]
@@ -71,7 +74,7 @@ impl<T: Observed> From<Option<T>> for Said {
 }
 
 pub fn not_captured() -> Failure {
-    Failure::new(FailureKind::Permanent, "the capture holds no answer to this question")
+    permanent("the capture holds no answer to this question")
 }
 
 /// Each line gives a question's source, the words that it is known by, and how it is put.

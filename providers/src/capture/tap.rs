@@ -3,12 +3,10 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use sentinel_domain::{
-    Failure, FailureKind, Name, ServiceName, Window, evidence::Source, observation::*, remediation::Workload,
-};
+use sentinel_domain::{Name, ServiceName, Window, evidence::Source, observation::*, remediation::Workload};
 
 use super::asked::{Asked, Said};
-use crate::source::*;
+use crate::{failures::permanent, source::*};
 
 #[async_trait]
 pub trait Answerer: Send + Sync {
@@ -55,7 +53,7 @@ impl Tap {
 }
 
 fn no_writes<T>() -> Answer<T> {
-    Err(Failure::new(FailureKind::Permanent, "a capture only reads"))
+    Err(permanent("a capture only reads"))
 }
 
 impl Provider for Tap {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use async_trait::async_trait;
 use chrono::TimeDelta;
 use sentinel_domain::{
-    Failure, FailureKind, Name, ServiceName, Time, Window,
+    Name, ServiceName, Time, Window,
     evidence::{GapReason, Shortfall},
     observation::{Listing, LockWait, Reading, StatementSample, StatementStats, Table},
 };
@@ -18,7 +18,10 @@ use super::{
     tags::Word,
     timeseries::Line,
 };
-use crate::source::{Answer, DatabaseSource, Freshness::Shared};
+use crate::{
+    failures::permanent,
+    source::{Answer, DatabaseSource, Freshness::Shared},
+};
 
 const ENGINES: [&str; 2] = ["postgresql", "mysql"];
 /// The statements that took the most time. Datadog's `top` allows only a few such numbers.
@@ -92,7 +95,7 @@ impl DatabaseSource for Datadog {
         let Some(rows) = of(0).find_map(|line| line.points.last()) else {
             let fix = "list the table under `relations` in the Agent's PostgreSQL check";
             let message = format!("Datadog has no postgresql.live_rows for {filter}; {fix}");
-            return Err(Failure::new(FailureKind::Permanent, message));
+            return Err(permanent(message));
         };
         // The Agent sends scans per second.
         let scans = of(1).next().map(|line| line.points.iter().map(|it| it.value * it.seconds()).sum::<f64>());

@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
-use sentinel_domain::{Failure, FailureKind};
+use sentinel_domain::Failure;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::search::Meta;
-use crate::http::{Allowance, Dialect, Response};
+use crate::{
+    failures::permanent,
+    http::{Allowance, Dialect, Response},
+};
 
 /// What a part of the API asks of the account and the credential. A refusal does not say, so we do.
 pub struct Needs(pub &'static str);
@@ -69,7 +72,7 @@ impl Dialect for Needs {
         let complaint = Verdict::of(response).complaint();
         match response.status {
             // A query that cannot be run is no outage, and must not open the breaker.
-            200..300 => Some(Failure::new(FailureKind::Permanent, format!("the query failed: {}", complaint?))),
+            200..300 => Some(permanent(format!("the query failed: {}", complaint?))),
             401 | 403 => {
                 let said = complaint.map(|said| format!(" ({said})")).unwrap_or_default();
                 Some(response.failure(Some(format!("it needs {}{said}", self.0))))

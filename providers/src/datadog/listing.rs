@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use sentinel_domain::{Failure, FailureKind, observation::Reading};
+use sentinel_domain::observation::Reading;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{search::note, tags::Tags};
 use crate::{
-    failures::gap,
+    failures::{gap, malformed},
     http::{Api, Call, Pages},
     source::Answer,
 };
@@ -39,7 +39,7 @@ impl List {
             let reply =
                 api.json::<Value>(call.clone().query(self.size, SIZE).query(self.place, page * self.stride)).await?;
             let listed = reply.body.pointer(self.items).and_then(Value::as_array);
-            let listed = listed.ok_or_else(|| Failure::new(FailureKind::MalformedOutput, "the reply holds no list"))?;
+            let listed = listed.ok_or_else(|| malformed("the reply holds no list"))?;
             all.extend(listed.iter().cloned().map(Arc::new));
             // A page is known by its last item, so a server that ignores the page's number is noticed.
             let last = listed.last().filter(|_| listed.len() >= SIZE).map(|item| item[self.id].to_string());

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use sentinel_domain::{
-    Failure, FailureKind, Metric, Name, ServiceName, Window,
+    Metric, Name, ServiceName, Window,
     metric::Meaning,
     observation::{Reading, Sample, Series},
 };
@@ -12,7 +12,7 @@ use tokio::join;
 
 use super::{Datadog, tags::Scope};
 use crate::{
-    failures::gap,
+    failures::{gap, permanent},
     source::{Answer, Freshness, Metrics, MetricsSource, Question},
 };
 
@@ -51,7 +51,7 @@ impl MetricsSource for Datadog {
         if let Metrics::Named(metric) = metrics
             && matches!(metric.meaning(), Meaning::Unknown | Meaning::Node)
         {
-            return Err(Failure::new(FailureKind::Permanent, format!("no Datadog metric is known for {metric}")));
+            return Err(permanent(format!("no Datadog metric is known for {metric}")));
         }
         let scope = self.scope(question.service.as_ref())?;
         let wanted = Wanted { scope, window: question.window, freshness, metrics };

@@ -12,6 +12,7 @@ use serde::de::IgnoredAny;
 
 use super::Datadog;
 use crate::{
+    failures::permanent,
     http::Call,
     source::{Answer, Freshness, Preflight, Unready},
 };
@@ -40,7 +41,7 @@ impl Preflight for Datadog {
             "Set `environment` or DD_ENV to the value of the services' `env` tag.{known} \
              If it is right, give their pods or spans a `service` tag."
         );
-        Err(Unready { failure: Failure::new(FailureKind::Permanent, failure), fix: Redacted::new(fix) })
+        Err(Unready { failure: permanent(failure), fix: Redacted::new(fix) })
     }
 }
 

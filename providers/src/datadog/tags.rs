@@ -3,13 +3,13 @@
 use std::fmt;
 
 use sentinel_domain::{
-    Failure, FailureKind, Name, ServiceName,
+    Name, ServiceName,
     catalogue::Catalogue,
     evidence::{GapReason, Shortfall},
 };
 use serde::Deserialize;
 
-use crate::source::Answer;
+use crate::{failures::permanent, source::Answer};
 
 /// Each is `key:value` or a bare word. A key may repeat, and a value may hold colons.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -60,7 +60,7 @@ impl Word {
 
     pub fn or_refuse(text: &str, what: &str, fix: &str) -> Answer<Self> {
         let message = || format!("{what} {text:?} may hold only letters, digits and _-.:/ in Datadog{fix}");
-        Self::new(text).ok_or_else(|| Failure::new(FailureKind::Permanent, message()))
+        Self::new(text).ok_or_else(|| permanent(message()))
     }
 
     pub fn of_service(catalogue: &Catalogue, service: &ServiceName) -> Answer<Self> {

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use sentinel_domain::{Failure, FailureKind, Time, Window, observation::Sample};
+use sentinel_domain::{Time, Window, observation::Sample};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Datadog, search::moved, tags::Tags};
 use crate::{
     errand::Errand,
+    failures::unreadable,
     fields::nullable,
     http::Call,
     source::{Answer, Freshness},
@@ -155,7 +156,7 @@ impl Datadog {
         let count = if formulas.is_empty() { queries.len() } else { formulas.len() };
         let is_square = series.len() == values.len() && values.iter().all(|row| row.len() == times.len());
         if !is_square || series.iter().any(|group| group.query_index >= count) {
-            return Err(malformed("its series, times and values do not match"));
+            return Err(unreadable("its series, times and values do not match"));
         }
         let buckets = buckets(times, asked, window)?;
         let lines = series.iter().zip(values).map(|(group, values)| Line {
@@ -197,7 +198,7 @@ fn buckets(times: &[f64], asked: TimeDelta, window: Window) -> Answer<Vec<Option
     const FEWEST_TO_TELL: usize = 10;
     let starts: Option<Vec<Time>> = times.iter().map(|time| DateTime::from_timestamp_millis(*time as i64)).collect();
     let starts = starts.filter(|starts| starts.is_sorted_by(|a, b| a < b));
-    let starts = starts.ok_or_else(|| malformed("its times are not in order"))?;
+    let starts = starts.ok_or_else(|| unreadable("its times are not in order"))?;
     let gaps: Vec<TimeDelta> = starts.windows(2).map(|pair| pair[1] - pair[0]).collect();
     let widest = gaps.iter().min().filter(|_| starts.len() >= FEWEST_TO_TELL).map_or(asked, |least| asked.max(*least));
     // A kept reply is no fuller for being read later.
@@ -217,8 +218,4 @@ fn points(buckets: &[Option<Window>], values: impl Iterator<Item = Option<f64>>)
         Some(Point { start, end, value: value.filter(|value| value.is_finite())? })
     };
     buckets.iter().zip(values).filter_map(point).collect()
-}
-
-fn malformed(what: &str) -> Failure {
-    Failure::new(FailureKind::MalformedOutput, format!("the reply cannot be read: {what}"))
 }

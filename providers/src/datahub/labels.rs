@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::future::try_join_all;
 use sentinel_domain::{
-    Failure, FailureKind,
     data::Asset,
     name::Urn,
     observation::{Label, column_name},
@@ -12,7 +11,10 @@ use sentinel_domain::{
 use serde_json::Value;
 
 use super::{DataHub, each, operation, words};
-use crate::{failures::malformed, source::Answer};
+use crate::{
+    failures::{malformed, permanent},
+    source::Answer,
+};
 
 const MOST_SIBLINGS: usize = 10;
 const MOST_TERMS: usize = 300;
@@ -34,7 +36,7 @@ impl DataHub {
         let own = read(urn).await?;
         let siblings: Vec<_> = each(&own["siblings"]["siblings"]).map(|it| words(&it["urn"])).collect();
         if own["exists"] != true {
-            return Err(Failure::new(FailureKind::Permanent, "the catalog does not have it"));
+            return Err(permanent("the catalog does not have it"));
         }
         if siblings.len() > MOST_SIBLINGS || siblings.contains(&"") {
             return Err(malformed("its siblings cannot all be read"));

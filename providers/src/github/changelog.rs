@@ -7,11 +7,10 @@ use super::{
     GitHub,
     contents::{File, Listed},
     pages::{self, PER_PAGE},
-    permanent,
     release::{starts_with_digit, tags_of, without_digest},
     repository::Repository,
 };
-use crate::source::Answer;
+use crate::{failures::permanent, source::Answer};
 
 const MOST_PAGES: usize = 3;
 /// The likeliest first.

@@ -7,11 +7,11 @@ use serde_json::json;
 use super::{
     GitHub,
     pages::{self, PER_PAGE},
-    permanent,
     repository::Repository,
     wire,
 };
 use crate::{
+    failures::permanent,
     http::Call,
     issues::Marker,
     source::{Answer, Note},

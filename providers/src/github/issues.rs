@@ -10,9 +10,9 @@ use sentinel_domain::{
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
-use super::{GitHub, pages, permanent, repository::Repository, wire};
+use super::{GitHub, pages, repository::Repository, wire};
 use crate::{
-    failures::malformed,
+    failures::{malformed, permanent},
     http::Call,
     issues::{IssueTracker, Which},
     source::Answer,

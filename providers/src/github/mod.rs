@@ -27,9 +27,7 @@ mod wire;
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use sentinel_domain::{
-    Failure, FailureKind, Name, ServiceName, Time, Window, catalogue::Catalogue, evidence::Source, observation::*,
-};
+use sentinel_domain::{Name, ServiceName, Time, Window, catalogue::Catalogue, evidence::Source, observation::*};
 use serde::Deserialize;
 
 pub use self::{
@@ -224,8 +222,4 @@ impl RepositorySource for GitHub {
     async fn comment(&self, service: &ServiceName, pull_request: u64, note: &Note) -> Answer<Name> {
         self.comment_once(&self.home_of(service)?, pull_request, note).await
     }
-}
-
-fn permanent(message: impl AsRef<str>) -> Failure {
-    Failure::new(FailureKind::Permanent, message)
 }

@@ -13,10 +13,10 @@ use sentinel_domain::{
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::{GitHub, contents::File, permanent, repository::Repository, wire};
+use super::{GitHub, contents::File, repository::Repository, wire};
 use crate::{
     catalog::{Draft, PipelineSource, is_model_of},
-    failures::malformed,
+    failures::{malformed, permanent},
     http::Call,
     source::{Answer, Provider},
 };

@@ -4,8 +4,9 @@ use async_trait::async_trait;
 use sentinel_domain::{Failure, FailureKind, Redacted, text};
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{GitHub, permanent, wire};
+use super::{GitHub, wire};
 use crate::{
+    failures::permanent,
     http::Call,
     source::{Answer, Preflight, Unready},
 };

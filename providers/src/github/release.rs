@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use sentinel_domain::{Name, observation::ReleaseCommit};
 use serde::de::IgnoredAny;
 
-use super::{GitHub, claim::Claim, pages::PER_PAGE, permanent, repository::Repository, wire};
-use crate::source::Answer;
+use super::{GitHub, claim::Claim, pages::PER_PAGE, repository::Repository, wire};
+use crate::{failures::permanent, source::Answer};
 
 /// GitHub answers 422 for a commit that a repository lacks.
 const NO_COMMIT: &[u16] = &[404, 422];

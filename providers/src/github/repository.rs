@@ -2,8 +2,9 @@
 
 use sentinel_domain::{Failure, Name, ServiceName, catalogue::Catalogue};
 
-use super::{GitHub, permanent, wire::Home};
+use super::{GitHub, wire::Home};
 use crate::{
+    failures::permanent,
     http::{BaseUrl, Call},
     source::Answer,
 };

@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{
     errand::Errand,
+    failures::{malformed, permanent},
     gate::{Access, Gate, Measured},
     source::{Answer, Freshness},
 };
@@ -117,7 +118,7 @@ impl Api {
     }
 
     pub async fn json<T: DeserializeOwned + Send + Sync + 'static>(&self, call: Call) -> Answer<Arc<Reply<T>>> {
-        self.send(call, &[]).await?.ok_or_else(|| Failure::new(FailureKind::Permanent, "it is not there"))
+        self.send(call, &[]).await?.ok_or_else(|| permanent("it is not there"))
     }
 
     /// `None` for a reply with one of the `absent` statuses.
@@ -180,7 +181,7 @@ impl Api {
                         (response.is_success() && api.dialect.is_whole(&response)).then_some(response.body.len());
                     api.judge(response, absent).map(|value| Measured { value, bytes })
                 });
-                judged.await.map_err(|_| Failure::new(FailureKind::MalformedOutput, "the reply could not be read"))?
+                judged.await.map_err(|_| malformed("the reply could not be read"))?
             }
         };
         let mut may_return = patience.is_some();
@@ -237,10 +238,10 @@ impl Api {
             let location = reply.header("location").and_then(|value| url.join(value).ok());
             url = location.and_then(|location| self.base().own(location.as_str())).ok_or_else(|| {
                 let base = self.base();
-                Failure::new(FailureKind::Permanent, format!("it redirects away from {base}, which is not followed"))
+                permanent(format!("it redirects away from {base}, which is not followed"))
             })?;
         }
-        Err(Failure::new(FailureKind::Permanent, format!("it redirects more than {MOST_REDIRECTS} times")))
+        Err(permanent(format!("it redirects more than {MOST_REDIRECTS} times")))
     }
 
     fn quota(&self) -> MutexGuard<'_, Quota> {

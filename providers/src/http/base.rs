@@ -3,9 +3,8 @@
 use std::{fmt, net::IpAddr, str::FromStr};
 
 use reqwest::Url;
-use sentinel_domain::{Failure, FailureKind};
 
-use crate::source::Answer;
+use crate::{failures::permanent, source::Answer};
 
 /// An `http` or `https` URL that may have a path, with or without a closing slash.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Deserialize)]
@@ -46,7 +45,7 @@ impl BaseUrl {
         // A URL drops tabs and line breaks, and would then climb a folder for `.\t.`.
         let is_unfit = |segment: &&str| matches!(*segment, "" | "." | "..") || segment.contains(['\t', '\n', '\r']);
         if let Some(wrong) = segments.iter().map(S::as_ref).find(is_unfit) {
-            return Err(Failure::new(FailureKind::Permanent, format!("{wrong:?} cannot be part of a URL's path")));
+            return Err(permanent(format!("{wrong:?} cannot be part of a URL's path")));
         }
         let mut url = self.0.clone();
         if let Ok(mut path) = url.path_segments_mut() {

@@ -1,11 +1,13 @@
 //! One request, before it has a host or a credential.
 
 use reqwest::{Method, Url};
-use sentinel_domain::{Failure, FailureKind};
 use serde_json::Value;
 
 use super::BaseUrl;
-use crate::source::{Answer, Freshness};
+use crate::{
+    failures::malformed,
+    source::{Answer, Freshness},
+};
 
 /// It is a read that may be shared, whatever its method, until it is said to be otherwise.
 #[derive(Clone)]
@@ -101,7 +103,7 @@ impl Call {
     }
 
     pub(super) fn url(&self, base: &BaseUrl) -> Answer<Url> {
-        let elsewhere = || Failure::new(FailureKind::MalformedOutput, format!("it gave a link that leaves {base}"));
+        let elsewhere = || malformed(format!("it gave a link that leaves {base}"));
         let mut url = match &self.target {
             Target::Path(segments) => base.join(segments)?,
             Target::Link(link) => base.own(link).ok_or_else(elsewhere)?,

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use sentinel_domain::{Digest, Failure, FailureKind};
+use sentinel_domain::Digest;
 
-use crate::source::Answer;
+use crate::{failures::malformed, source::Answer};
 
 pub struct Pages {
     most: usize,
@@ -22,7 +22,7 @@ impl Pages {
     pub fn next(&mut self, token: Option<String>) -> Answer<Option<String>> {
         let Some(token) = token.filter(|token| !token.is_empty()) else { return Ok(None) };
         if !self.seen.insert(Digest::of_bytes(&token)) {
-            return Err(Failure::new(FailureKind::MalformedOutput, "its paging leads back to a page already read"));
+            return Err(malformed("its paging leads back to a page already read"));
         }
         self.truncated = self.seen.len() >= self.most;
         Ok(Some(token).filter(|_| !self.truncated))

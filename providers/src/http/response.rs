@@ -7,7 +7,7 @@ use reqwest::header::HeaderMap;
 use sentinel_domain::{Failure, FailureKind};
 use serde::de::DeserializeOwned;
 
-use crate::source::Answer;
+use crate::{failures::unreadable, source::Answer};
 
 /// No source is believed if it asks for a longer pause.
 pub(super) const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
@@ -41,7 +41,7 @@ impl Response {
                 true => format!("a value has the wrong type at {place}"),
                 false => format!("it is not JSON from {place}"),
             };
-            Failure::new(FailureKind::MalformedOutput, format!("the reply cannot be read: {cause}"))
+            unreadable(&cause)
         })
     }
 

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use sentinel_domain::{
-    Failure, FailureKind, Redacted, ServiceName, Window,
+    Failure, Redacted, ServiceName, Window,
     catalogue::Catalogue,
     evidence::Source,
     figure::count,
@@ -18,6 +18,7 @@ use serde_json::Value;
 
 use self::search::Generation;
 use crate::{
+    failures::permanent,
     http::{Api, BaseUrl, Call, Credential, Dialect, Gates, Link, Network, NetworkError, Response},
     source::{Answer, Freshness, Preflight, Provider, Question, TraceSource, Unready},
     traces::{Labels, Sampler, complaint, unready},
@@ -123,7 +124,7 @@ impl Preflight for Jaeger {
         let (_, services) = listed.map_err(|failure| unready(failure, "jaeger", self.traces.base(), 16686))?;
         if services.is_empty() {
             return Err(Unready {
-                failure: Failure::new(FailureKind::Permanent, "Jaeger has no service's traces"),
+                failure: permanent("Jaeger has no service's traces"),
                 fix: Redacted::new("Have the services send their spans to it, or check `tenant` under [jaeger]."),
             });
         }

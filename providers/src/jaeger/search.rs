@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::Jaeger;
 use crate::{
-    failures::is_oversized,
+    failures::{is_oversized, malformed, permanent, reported},
     fields::nullable,
     source::{Answer, Freshness},
     traces::{Contents, Haul, Page, Store, complaint},
@@ -74,7 +74,7 @@ impl Jaeger {
             Err(failure) => return Err(failure),
         };
         if let Some(error) = error {
-            return Err(Failure::new(FailureKind::Retryable, format!("it reports an error: {error}")));
+            return Err(reported(&error));
         }
         *self.generation() = Some(generation);
         services.retain(|service| !service.is_empty() && !ITSELF.contains(&service.as_str()));
@@ -118,7 +118,7 @@ impl Jaeger {
         };
         let haul = Haul::of(&reply.body)?;
         if !reply.body.is_known {
-            return Err(Failure::new(FailureKind::MalformedOutput, "the reply is not a list of traces"));
+            return Err(malformed("the reply is not a list of traces"));
         }
         Ok(Page { haul, unfetched: Vec::new(), is_full: reply.body.traces.by_id.len() >= most })
     }
@@ -141,7 +141,7 @@ impl Store for Jaeger {
 
     async fn search(&self, label: Option<&str>, window: Window, most: usize) -> Answer<Page> {
         let label = label.filter(|label| !label.is_empty());
-        let label = label.ok_or_else(|| Failure::new(FailureKind::Permanent, "a search needs a service's name"))?;
+        let label = label.ok_or_else(|| permanent("a search needs a service's name"))?;
         match self.find(label, window, most).await {
             Err(failure) if is_oversized(&failure) => self.find(label, window, FEW).await,
             outcome => outcome,

@@ -16,7 +16,7 @@ use serde_json::Value;
 
 use super::Loki;
 use crate::{
-    failures::is_oversized,
+    failures::{is_oversized, permanent},
     http::{Call, Dialect, Response},
     source::{Answer, Freshness},
 };
@@ -195,7 +195,7 @@ impl Dialect for PlainErrors {
         let verdict = response.json::<Verdict>().ok().filter(|it| it.status.as_deref() != Some("success"));
         let complaint = verdict.and_then(|it| it.error.or(it.message).or(it.status));
         match response.status {
-            200..300 => Some(Failure::new(FailureKind::Permanent, format!("the query failed: {}", complaint?))),
+            200..300 => Some(permanent(format!("the query failed: {}", complaint?))),
             499 => Some(Failure { kind: FailureKind::Timeout, ..response.failure(complaint) }),
             // Asking again for as much would fail again, and Loki is not down.
             500 if ["max entries limit", "larger than max"].iter().any(|it| response.body.contains(it)) => {

@@ -10,14 +10,17 @@ use super::{
     sampling::Kind,
     scope::About,
 };
-use crate::source::{Freshness::Fresh, Preflight, Question, Unready};
+use crate::{
+    failures::permanent,
+    source::{Freshness::Fresh, Preflight, Question, Unready},
+};
 
 #[async_trait]
 impl Preflight for Loki {
     async fn prove(&self) -> Result<Redacted, Unready> {
         let unready = |failure| Unready { fix: self.fix(&failure), failure };
         let empty = |why: String| Unready {
-            failure: Failure::new(FailureKind::Permanent, why),
+            failure: permanent(why),
             fix: text!("Check `tenant`, `labels` and `service_label` under [loki], and that a collector sends to it."),
         };
         let now = Utc::now();

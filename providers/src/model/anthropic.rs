@@ -1,10 +1,10 @@
 //! Anthropic's messages.
 
-use sentinel_domain::{Failure, FailureKind, model::Prompt};
+use sentinel_domain::model::Prompt;
 use serde_json::{Value, json};
 
 use super::{Settings, draft::Draft, late_failure};
-use crate::{http::Call, source::Answer};
+use crate::{failures::malformed, http::Call, source::Answer};
 
 pub(super) fn request(settings: &Settings, prompt: &Prompt) -> Call {
     let tools = prompt.functions.iter();
@@ -26,7 +26,7 @@ pub(super) fn request(settings: &Settings, prompt: &Prompt) -> Call {
 pub(super) fn take(draft: &mut Draft, document: &Value) -> Answer<()> {
     let place = document["index"].as_u64();
     match document["type"].as_str() {
-        None => return Err(Failure::new(FailureKind::MalformedOutput, "the reply has no type")),
+        None => return Err(malformed("the reply has no type")),
         Some("error") => return Err(late_failure(&document["error"])),
         Some("message") => {
             for (place, block) in (0..).zip(document["content"].as_array().into_iter().flatten()) {

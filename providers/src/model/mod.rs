@@ -27,6 +27,7 @@ pub use self::settings::{Api, Dollars, Settings};
 use self::{draft::Draft, events::Events, speech::Speech};
 use crate::{
     errand::Errand,
+    failures::malformed,
     gate::{Access, Gate},
     http::{Call, Keys, Network, NetworkError, Transport},
     source::Answer,
@@ -160,14 +161,14 @@ impl Model {
                     return Ok(());
                 }
                 let event: Value = serde_json::from_str(&reply.scrub(data))
-                    .map_err(|_| Failure::new(FailureKind::MalformedOutput, "an event of its stream is not JSON"))?;
+                    .map_err(|_| malformed("an event of its stream is not JSON"))?;
                 take(&event)?;
                 if event["type"] == "message_stop" || openai::is_bad_generation(&event["error"]) {
                     return Ok(());
                 }
             }
         }
-        Err(Failure::new(FailureKind::MalformedOutput, "its stream broke off before the end"))
+        Err(malformed("its stream broke off before the end"))
     }
 
     fn request(&self, prompt: &Prompt) -> Call {

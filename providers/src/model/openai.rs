@@ -1,10 +1,10 @@
 //! OpenAI's chat completions, as the servers that copy them bend them.
 
-use sentinel_domain::{Failure, FailureKind, model::Prompt};
+use sentinel_domain::model::Prompt;
 use serde_json::{Value, json};
 
 use super::{Api, Settings, draft::Draft, late_failure};
-use crate::{http::Call, source::Answer};
+use crate::{failures::malformed, http::Call, source::Answer};
 
 /// It sends no field that it can do without, since each is refused by some server or model.
 pub(super) fn request(settings: &Settings, prompt: &Prompt) -> Call {
@@ -46,7 +46,7 @@ pub(super) fn take(draft: &mut Draft, document: &Value) -> Answer<()> {
         error => return Err(late_failure(error)),
     }
     if !document["choices"].is_array() && !document["usage"].is_object() {
-        return Err(Failure::new(FailureKind::MalformedOutput, "the reply has no choices"));
+        return Err(malformed("the reply has no choices"));
     }
     for usage in [&document["x_groq"]["usage"], &document["usage"]] {
         let Some(input) = usage["prompt_tokens"].as_u64() else { continue };

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::Vendor;
 use crate::{
+    failures::malformed,
     http::{Dialect, Response},
     source::Answer,
 };
@@ -46,8 +47,8 @@ pub(super) struct Tokens {
 impl Tokens {
     pub fn grant(&self, vendor: Vendor) -> Answer<Grant> {
         let given = |token: &Option<SecretString>| token.clone().filter(|it| !it.expose_secret().is_empty());
-        let access_token = given(&self.access_token)
-            .ok_or_else(|| Failure::new(FailureKind::MalformedOutput, "the reply grants nothing to the app itself"))?;
+        let access_token =
+            given(&self.access_token).ok_or_else(|| malformed("the reply grants nothing to the app itself"))?;
         let words = |list: &str| list.split([',', ' ']).filter(|it| !it.is_empty()).map(Name::new).collect::<Vec<_>>();
         // A GitHub App's token has permissions instead of scopes. Only an OAuth app's begins with `gho_`.
         let has_scopes = vendor != Vendor::GitHub || access_token.expose_secret().starts_with("gho_");

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, sync::Arc};
 
 use sentinel_domain::{
-    ExternalId, Failure, Name,
+    ExternalId, Name,
     evidence::{GapReason, Shortfall},
     observation::{Deed, IncidentLogEntry, OtherIncident, Reading},
 };
@@ -15,6 +15,7 @@ use super::{
     rest::{list, readable, walk},
 };
 use crate::{
+    failures::gap,
     fields::{time, words},
     http::{Api, Call},
     source::Answer,
@@ -49,9 +50,7 @@ pub(super) async fn log(api: &Api, incident: &ExternalId) -> Answer<Reading<Inci
                 log.truncated |= part.truncated;
                 log.gaps.extend(part.gaps);
             }
-            Err(Failure { kind, message, .. }) => {
-                log.gaps.push(Shortfall::new(GapReason::Failed(kind), format!("{what}: {message}")));
-            }
+            Err(failure) => log.gaps.push(gap(what, &failure)),
         }
     }
     log.items.sort_by_key(|entry| (entry.time, rank(entry.deed)));

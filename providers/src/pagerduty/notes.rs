@@ -1,11 +1,11 @@
 //! Notes on an Incident. PagerDuty has no idempotency key, so each of ours ends in a tag that is looked for first.
 
-use sentinel_domain::{Digest, ExternalId, Failure, FailureKind};
+use sentinel_domain::{Digest, ExternalId};
 use serde_json::{Value, json};
 
 use super::{fields::id, rest::list};
 use crate::{
-    failures::malformed,
+    failures::{malformed, permanent},
     fields::words,
     http::{Api, Call},
     source::{Answer, Note},
@@ -24,7 +24,7 @@ pub(super) async fn read(api: &Api, incident: &ExternalId) -> Answer<Vec<Value>>
 }
 
 pub(super) async fn add(api: &Api, from: Option<&str>, incident: &ExternalId, note: &Note) -> Answer<()> {
-    let from = from.ok_or_else(|| Failure::new(FailureKind::Permanent, NO_AUTHOR))?;
+    let from = from.ok_or_else(|| permanent(NO_AUTHOR))?;
     let tag = format!("{TAG_START}{}]", Digest::of(&note.marker).short(TAG_DIGITS));
     let has_the_tag = |note: &Value| words(&note["content"]).is_some_and(|content| content.ends_with(&tag));
     if read(api, incident).await?.iter().any(has_the_tag) {

@@ -1,7 +1,7 @@
 //! Who is on call. The answer decides who may approve, so it is whole or it is a failure.
 
 use sentinel_domain::{
-    ExternalId, Failure, FailureKind, Name, ServiceName, UserId,
+    ExternalId, Name, ServiceName, UserId,
     observation::{OnCallEntry, OnCallRoster, PagedService, Reading},
 };
 use serde_json::Value;
@@ -12,7 +12,7 @@ use super::{
     rest::walk,
 };
 use crate::{
-    failures::malformed,
+    failures::{malformed, permanent},
     fields::words,
     http::{Api, Call},
     source::Answer,
@@ -53,7 +53,7 @@ pub(super) async fn of_service(pagerduty: &PagerDuty, service: &ServiceName) -> 
     let Some(first) = matches.first() else {
         if all.truncated || !all.gaps.is_empty() {
             let words = format!("{service} is not among the PagerDuty services that could be read, which are not all");
-            return Err(Failure::new(FailureKind::Permanent, words));
+            return Err(permanent(words));
         }
         return Ok(None);
     };
@@ -64,7 +64,7 @@ pub(super) async fn of_service(pagerduty: &PagerDuty, service: &ServiceName) -> 
              differ; to choose, list one as `pagerduty` in its [[services]] entry: {}",
             names.join(", ")
         );
-        return Err(Failure::new(FailureKind::Permanent, words));
+        return Err(permanent(words));
     }
     roster(&pagerduty.on_calls, first.escalation_policy.clone()).await.map(Some)
 }

@@ -15,6 +15,7 @@ use tokio::{sync::Mutex, time::timeout};
 
 use super::handshake::Obstacle;
 use crate::{
+    failures::permanent,
     gate::{Access, Gate},
     source::Answer,
 };
@@ -151,7 +152,7 @@ impl Pool {
         let server = &self.server;
         let Some(refusal) = error.as_database_error().and_then(|it| it.try_downcast_ref::<PgDatabaseError>()) else {
             if let Some(obstacle) = Obstacle::behind(error) {
-                return Failure::new(FailureKind::Permanent, format!("{server} {}", obstacle.what));
+                return permanent(format!("{server} {}", obstacle.what));
             }
             let kind = match error {
                 sqlx::Error::Io(cause) if cause.kind() == std::io::ErrorKind::InvalidData => FailureKind::Permanent,
@@ -165,7 +166,7 @@ impl Pool {
         // The same code is used for a limit on our own role, which says nothing of the server.
         if code == "53300" && refusal.routine() != Some("InitializeSessionUserId") {
             // Not transient: asking again adds to the crowd, and an open breaker would hide the reason.
-            return Failure::new(FailureKind::Permanent, format!("{server} {FULL}: {message}"));
+            return permanent(format!("{server} {FULL}: {message}"));
         }
         let kind = match (code, code.get(..2)) {
             ("42501", _) | (_, Some("28")) => FailureKind::Authorization,

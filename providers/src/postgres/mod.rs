@@ -23,7 +23,7 @@ use async_trait::async_trait;
 use futures_util::future::join_all;
 use secrecy::SecretString;
 use sentinel_domain::{
-    Failure, FailureKind, Name, ServiceName, Window,
+    Name, ServiceName, Window,
     catalogue::Catalogue,
     evidence::{GapReason, Shortfall},
     observation::{ConnectionUse, LockWait, Reading, StatementStats, Table},
@@ -36,6 +36,7 @@ use self::{
     sessions::Owner,
 };
 use crate::{
+    failures::permanent,
     http::Gates,
     source::{Answer, DatabaseSource, Provider},
 };
@@ -136,7 +137,7 @@ impl DatabaseSource for Postgres {
     ) -> Answer<Option<Table>> {
         if !is_present(window) {
             let message = format!("PostgreSQL shows only the present indexes of {name}, and the window is past");
-            return Err(Failure::new(FailureKind::Permanent, message));
+            return Err(permanent(message));
         }
         let owners = self.owners(service);
         let answers = join_all(owners.iter().map(|(server, owner)| server.tables(owner, schema, name, window))).await;

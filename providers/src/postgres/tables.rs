@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use sentinel_domain::{
-    Failure, FailureKind, Name, Window,
+    Name, Window,
     observation::{Index, Listing, Table},
 };
 use sqlx::{PgConnection, Row};
@@ -14,7 +14,7 @@ use super::{
     server::Server,
     sessions::Owner,
 };
-use crate::source::Answer;
+use crate::{failures::permanent, source::Answer};
 
 const MOST_PARTS: usize = 20_000;
 /// Sessions report their scans about once a second.
@@ -90,7 +90,7 @@ impl Server {
                 if !is_whole || relation.parts.iter().any(|part| matches!(part.kind.as_str(), "v" | "f")) {
                     let why = if is_whole { "is a view or a foreign table" } else { "has too many partitions" };
                     let message = format!("{place}.{name} {why}, so its indexes are not known");
-                    return Err(Failure::new(FailureKind::Permanent, message));
+                    return Err(permanent(message));
                 }
                 let oids: Vec<i64> = relation.parts.iter().map(|part| part.oid).collect();
                 let watched = self.history.lock().await.scans(&oids, window.start);
@@ -120,7 +120,7 @@ pub(super) fn one_of(tables: Vec<(String, Table)>) -> Answer<Option<Table>> {
     if let (2.., Some((_, table))) = (kinds.len(), tables.first()) {
         let places: Vec<&str> = tables.iter().map(|(place, _)| place.as_str()).collect();
         let message = format!("tables named {} have different indexes in {}", table.name, places.join(", "));
-        return Err(Failure::new(FailureKind::Permanent, message));
+        return Err(permanent(message));
     }
     Ok(tables.into_iter().map(|(_, table)| table).max_by_key(|table| table.rows))
 }

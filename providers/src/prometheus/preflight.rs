@@ -11,7 +11,10 @@ use sentinel_domain::{
 };
 
 use super::{Prometheus, api::is_too_large, grid::Grid};
-use crate::source::{Freshness, Preflight, Unready};
+use crate::{
+    failures::permanent,
+    source::{Freshness, Preflight, Unready},
+};
 
 const WITHIN: TimeDelta = TimeDelta::minutes(15);
 
@@ -44,14 +47,14 @@ impl Preflight for Prometheus {
             };
             let Some(services) = reply.rows().iter().map(|row| row.label("service")).collect::<Option<BTreeSet<_>>>()
             else {
-                let failure = Failure::new(FailureKind::Permanent, format!("a series of {metric} names no service"));
+                let failure = permanent(format!("a series of {metric} names no service"));
                 return Err(Unready { failure, fix });
             };
             found.push(format!("your {metric} for {}", count(services.len(), "service")));
         }
         if found.is_empty() {
             return Err(Unready {
-                failure: Failure::new(FailureKind::Permanent, "it holds no metric of a known convention"),
+                failure: permanent("it holds no metric of a known convention"),
                 fix: "Check `labels` and `tenant`, or write [prometheus.queries]; see docs/prometheus.md.".into(),
             });
         }

@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use sentinel_domain::{
-    Failure, FailureKind, Name,
+    Name,
     observation::{Reading, Stack},
 };
 use serde::Deserialize;
 
-use crate::source::Answer;
+use crate::{failures::malformed, source::Answer};
 
 /// What is asked for. Pyroscope adds an `other` node wherever it folds some away.
 pub const NODES: usize = 4096;
@@ -52,13 +52,13 @@ struct Node {
 impl FlameGraph {
     /// Each value is multiplied by `unit`.
     pub fn stacks(&self, unit: f64) -> Answer<Reading<Stack>> {
-        let malformed = |why| Failure::new(FailureKind::MalformedOutput, format!("the flame graph {why}"));
+        let flawed = |why| malformed(format!("the flame graph {why}"));
         if self.levels.iter().map(|level| level.values.len() / 4).sum::<usize>() > MOST_NODES {
-            return Err(malformed("has far more nodes than were asked for"));
+            return Err(flawed("has far more nodes than were asked for"));
         }
         let (mut stacks, mut above) = (Vec::new(), Vec::<Node>::new());
         for (depth, level) in self.levels.iter().enumerate() {
-            let (nodes, []) = level.values.as_chunks() else { return Err(malformed("has half a node")) };
+            let (nodes, []) = level.values.as_chunks() else { return Err(flawed("has half a node")) };
             let (mut row, mut end) = (Vec::new(), 0_u64);
             for &[Integer(offset), Integer(total), Integer(own), Integer(name)] in nodes {
                 let start = end.saturating_add(offset);
@@ -67,13 +67,13 @@ impl FlameGraph {
                     continue;
                 }
                 let name = usize::try_from(name).ok().and_then(|name| self.names.get(name));
-                let name = name.ok_or_else(|| malformed("has a node without a name"))?;
+                let name = name.ok_or_else(|| flawed("has a node without a name"))?;
                 let mut functions = Vec::new();
                 // The root stands for the whole profile.
                 if depth > 0 {
                     let parent = above.get(above.partition_point(|it| it.span.end <= start));
                     let parent = parent.filter(|it| it.span.contains(&start));
-                    functions.clone_from(&parent.ok_or_else(|| malformed("has a node without a caller"))?.functions);
+                    functions.clone_from(&parent.ok_or_else(|| flawed("has a node without a caller"))?.functions);
                     functions.extend((name.as_str() != FOLDED && depth <= MOST_DEPTH).then(|| name.clone()));
                 }
                 stacks.extend((own > 0).then(|| Stack { functions: functions.clone(), value: own as f64 * unit }));

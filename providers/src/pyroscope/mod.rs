@@ -6,11 +6,12 @@ mod profiles;
 
 use std::sync::Arc;
 
-use sentinel_domain::{Failure, FailureKind, Window, catalogue::Catalogue};
+use sentinel_domain::{Failure, Window, catalogue::Catalogue};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
+    failures::permanent,
     http::{Api, BaseUrl, Call, Credential, Dialect, Gates, Link, Network, NetworkError, Response},
     labels::{self, Labels},
     source::Provider,
@@ -86,7 +87,7 @@ impl Dialect for Connect {
         }
         let complaint = response.json().ok().map(|it: Complaint| it.message.unwrap_or(it.code));
         match response.is_success() {
-            true => Some(Failure::new(FailureKind::Permanent, format!("the query failed: {}", complaint?))),
+            true => Some(permanent(format!("the query failed: {}", complaint?))),
             false => Some(response.failure(complaint)),
         }
     }

@@ -7,7 +7,10 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Pyroscope, SERVICE};
-use crate::source::{Preflight, Unready};
+use crate::{
+    failures::permanent,
+    source::{Preflight, Unready},
+};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -23,10 +26,7 @@ impl Preflight for Pyroscope {
         let call = self.call("LabelValues", Window::new(now - TimeDelta::hours(1), now), question).fresh();
         match self.api.json::<Values>(call).await.map(|reply| reply.body.names.len()) {
             Ok(0) => Err(Unready {
-                failure: Failure::new(
-                    FailureKind::Permanent,
-                    format!("no profile of the last hour matches {selector}"),
-                ),
+                failure: permanent(format!("no profile of the last hour matches {selector}")),
                 fix: text!("Check `tenant` and `labels` under [pyroscope], and that a profiler sends to it."),
             }),
             Ok(services) => Ok(text!("found profiles of {}", count(services, "service"))),

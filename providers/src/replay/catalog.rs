@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use sentinel_domain::{
-    Digest, Failure, FailureKind, Name, Time, Window,
+    Digest, Name, Time, Window,
     data::{
         Asset, AssetKind, Direction, Owner, WriteKind,
         guardrail::{Permitted, Write},
@@ -15,6 +15,7 @@ use super::endpoint::Endpoint;
 use crate::{
     bundle::files::catalog::{Catalog, Entry, Repository},
     catalog::{CatalogSource, Draft, PipelineSource, is_model_of},
+    failures::permanent,
     gate::Access,
     source::Answer,
 };
@@ -29,7 +30,7 @@ impl Endpoint {
         &self,
         answer: impl Fn(&Catalog) -> Option<T> + Send + Sync + 'static,
     ) -> Answer<T> {
-        let missing = || Failure::new(FailureKind::Permanent, "the catalog does not have it");
+        let missing = || permanent("the catalog does not have it");
         self.read(Access::FreshRead, None, move |world| {
             world.bundle.catalog.as_ref().and_then(&answer).ok_or_else(missing)
         })

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use sentinel_domain::{
-    Digest, Failure, FailureKind, Name, ServiceName,
+    Digest, Name, ServiceName,
     observation::{GuardedPatch, KubeObject, PatchReply, Reading, Rollout},
     remediation::{REPLAYED_CLUSTER, Workload},
 };
@@ -17,6 +17,7 @@ use super::{
     world::{AppliedPatch, Replay, World},
 };
 use crate::{
+    failures::permanent,
     gate::Access,
     kubernetes::labels::SERVICE_LABELS,
     source::{Answer, ClusterSource},
@@ -91,10 +92,9 @@ fn target_hash(patch: &GuardedPatch) -> Digest {
 
 /// What the patch would do to this world.
 fn judge(world: &World, patch: &GuardedPatch) -> Answer<PatchReply> {
-    let refuse = |message: String| Failure::new(FailureKind::Permanent, message);
     let (workload, target) = (&patch.workload, target_hash(patch));
     let deployment = named(&world.objects, workload);
-    let deployment = deployment.ok_or_else(|| refuse(format!("there is no Deployment {workload}")))?;
+    let deployment = deployment.ok_or_else(|| permanent(format!("there is no Deployment {workload}")))?;
     let guards_hold = deployment.uid() == Some(workload.uid.as_str())
         && deployment.generation() == patch.generation
         && *deployment.at("/spec/template") == patch.current_template;
@@ -102,7 +102,7 @@ fn judge(world: &World, patch: &GuardedPatch) -> Answer<PatchReply> {
         return Ok(PatchReply::GuardFailed);
     }
     if !replica_sets(&world.objects, deployment).any(|set| set.template_hash() == target) {
-        return Err(refuse(format!("a replay can only return {workload} to a template in its history")));
+        return Err(permanent(format!("a replay can only return {workload} to a template in its history")));
     }
     Ok(PatchReply::Applied)
 }
@@ -158,7 +158,7 @@ fn deployment_of<'a>(
                 let [first, second] = [first, second]
                     .map(|deployment| format!("{}/{}", deployment.namespace().unwrap_or("default"), deployment.name()));
                 let message = format!("several Deployments match {service}, among them {first} and {second}");
-                return Err(Failure::new(FailureKind::Permanent, message));
+                return Err(permanent(message));
             }
         }
     }

@@ -2,13 +2,14 @@
 
 use async_trait::async_trait;
 use sentinel_domain::{
-    Failure, FailureKind, Name, ServiceName,
+    Name, ServiceName,
     observation::{Commit, FileDiff, PullRequest, Reading},
 };
 
 use super::{endpoint::Endpoint, reading::reading, world::World};
 use crate::{
     bundle::files::code::Repository,
+    failures::permanent,
     source::{Answer, CodeSource},
 };
 
@@ -47,7 +48,7 @@ impl CodeSource for Endpoint {
         let service = service.clone();
         self.read(access, Some(service.clone()), move |world| {
             let repository = repository(world, &service)?;
-            let missing = || not_found(format!("{} has no pull request {pull_request}", repository.name));
+            let missing = || permanent(format!("{} has no pull request {pull_request}", repository.name));
             let (_, files) = repository.pull_requests.get(&pull_request).ok_or_else(missing)?;
             Ok(reading(files.clone(), None))
         })
@@ -57,14 +58,10 @@ impl CodeSource for Endpoint {
 
 fn repository<'a>(world: &'a World, service: &ServiceName) -> Answer<&'a Repository> {
     let found = world.bundle.code.as_ref().and_then(|code| code.get(service));
-    found.map(AsRef::as_ref).ok_or_else(|| not_found(format!("no repository is known for {service}")))
+    found.map(AsRef::as_ref).ok_or_else(|| permanent(format!("no repository is known for {service}")))
 }
 
 fn position(repository: &Repository, name: &Name) -> Answer<usize> {
-    let missing = || not_found(format!("{} has no release or commit {name}", repository.name));
+    let missing = || permanent(format!("{} has no release or commit {name}", repository.name));
     repository.positions.get(name).copied().ok_or_else(missing)
-}
-
-fn not_found(message: String) -> Failure {
-    Failure::new(FailureKind::Permanent, message)
 }

@@ -2,13 +2,14 @@
 
 use async_trait::async_trait;
 use sentinel_domain::{
-    Failure, FailureKind, Name, ServiceName,
+    Name, ServiceName,
     issue_triage::IssueUrl,
     observation::{Commit, Issue, IssueComment, PathContents, Project, Reading},
 };
 
 use super::endpoint::Endpoint;
 use crate::{
+    failures::permanent,
     issues::{IssueTracker, Marker, Settings, Which},
     source::Answer,
 };
@@ -17,7 +18,7 @@ use crate::{
 pub(super) const HOST: &str = "replay.invalid";
 
 fn unplayed<T>() -> Answer<T> {
-    Err(Failure::new(FailureKind::Permanent, "a replay only files issues and comments on them"))
+    Err(permanent("a replay only files issues and comments on them"))
 }
 
 fn markers(body: &str) -> &str {
@@ -26,7 +27,7 @@ fn markers(body: &str) -> &str {
 
 fn issue(repository: &Name, place: usize, (body, labels): (String, Vec<Name>)) -> Answer<Issue> {
     let url = IssueUrl::parse(&format!("https://{HOST}/{repository}/issues/{}", place + 1));
-    let url = url.ok_or_else(|| Failure::new(FailureKind::Permanent, format!("{repository} is not OWNER/NAME")))?;
+    let url = url.ok_or_else(|| permanent(format!("{repository} is not OWNER/NAME")))?;
     Ok(Issue { url, title: String::new(), body, is_open: true, labels })
 }
 

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use sentinel_domain::{
-    Digest, ExternalId, Failure, FailureKind, Name, ServiceName, UserId,
+    Digest, ExternalId, Name, ServiceName, UserId,
     message::Message,
     name::ChatUser,
     observation::{IncidentLogEntry, OnCallRoster, OtherIncident, PagedService, Reading},
@@ -10,6 +10,7 @@ use sentinel_domain::{
 
 use super::endpoint::Endpoint;
 use crate::{
+    failures::permanent,
     gate::Access,
     source::{Answer, Chat, Note, PagingSource},
 };
@@ -20,7 +21,7 @@ impl Endpoint {
     async fn roster(&self) -> Answer<OnCallRoster> {
         self.request(Access::FreshRead, None, |replay| async move {
             let roster = replay.bundle.paging.as_ref().map(|paging| paging.roster.clone());
-            roster.ok_or_else(|| Failure::new(FailureKind::Permanent, "the bundle has no paging.json"))
+            roster.ok_or_else(|| permanent("the bundle has no paging.json"))
         })
         .await
     }

@@ -9,7 +9,7 @@ use std::{
 };
 
 use sentinel_domain::{
-    Digest, Failure, FailureKind, Time,
+    Digest, Failure, Time,
     digest::to_json,
     observation::{Change, KubeObject},
 };
@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use super::{Journal, after, follow::Follower, rollout};
 use crate::{
     bundle::{Bundle, telemetry::Telemetry},
+    failures::malformed,
     source::{Answer, ClusterSource},
 };
 
@@ -61,7 +62,7 @@ impl World {
 }
 
 pub(super) fn foreign_entry() -> Failure {
-    Failure::new(FailureKind::MalformedOutput, "the replay's journal holds an entry that does not fit this bundle")
+    malformed("the replay's journal holds an entry that does not fit this bundle")
 }
 
 pub struct Replay {

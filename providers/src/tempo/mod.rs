@@ -7,13 +7,14 @@ use std::sync::{Arc, atomic::AtomicBool};
 use async_trait::async_trait;
 use chrono::{TimeDelta, Utc};
 use sentinel_domain::{
-    Failure, FailureKind, Redacted, ServiceName, Window,
+    Failure, Redacted, ServiceName, Window,
     catalogue::Catalogue,
     observation::{Dependency, Reading, Span},
 };
 use serde::Deserialize;
 
 use crate::{
+    failures::permanent,
     http::{Api, BaseUrl, Call, Credential, Dialect, Gates, Link, Network, NetworkError, Response},
     source::{Answer, Freshness, Preflight, Provider, Question, TopologySource, TraceSource, Unready},
     traces::{Labels, Sampler, unready},
@@ -99,7 +100,7 @@ impl Preflight for Tempo {
         let page = self.find(None, Window::new(now - TimeDelta::hours(1), now), 1, Freshness::Fresh).await;
         let Some(id) = page.map_err(unready)?.unfetched.pop() else {
             return Err(Unready {
-                failure: Failure::new(FailureKind::Permanent, "Tempo has no traces from the last hour"),
+                failure: permanent("Tempo has no traces from the last hour"),
                 fix: Redacted::new("Check `tenant` and `labels` under [tempo], and that services send it their spans."),
             });
         };

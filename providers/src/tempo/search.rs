@@ -4,12 +4,13 @@ use std::sync::atomic::Ordering;
 
 use async_trait::async_trait;
 use futures_util::{StreamExt, stream};
-use sentinel_domain::{Failure, FailureKind, Window, evidence::GapReason};
+use sentinel_domain::{Window, evidence::GapReason};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::Tempo;
 use crate::{
+    failures::{permanent, reported},
     fields::nullable,
     labels::quoted,
     source::{Answer, Freshness},
@@ -58,7 +59,7 @@ impl Tempo {
             self.searches.json::<Matches>(call.query("limit", most).query("spss", 1).freshness(freshness)).await?;
         let Matches { traces, metrics, error, status, message } = &reply.body;
         if let Some(error) = complaint(error) {
-            return Err(Failure::new(FailureKind::Retryable, format!("it reports an error: {error}")));
+            return Err(reported(&error));
         }
 
         let mut page = Page { is_full: traces.len() >= most, ..Page::default() };
@@ -93,7 +94,7 @@ impl Tempo {
         }
         let haul = reply.map(|reply| Haul::of(&reply.body)).transpose()?;
         let haul = haul.filter(|haul| !haul.traces.is_empty() || !haul.gaps.is_empty());
-        haul.ok_or_else(|| Failure::new(FailureKind::Permanent, "a trace that a search found could not be fetched"))
+        haul.ok_or_else(|| permanent("a trace that a search found could not be fetched"))
     }
 }
 

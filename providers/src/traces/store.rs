@@ -10,6 +10,7 @@ use sentinel_domain::{
 
 use super::{document::Contents, trace::Trace};
 use crate::{
+    failures::reported,
     http::BaseUrl,
     source::{Answer, Unready},
 };
@@ -63,7 +64,7 @@ impl Haul {
     pub fn of(contents: &Contents) -> Answer<Self> {
         let mut haul = Self::default();
         if let Some(error) = &contents.error {
-            let failure = Failure::new(FailureKind::Retryable, format!("it reports an error: {error}"));
+            let failure = reported(error);
             if contents.traces.by_id.is_empty() {
                 return Err(failure);
             }

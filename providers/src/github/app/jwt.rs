@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use super::AppError;
 use crate::{
-    github::permanent,
+    failures::permanent,
     http::{Credential, Keys},
     source::Answer,
 };
