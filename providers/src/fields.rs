@@ -11,6 +11,11 @@ pub fn words(value: &Value) -> Option<&str> {
     value.as_str().map(str::trim).filter(|text| !Name::new(text).is_empty())
 }
 
+/// Those of a list. Anything else has none, such as the null that some APIs give for an empty one.
+pub fn items(list: &Value) -> impl DoubleEndedIterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
 /// The year 1, which stands for no time, is refused like any other that is out of range.
 pub fn time(value: &Value) -> Option<Time> {
     timestamp::parse(value.as_str()?).ok()

@@ -11,10 +11,11 @@ use serde_json::Value;
 
 use super::{
     Datadog,
-    listing::{List, gathered, items, text},
+    listing::{List, gathered, text},
     tags::Word,
 };
 use crate::{
+    fields::items,
     http::Call,
     source::{Answer, Freshness},
 };

@@ -70,10 +70,6 @@ pub fn gathered<T>(part: &str, parts: Vec<Answer<Reading<T>>>) -> Answer<Reading
     Ok(all)
 }
 
-pub fn items(list: &Value) -> impl DoubleEndedIterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
 pub fn text(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
 }

@@ -16,11 +16,12 @@ use super::{
     Datadog,
     dashboards::{self, names_another_env},
     dialect::words,
-    listing::{List, gathered, items, tags, text},
+    listing::{List, gathered, tags, text},
     search::{self, Meta, text_of, time_of},
     timeseries::step,
 };
 use crate::{
+    fields::items,
     http::Call,
     source::{Answer, Freshness, MonitorSource},
 };

@@ -3,6 +3,8 @@
 use sentinel_domain::{Name, observation::Index};
 use serde_json::Value;
 
+use crate::fields::items;
+
 #[derive(Default)]
 pub struct Access {
     pub indexes: Vec<Index>,
@@ -22,7 +24,7 @@ impl Access {
             let is_ours = node["Relation Name"]
                 .as_str()
                 .map_or(is_below_table && kind.starts_with("Bitmap"), |name| name.eq_ignore_ascii_case(table));
-            nodes.extend(node["Plans"].as_array().into_iter().flatten().map(|child| (child, is_ours)));
+            nodes.extend(items(&node["Plans"]).map(|child| (child, is_ours)));
             let columns_of =
                 |key: &str| node[key].as_str().map(|it| columns(it, node["Alias"].as_str().unwrap_or(table)));
             match (node["Index Name"].as_str(), columns_of("Index Cond")) {

@@ -7,8 +7,8 @@ use sentinel_domain::{
 };
 use serde_json::Value;
 
-use super::{DataHub, each, reads::column_in, time, words};
-use crate::{failures::malformed, http::Call, source::Answer};
+use super::{DataHub, reads::column_in, time, words};
+use crate::{failures::malformed, fields::items, http::Call, source::Answer};
 
 pub const MAX_BODY_BYTES: usize = 4 << 20;
 pub const MAX_EVENTS: usize = 1000;
@@ -103,7 +103,7 @@ fn news(event: &Value) -> Vec<News> {
             (words(&parameters["entities"]).trim_matches(['[', ']']).split(", ").collect(), raised)
         }
         (_, _, "incidentInfo") if aspect["status"]["state"] == "ACTIVE" => {
-            (each(&aspect["entities"]).map(words).collect(), raised)
+            (items(&aspect["entities"]).map(words).collect(), raised)
         }
         _ => return Vec::new(),
     };
@@ -131,7 +131,7 @@ impl DataHub {
         let call = call.query("limit", POLLED_AT_ONCE).query("pollTimeoutSeconds", WAIT_SECONDS).fresh();
         let reply =
             self.events.json::<Value>(offset.into_iter().fold(call, |call, it| call.query("offsetId", it))).await?;
-        let events = each(&reply.body["events"]).map(|it| opened(&it["value"]));
+        let events = items(&reply.body["events"]).map(|it| opened(&it["value"]));
         let changes =
             events.filter(|it| it["name"] == "entityChangeEvent").map(|it| from_avro(&it["payload"]["value"]));
         Ok(Polled {
@@ -141,7 +141,7 @@ impl DataHub {
                 .or(offset)
                 .ok_or_else(|| malformed("its reply has no offsetId"))?
                 .to_owned(),
-            has_more: each(&reply.body["events"]).count() >= POLLED_AT_ONCE,
+            has_more: items(&reply.body["events"]).count() >= POLLED_AT_ONCE,
         })
     }
 }

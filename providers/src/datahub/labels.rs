@@ -10,9 +10,10 @@ use sentinel_domain::{
 };
 use serde_json::Value;
 
-use super::{DataHub, each, operation, words};
+use super::{DataHub, operation, words};
 use crate::{
     failures::{malformed, permanent},
+    fields::items,
     source::Answer,
 };
 
@@ -34,7 +35,7 @@ impl DataHub {
     pub(super) async fn all_labels(&self, urn: &Urn) -> Answer<Vec<Label>> {
         let read = |urn: &str| self.field("dataset", operation!("labels", {"urn": urn}).fresh());
         let own = read(urn).await?;
-        let siblings: Vec<_> = each(&own["siblings"]["siblings"]).map(|it| words(&it["urn"])).collect();
+        let siblings: Vec<_> = items(&own["siblings"]["siblings"]).map(|it| words(&it["urn"])).collect();
         if own["exists"] != true {
             return Err(permanent("the catalog does not have it"));
         }
@@ -71,14 +72,14 @@ impl DataHub {
             let some: Vec<_> = std::iter::from_fn(|| wanted.pop_first()).take(TERMS_AT_ONCE).collect();
             let read = some.iter().map(|urn| self.field("glossaryTerm", operation!("term", {"urn": urn}).fresh()));
             for (urn, term) in some.iter().zip(try_join_all(read).await?) {
-                let inherited: Vec<_> = each(&term["relationships"]["relationships"])
+                let inherited: Vec<_> = items(&term["relationships"]["relationships"])
                     .filter_map(|it| it["entity"]["urn"].as_str())
                     .map(str::to_owned)
                     .collect();
                 if term["relationships"]["total"].as_u64().unwrap_or_default() > inherited.len() as u64 {
                     return Err(malformed("what a glossary term inherits cannot all be read"));
                 }
-                let parents = each(&term["parentNodes"]["nodes"])
+                let parents = items(&term["parentNodes"]["nodes"])
                     .flat_map(|it| names(&it["properties"]["name"], words(&it["urn"])));
                 wanted.extend(inherited.iter().cloned());
                 terms.insert(
@@ -100,8 +101,8 @@ fn names(shown: &Value, urn: &str) -> Vec<String> {
 impl Gathered {
     fn dataset(&mut self, dataset: &Value, whose: &str) {
         self.holder(dataset, &format!("the dataset{whose}"));
-        for field in each(&dataset["schemaMetadata"]["fields"])
-            .chain(each(&dataset["editableSchemaMetadata"]["editableSchemaFieldInfo"]))
+        for field in items(&dataset["schemaMetadata"]["fields"])
+            .chain(items(&dataset["editableSchemaMetadata"]["editableSchemaFieldInfo"]))
         {
             let (place, entity) =
                 (format!("the column {}{whose}", column_name(words(&field["fieldPath"]))), &field["schemaFieldEntity"]);
@@ -112,16 +113,16 @@ impl Gathered {
 
     fn holder(&mut self, holder: &Value, place: &str) {
         let mut add = |names, values| self.labels.push(Label { place: place.to_owned(), names, values });
-        for entry in each(&holder["tags"]["tags"]) {
+        for entry in items(&holder["tags"]["tags"]) {
             add(names(&entry["tag"]["properties"]["name"], words(&entry["tag"]["urn"])), Vec::new());
         }
-        for entry in each(&holder["structuredProperties"]["properties"]) {
+        for entry in items(&holder["structuredProperties"]["properties"]) {
             let property = &entry["structuredProperty"];
-            let values = each(&entry["values"]).map(|it| words(&it["stringValue"]).to_owned()).collect();
+            let values = items(&entry["values"]).map(|it| words(&it["stringValue"]).to_owned()).collect();
             add(names(&property["definition"]["displayName"], words(&property["urn"])), values);
         }
         self.terms.extend(
-            each(&holder["glossaryTerms"]["terms"]).map(|it| (words(&it["term"]["urn"]).to_owned(), place.to_owned())),
+            items(&holder["glossaryTerms"]["terms"]).map(|it| (words(&it["term"]["urn"]).to_owned(), place.to_owned())),
         );
     }
 }

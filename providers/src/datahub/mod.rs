@@ -106,11 +106,6 @@ impl Preflight for DataHub {
     }
 }
 
-/// GraphQL gives null for a list that is empty.
-fn each(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
 fn words(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }

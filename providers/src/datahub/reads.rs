@@ -14,8 +14,8 @@ use sentinel_domain::{
 };
 use serde_json::Value;
 
-use super::{DataHub, each, operation, time, words};
-use crate::{catalog::CatalogSource, source::Answer};
+use super::{DataHub, operation, time, words};
+use crate::{catalog::CatalogSource, fields::items, source::Answer};
 
 const PAGE: usize = 100;
 
@@ -30,7 +30,7 @@ impl DataHub {
             let approvers = self.approvers.get(&urn).cloned().unwrap_or_else(own);
             Some(Owner { name: Redacted::at_most(100, name?), approvers, urn })
         };
-        let mut owners: Vec<_> = each(&entity["ownership"]["owners"]).filter_map(owner).collect();
+        let mut owners: Vec<_> = items(&entity["ownership"]["owners"]).filter_map(owner).collect();
         owners.sort();
         owners.dedup();
         owners
@@ -48,7 +48,7 @@ impl CatalogSource for DataHub {
         let query = words.replace(|c: char| !c.is_alphanumeric() && c != '_', " ");
         let call = operation!("search", {"input": {"type": "DATASET", "query": query, "start": 0, "count": 5}});
         let found = self.field("search", call).await?;
-        Ok(each(&found["searchResults"])
+        Ok(items(&found["searchResults"])
             .filter_map(|it| Some(Asset::of(&it["entity"]["urn"].as_str()?.into())))
             .collect())
     }
@@ -74,7 +74,7 @@ impl CatalogSource for DataHub {
             asset.name = title.map_or(asset.name, |title| Redacted::at_most(100, title).as_str().into());
             Some(Neighbour { asset, owners: self.owners_in(entity) })
         };
-        let mut all = reading(&found["total"], each(&found["searchResults"]).filter_map(neighbour).collect());
+        let mut all = reading(&found["total"], items(&found["searchResults"]).filter_map(neighbour).collect());
         all.truncated |= found["isPartial"] == true;
         Ok(all)
     }
@@ -82,34 +82,34 @@ impl CatalogSource for DataHub {
     async fn schema(&self, dataset: &Urn) -> Answer<Vec<Field>> {
         let found = self.field("dataset", operation!("schema", {"urn": dataset})).await?;
         let terms = |field: &Value| {
-            Vec::from_iter(each(&field["glossaryTerms"]["terms"]).map(|it| Urn::new(words(&it["term"]["urn"]))))
+            Vec::from_iter(items(&field["glossaryTerms"]["terms"]).map(|it| Urn::new(words(&it["term"]["urn"]))))
         };
-        let edited = each(&found["editableSchemaMetadata"]["editableSchemaFieldInfo"]);
+        let edited = items(&found["editableSchemaMetadata"]["editableSchemaFieldInfo"]);
         let edited: BTreeMap<_, _> = edited.map(|it| (column_name(words(&it["fieldPath"])), terms(it))).collect();
         let field = |it: &Value| Field {
             path: words(&it["fieldPath"]).into(),
             native_type: words(&it["nativeDataType"]).into(),
             terms: [terms(it), edited.get(&column_name(words(&it["fieldPath"]))).cloned().unwrap_or_default()].concat(),
         };
-        Ok(each(&found["schemaMetadata"]["fields"]).map(field).collect())
+        Ok(items(&found["schemaMetadata"]["fields"]).map(field).collect())
     }
 
     async fn schema_edits(&self, dataset: &Urn) -> Answer<Vec<SchemaEdit>> {
         let call = operation!("timeline", {"input": {"urn": dataset, "changeCategories": ["TECHNICAL_SCHEMA"]}});
         let found = self.field("getTimeline", call).await?;
         let changes =
-            each(&found["changeTransactions"]).flat_map(|it| each(&it["changes"]).map(move |change| (it, change)));
+            items(&found["changeTransactions"]).flat_map(|it| items(&it["changes"]).map(move |change| (it, change)));
         Ok(changes.filter_map(|(it, change)| edit(time(&it["timestampMillis"])?, change)).collect())
     }
 
     async fn assertions(&self, dataset: &Urn) -> Answer<Reading<Assertion>> {
         let found = &self.field("dataset", operation!("assertions", {"urn": dataset})).await?["assertions"];
-        Ok(reading(&found["total"], each(&found["assertions"]).map(assertion).collect()))
+        Ok(reading(&found["total"], items(&found["assertions"]).map(assertion).collect()))
     }
 
     async fn updates(&self, dataset: &Urn) -> Answer<Vec<Time>> {
         let found = self.field("dataset", operation!("operations", {"urn": dataset})).await?;
-        let loads = each(&found["operations"]).filter(|it| !matches!(words(&it["operationType"]), "ALTER" | "DROP"));
+        let loads = items(&found["operations"]).filter(|it| !matches!(words(&it["operationType"]), "ALTER" | "DROP"));
         Ok(loads.filter_map(|it| time(&it["lastUpdatedTimestamp"])).collect())
     }
 
@@ -120,7 +120,7 @@ impl CatalogSource for DataHub {
             name: it["properties"]["name"].as_str().unwrap_or(words(&it["urn"])).to_owned(),
             statement: words(&it["properties"]["statement"]["value"]).to_owned(),
         };
-        Ok(reading(&found["total"], each(&found["queries"]).map(query).collect()))
+        Ok(reading(&found["total"], items(&found["queries"]).map(query).collect()))
     }
 
     async fn owners(&self, dataset: &Urn) -> Answer<Vec<Owner>> {
@@ -141,7 +141,7 @@ impl CatalogSource for DataHub {
             text: words(&it["info"]["contents"]["text"]).to_owned(),
             created_at: time(&it["info"]["created"]["time"]),
         };
-        Ok(each(&found["relatedDocuments"]["documents"]).filter(is_one).map(document).collect())
+        Ok(items(&found["relatedDocuments"]["documents"]).filter(is_one).map(document).collect())
     }
 
     async fn write(&self, write: &Permitted) -> Answer<()> {
@@ -209,6 +209,6 @@ fn assertion(entry: &Value) -> Assertion {
         description: words(&info["description"]).to_owned(),
         column: paths.iter().find_map(|it| it["path"].as_str()).map(column_name),
         max_age: scheduled.filter(|it| *it > 0).and_then(TimeDelta::try_seconds),
-        runs: each(&entry["runEvents"]["runEvents"]).filter_map(run).collect(),
+        runs: items(&entry["runEvents"]["runEvents"]).filter_map(run).collect(),
     }
 }

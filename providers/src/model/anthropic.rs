@@ -4,7 +4,7 @@ use sentinel_domain::model::Prompt;
 use serde_json::{Value, json};
 
 use super::{Settings, draft::Draft, late_failure};
-use crate::{failures::malformed, http::Call, source::Answer};
+use crate::{failures::malformed, fields::items, http::Call, source::Answer};
 
 pub(super) fn request(settings: &Settings, prompt: &Prompt) -> Call {
     let tools = prompt.functions.iter();
@@ -29,7 +29,7 @@ pub(super) fn take(draft: &mut Draft, document: &Value) -> Answer<()> {
         None => return Err(malformed("the reply has no type")),
         Some("error") => return Err(late_failure(&document["error"])),
         Some("message") => {
-            for (place, block) in (0..).zip(document["content"].as_array().into_iter().flatten()) {
+            for (place, block) in (0..).zip(items(&document["content"])) {
                 begin(draft, place, block);
             }
             count(draft, &document["usage"]);

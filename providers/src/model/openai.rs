@@ -4,7 +4,7 @@ use sentinel_domain::model::Prompt;
 use serde_json::{Value, json};
 
 use super::{Api, Settings, draft::Draft, late_failure};
-use crate::{failures::malformed, http::Call, source::Answer};
+use crate::{failures::malformed, fields::items, http::Call, source::Answer};
 
 /// It sends no field that it can do without, since each is refused by some server or model.
 pub(super) fn request(settings: &Settings, prompt: &Prompt) -> Call {
@@ -60,7 +60,7 @@ pub(super) fn take(draft: &mut Draft, document: &Value) -> Answer<()> {
     draft.think(message.get("reasoning").filter(|it| it.is_string()).unwrap_or(&message["reasoning_content"]));
     draft.say(&message["content"]);
     draft.say(&message["refusal"]);
-    for call in message["tool_calls"].as_array().into_iter().flatten() {
+    for call in items(&message["tool_calls"]) {
         let (place, function) = (call["index"].as_u64(), &call["function"]);
         // Some servers repeat the name, with no id, in every piece of one call.
         let is_new =

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     failures::gap,
-    fields::{time, words},
+    fields::{items, time, words},
     http::{Api, Call},
     source::Answer,
 };
@@ -81,7 +81,7 @@ fn log_entry(entry: &Value) -> Option<Record> {
         // Among the rest is `annotate`, which only repeats a note.
         _ => return Some(Record { id, entry: None }),
     };
-    let assignees: Vec<_> = entry["assignees"].as_array().into_iter().flatten().filter_map(label).collect();
+    let assignees: Vec<_> = items(&entry["assignees"]).filter_map(label).collect();
     let detail = (!assignees.is_empty()).then(|| assignees.join(", "));
     let by = label(&entry["agent"]).map(str::to_owned);
     Some(Record { id, entry: Some(IncidentLogEntry { time: time(&entry["created_at"])?, deed, by, detail }) })

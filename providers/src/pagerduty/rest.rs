@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::{
     failures::malformed,
-    fields::words,
+    fields::{items, words},
     http::{Allowance, Api, Call, Dialect, Pages, Response},
     source::Answer,
 };
@@ -45,7 +45,7 @@ impl Dialect for Rest {
             return None;
         }
         let error = error.unwrap_or_default();
-        let reasons = error["errors"].as_array().into_iter().flatten();
+        let reasons = items(&error["errors"]);
         let said: Vec<_> = [&error, &error["message"]].into_iter().chain(reasons).filter_map(words).collect();
         let failure = response.failure((!said.is_empty()).then(|| said.join("; ")));
         if failure.kind != FailureKind::RateLimit && error["code"] != RATE_LIMIT_CODE {
