@@ -133,6 +133,16 @@ pub enum Metrics {
     Named(Metric),
 }
 
+impl Metrics {
+    pub fn includes(&self, metric: &Metric) -> bool {
+        match self {
+            Self::All => true,
+            Self::Meaning(meanings) => meanings.contains(&metric.meaning()),
+            Self::Named(named) => named == metric,
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Freshness {
     /// An identical read that is already in flight will do, and so will a reply that the errand allows.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use sentinel_domain::{
-    Metric, Name, ServiceName, Window,
+    Name, ServiceName, Window,
     metric::Meaning,
     observation::{Reading, Sample, Series},
 };
@@ -30,13 +30,6 @@ impl Wanted<'_> {
             Metrics::Meaning(wanted) => wanted.contains(meaning),
             Metrics::Named(metric) => metric.meaning() == *meaning,
         })
-    }
-
-    fn includes(&self, metric: &Metric) -> bool {
-        match self.metrics {
-            Metrics::Named(named) => named == metric,
-            _ => self.any(&[metric.meaning()]),
-        }
     }
 }
 
@@ -70,7 +63,7 @@ impl MetricsSource for Datadog {
             (Err(failure), _) | (_, Err(failure)) => return Err(failure),
         };
         reading.newest = reading.iter().filter_map(|series| Some(series.samples.last()?.time)).max();
-        reading.items.retain(|series| !series.samples.is_empty() && wanted.includes(&series.metric));
+        reading.items.retain(|series| !series.samples.is_empty() && wanted.metrics.includes(&series.metric));
         Ok(reading)
     }
 }

@@ -32,16 +32,6 @@ pub struct Wanted<'a> {
     pub metrics: &'a Metrics,
 }
 
-impl Wanted<'_> {
-    pub fn includes(&self, metric: &Metric) -> bool {
-        match self.metrics {
-            Metrics::All => true,
-            Metrics::Meaning(meanings) => meanings.contains(&metric.meaning()),
-            Metrics::Named(named) => named == metric,
-        }
-    }
-}
-
 pub struct Query {
     pub metric: Metric,
     pub text: String,
@@ -87,7 +77,7 @@ impl MetricsSource for Prometheus {
         }
         gaps.extend(blends(found.namespaces.iter().map(|(service, namespace)| (service, namespace.as_deref()))));
         let reading = Reading::from_iter(found.series.into_iter().map(mean));
-        if wanted.includes(&Metric::new("latency_avg")) {
+        if wanted.metrics.includes(&Metric::new("latency_avg")) {
             gaps.extend(latency_lacking(&reading));
         }
         let mut seen = BTreeSet::new();
@@ -118,7 +108,7 @@ impl Prometheus {
     fn own_queries(&self, wanted: &Wanted<'_>) -> Vec<Query> {
         let grid = self.grid(wanted, ASSUMED_INTERVAL, Size { read: 0, given: 0 });
         let service = wanted.question.service.as_ref().map(|service| self.catalogue.label_of(service));
-        let own = self.settings.queries.iter().filter(|(metric, _)| wanted.includes(metric));
+        let own = self.settings.queries.iter().filter(|(metric, _)| wanted.metrics.includes(metric));
         own.filter_map(|(metric, query)| {
             Some(Query { metric: metric.clone(), text: query.text(service, grid.range)?, grid, owner: Owner::Label })
         })

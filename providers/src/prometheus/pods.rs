@@ -49,7 +49,12 @@ impl Prometheus {
                 format!(r#"label_replace({named},"{SERVICE}","$1","pod","(.+){suffix}")"#)
             });
             let text = if service.is_some() { named } else { format!("avg by (namespace,{SERVICE}) ({named})") };
-            (is_there && wanted.includes(&metric)).then_some(Query { metric, text, grid, owner: Owner::Workload })
+            (is_there && wanted.metrics.includes(&metric)).then_some(Query {
+                metric,
+                text,
+                grid,
+                owner: Owner::Workload,
+            })
         };
         recipes.into_iter().filter_map(query).collect()
     }

@@ -69,7 +69,7 @@ impl Prometheus {
             for (metric, side, form, is_scanned) in RECIPES {
                 let metric = Metric::new(metric);
                 let is_asked = is_scanned || matches!(wanted.metrics, Metrics::Named(_));
-                if side == part.held.convention.side && is_asked && wanted.includes(&metric) {
+                if side == part.held.convention.side && is_asked && wanted.metrics.includes(&metric) {
                     let text = self.expression(part, form, grid.range);
                     queries.push(Query { metric, text, grid, owner: Owner::Among(names.clone()) });
                 }

@@ -101,11 +101,7 @@ fn or_empty<T>(answer: Option<Reading<T>>) -> Reading<T> {
 }
 
 fn series(index: &MetricIndex, service: Option<&ServiceName>, window: Window, metrics: &Metrics) -> Reading<Series> {
-    let wanted = index.series.of(service).iter().filter(|series| match metrics {
-        Metrics::All => true,
-        Metrics::Meaning(meanings) => meanings.contains(&series.metric.meaning()),
-        Metrics::Named(metric) => series.metric == *metric,
-    });
+    let wanted = index.series.of(service).iter().filter(|series| metrics.includes(&series.metric));
     let cut = wanted.filter_map(|series| match within(&series.samples, window, |sample| sample.time) {
         [] => None,
         all if all.len() == series.samples.len() => Some(series.clone()),
