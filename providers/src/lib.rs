@@ -20,6 +20,7 @@ pub mod kubernetes;
 pub mod labels;
 pub mod loki;
 pub mod model;
+mod namespaces;
 pub mod oauth;
 pub mod pagerduty;
 pub mod posted;

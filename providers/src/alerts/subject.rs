@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use sentinel_domain::{Name, Redacted, ServiceName, catalogue::Catalogue, name::MAX_NAME_CHARS};
 use serde::Serialize;
 
+use crate::namespaces;
+
 /// No value is empty.
 pub(super) type Labels<'a> = BTreeMap<&'a str, &'a str>;
 
@@ -103,11 +105,8 @@ impl Subject {
 
     /// A Watch on staging must not be there for production's Incident to promote.
     pub fn check_namespace(&self, catalogue: &Catalogue) -> Result<(), &'static str> {
-        let counted = catalogue.namespaces_of(self.service.as_ref());
-        match &self.namespace {
-            Some(own) if !counted.is_empty() && !counted.contains(own) => Err("its namespace is not a configured one"),
-            _ => Ok(()),
-        }
+        let counts = namespaces::counts(catalogue, self.service.as_ref(), self.namespace.as_deref());
+        counts.then_some(()).ok_or("its namespace is not a configured one")
     }
 }
 

@@ -18,7 +18,6 @@ use sentinel_domain::{
     ServiceName,
     catalogue::Catalogue,
     evidence::{GapReason, Shortfall},
-    figure::listed,
     observation::{LogLine, Reading},
 };
 use serde::Deserialize;
@@ -27,6 +26,7 @@ pub use self::selector::Selector;
 use crate::{
     http::{Api, BaseUrl, Credential, Gates, Link, Network, NetworkError},
     labels::{Label, Labels},
+    namespaces,
     source::{Answer, Freshness, LogSource, Provider, Question},
 };
 
@@ -104,11 +104,8 @@ impl LogSource for Loki {
         let newest = sample.entries.iter().map(|(entry, _)| entry.time).max().filter(|_| tells_lag);
         let blended = namespaces.into_iter().filter(|(_, namespaces)| namespaces.len() > 1).take(MOST_BLENDS_NAMED);
         let gaps = sample.gaps.iter().cloned().chain(blended.map(|(service, namespaces)| {
-            let detail = format!(
-                "the logs of {service} come from the namespaces {}; give its [[services]] entry a `namespace`",
-                listed(namespaces)
-            );
-            Shortfall { service: Some(service), ..Shortfall::new(GapReason::Unreadable, detail) }
+            let gap = namespaces::blend("logs", &service, namespaces);
+            Shortfall { service: Some(service), ..gap }
         }));
         Ok(Reading { truncated: sample.truncated, newest, gaps: gaps.collect(), ..Reading::from_iter(lines) })
     }

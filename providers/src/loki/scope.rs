@@ -7,6 +7,7 @@ use sentinel_domain::{Name, ServiceName, figure::listed};
 use super::{Loki, api::Entry};
 use crate::{
     labels::{self, Label, any_of},
+    namespaces,
     source::{Answer, Freshness, Question},
 };
 
@@ -119,8 +120,7 @@ impl Loki {
     }
 
     fn counts(&self, service: &ServiceName, namespace: Option<&str>) -> bool {
-        let allowed = self.catalogue.namespaces_of(Some(service));
-        allowed.is_empty() || namespace.is_none_or(|namespace| allowed.iter().any(|it| it.as_str() == namespace))
+        namespaces::counts(&self.catalogue, Some(service), namespace)
     }
 }
 

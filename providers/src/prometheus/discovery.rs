@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{
     labels::{any_of, matchers},
+    namespaces,
     source::{Answer, Freshness},
 };
 
@@ -170,8 +171,7 @@ impl Prometheus {
     }
 
     pub(super) fn counts(&self, service: &ServiceName, namespace: Option<&str>) -> bool {
-        let wanted = self.catalogue.namespaces_of(Some(service));
-        wanted.is_empty() || namespace.is_none_or(|own| wanted.iter().any(|it| it.as_str() == own))
+        namespaces::counts(&self.catalogue, Some(service), namespace)
     }
 
     /// That of the slowest job. A counter's last rise over its last rate is the time between its last two samples.

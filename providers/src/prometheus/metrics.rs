@@ -7,7 +7,6 @@ use futures_util::{StreamExt, stream};
 use sentinel_domain::{
     Metric, Name, ServiceName, Time,
     evidence::{GapReason, Shortfall},
-    figure::listed,
     metric::Meaning,
     observation::{Reading, Sample, Series},
 };
@@ -18,7 +17,10 @@ use super::{
     grid::{Grid, Size},
     requests::SERVICE,
 };
-use crate::source::{Answer, Freshness, Metrics, MetricsSource, Question};
+use crate::{
+    namespaces,
+    source::{Answer, Freshness, Metrics, MetricsSource, Question},
+};
 
 /// Prometheus runs twenty queries at once, for everyone.
 const AT_ONCE: usize = 6;
@@ -168,12 +170,9 @@ pub fn blends<'a>(found: impl Iterator<Item = (&'a ServiceName, Option<&'a str>)
     let mut namespaces: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     found.for_each(|(service, namespace)| namespaces.entry(service).or_default().extend(namespace));
     let blended = namespaces.into_iter().filter(|(_, namespaces)| namespaces.len() > 1).take(MOST_NAMED);
-    let gap = |(service, namespaces): (&ServiceName, _)| {
-        let detail = format!(
-            "the metrics of {service} come from the namespaces {}; give its [[services]] entry a `namespace`",
-            listed(namespaces)
-        );
-        Shortfall { service: Some(service.clone()), ..Shortfall::new(GapReason::Unreadable, detail) }
+    let gap = |(service, namespaces): (&ServiceName, _)| Shortfall {
+        service: Some(service.clone()),
+        ..namespaces::blend("metrics", service, namespaces)
     };
     blended.map(gap).collect()
 }

@@ -5,8 +5,6 @@ use std::collections::BTreeSet;
 use async_trait::async_trait;
 use sentinel_domain::{
     ServiceName, Window,
-    evidence::{GapReason, Shortfall},
-    figure::listed,
     observation::{Reading, Resource, Stack},
 };
 use serde::Deserialize;
@@ -18,6 +16,7 @@ use super::{
 };
 use crate::{
     labels::{any_of, literally, quoted},
+    namespaces,
     source::{Answer, ProfileSource},
 };
 
@@ -71,8 +70,11 @@ impl ProfileSource for Pyroscope {
         let named = selector(quoted(&format!("(.*/)?{}", literally(self.catalogue.label_of(service)))));
         let question = json!({"matchers": [named], "labelNames": [TYPE, SERVICE, NAMESPACES[0], NAMESPACES[1]]});
         let listing = self.api.json::<Listing>(self.call("Series", window, question)).await?;
-        let counts = |namespace: &str| allowed.is_empty() || allowed.iter().any(|it| it.as_str() == namespace);
-        let series = listing.body.labels_set.iter().filter(|it| it.namespace().is_none_or(counts));
+        let series = listing
+            .body
+            .labels_set
+            .iter()
+            .filter(|it| namespaces::counts(&self.catalogue, Some(service), it.namespace()));
 
         // The same choice for every window, whatever the order of the listing.
         let types = series.clone().filter_map(|it| it.label(TYPE)).filter(|id| measures(id, resource));
@@ -86,11 +88,7 @@ impl ProfileSource for Pyroscope {
         let mut reading = merged.body.flamegraph.as_ref().unwrap_or(&FlameGraph::default()).stacks(unit)?;
         let namespaces: BTreeSet<_> = series.filter_map(Series::namespace).collect();
         if namespaces.len() > 1 {
-            let detail = format!(
-                "the profiles of {service} come from the namespaces {}; give its [[services]] entry a `namespace`",
-                listed(namespaces)
-            );
-            reading.gaps.push(Shortfall::new(GapReason::Unreadable, detail));
+            reading.gaps.push(namespaces::blend("profiles", service, namespaces));
         }
         Ok(reading)
     }

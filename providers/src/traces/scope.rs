@@ -11,6 +11,7 @@ use sentinel_domain::{
 };
 
 use super::{store::Haul, trace::Record};
+use crate::namespaces;
 
 const MOST_NAMED: usize = 5;
 
@@ -30,10 +31,8 @@ impl Scope<'_> {
     }
 
     fn counts(&self, record: &Record) -> bool {
-        record.namespace.as_ref().is_none_or(|namespace| {
-            let wanted = self.catalogue.namespaces_of(Some(&self.named(&record.label)));
-            wanted.is_empty() || wanted.contains(namespace)
-        })
+        record.namespace.is_none()
+            || namespaces::counts(self.catalogue, Some(&self.named(&record.label)), record.namespace.as_deref())
     }
 
     /// A trace is kept or dropped whole. It may pass through a namespace that does not count, unless what it meets there
