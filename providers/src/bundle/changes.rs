@@ -6,12 +6,15 @@ use std::{
 };
 
 use chrono::TimeDelta;
-use sentinel_domain::{ServiceName, Window, observation::Change};
+use sentinel_domain::{
+    ServiceName, Window,
+    observation::{Change, KubeObject},
+};
 
 use super::{Bundle, telemetry::ByService};
-use crate::{
-    kubernetes::{edits, labels::is_workload},
-    replay::service_of,
+use crate::kubernetes::{
+    edits,
+    labels::{SERVICE_LABELS, is_workload},
 };
 
 /// Without `changes.jsonl`, older edits alone would make a record of changes that holds nothing of use.
@@ -23,8 +26,19 @@ impl Bundle {
         let objects = || self.objects.iter().flatten().map(Arc::as_ref);
         let (all, recently) =
             (edits::Edits::among(objects()), Window::new(self.alert.at - RECENT, self.alert.at + RECENT));
-        let changes = objects().filter(|it| is_workload(it)).flat_map(|it| all.of(&service_of(self, it), it));
+        let changes = objects().filter(|it| is_workload(it)).flat_map(|it| all.of(&self.service_of(it), it));
         changes.filter(|it| edits::falls_in(recently, it)).map(Arc::new).collect()
+    }
+
+    /// The name by which the bundle's changes or metrics know a Deployment's service.
+    pub(crate) fn service_of(&self, deployment: &KubeObject) -> ServiceName {
+        let is_known = |service: &ServiceName| {
+            self.changes.as_ref().is_some_and(|changes| !changes.of(Some(service)).is_empty())
+                || self.telemetry.metrics.as_ref().is_some_and(|metrics| !metrics.series.of(Some(service)).is_empty())
+        };
+        let labels = SERVICE_LABELS.into_iter().filter_map(|label| deployment.label(label));
+        let mut names = [deployment.name()].into_iter().chain(labels).map(ServiceName::new);
+        names.find(is_known).unwrap_or_else(|| ServiceName::new(deployment.name()))
     }
 
     /// A pipeline and a metrics exporter often spell one service differently: `Cart_API` and `cart-api`.

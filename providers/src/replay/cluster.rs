@@ -13,7 +13,7 @@ use serde_json::json;
 use super::{
     endpoint::Endpoint,
     reading::reading,
-    rollout::{replica_sets, service_of},
+    rollout::replica_sets,
     world::{AppliedPatch, Replay, World},
 };
 use crate::{
@@ -77,7 +77,7 @@ impl ClusterSource for Endpoint {
 impl Endpoint {
     fn service_run_by(&self, workload: &Workload) -> Option<ServiceName> {
         let bundle = &self.replay.bundle;
-        Some(service_of(bundle, named(bundle.objects.as_ref()?, workload)?))
+        Some(bundle.service_of(named(bundle.objects.as_ref()?, workload)?))
     }
 }
 

@@ -23,7 +23,6 @@ use std::sync::Arc;
 
 use sentinel_domain::evidence::Source;
 
-pub(crate) use self::rollout::service_of;
 use self::{endpoint::Endpoint, world::Replay};
 pub use crate::journal::{Journal, MemoryJournal};
 use crate::{

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use chrono::SecondsFormat;
 use sentinel_domain::{
-    Digest, Name, ServiceName,
+    Digest, Name,
     observation::{Change, ChangeKind, IDEMPOTENCY_ANNOTATION, KubeObject, Versioning},
 };
 use serde_json::{Value, json};
 
 use super::world::AppliedPatch;
-use crate::{bundle::Bundle, kubernetes::labels::SERVICE_LABELS};
+use crate::bundle::Bundle;
 
 const REVISION: &str = "deployment.kubernetes.io/revision";
 
@@ -22,17 +22,6 @@ pub fn replica_sets<'a>(
     deployment: &KubeObject,
 ) -> impl Iterator<Item = &'a Arc<KubeObject>> {
     objects.iter().filter(|object| object.kind() == "ReplicaSet" && object.is_owned_by(deployment))
-}
-
-/// The name by which the bundle's changes or metrics know a Deployment's service.
-pub fn service_of(bundle: &Bundle, deployment: &KubeObject) -> ServiceName {
-    let is_known = |service: &ServiceName| {
-        bundle.changes.as_ref().is_some_and(|changes| !changes.of(Some(service)).is_empty())
-            || bundle.telemetry.metrics.as_ref().is_some_and(|metrics| !metrics.series.of(Some(service)).is_empty())
-    };
-    let labels = SERVICE_LABELS.into_iter().filter_map(|label| deployment.label(label));
-    let mut names = [deployment.name()].into_iter().chain(labels).map(ServiceName::new);
-    names.find(is_known).unwrap_or_else(|| ServiceName::new(deployment.name()))
 }
 
 /// Returns the deploy that the patch amounts to, or `None` if `objects` lack its Deployment or its template.
@@ -75,7 +64,7 @@ pub fn apply(bundle: &Bundle, objects: &mut Vec<Arc<KubeObject>>, patch: &Applie
     let versioning = Versioning::of(sets.iter().map(AsRef::as_ref));
     Some(Change {
         time: patch.at,
-        service: service_of(bundle, &deployment),
+        service: bundle.service_of(&deployment),
         kind: ChangeKind::Deploy,
         version: versioning.version(target),
         previous_version: versioning.version(&deployment),
