@@ -96,7 +96,7 @@ impl Quota {
 
     /// Ordinary reads leave a tenth of the share to the `reserved` requests that an approval needs.
     fn ours(&self, limit: u64, reserved: bool) -> u64 {
-        let ours = (limit.saturating_mul(self.share.0) / 100).max(1);
+        let ours = self.share.of(limit).max(1);
         if reserved { ours } else { ours - ours / 10 }
     }
 

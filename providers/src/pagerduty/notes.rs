@@ -1,6 +1,6 @@
 //! Notes on an Incident. PagerDuty has no idempotency key, so each of ours ends in a tag that is looked for first.
 
-use sentinel_domain::{Digest, ExternalId};
+use sentinel_domain::{Digest, ExternalId, markdown::JOINER};
 use serde_json::{Value, json};
 
 use super::{fields::id, rest::list};
@@ -58,7 +58,7 @@ fn plain(note: &Note) -> String {
             ']' => c == '(',
             _ => false,
         };
-        text.extend(joins.then_some('\u{2060}').into_iter().chain([c]));
+        text.extend(joins.then_some(JOINER).into_iter().chain([c]));
         last = c;
     }
     text
