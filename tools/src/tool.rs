@@ -5,7 +5,7 @@ use sentinel_domain::{
     evidence::{GapReason, Shortfall},
     lifecycle::Phase,
     observation::Reading,
-    tool::ToolInput,
+    tool::{ToolInput, outputs::Shortfalls},
 };
 
 use crate::{Permission, Reach, Retry, cores};
@@ -42,49 +42,6 @@ pub(crate) const SCANNING: &[Phase] = &[Phase::Triage, Phase::EvidenceCollection
 pub(crate) fn configured<T>(source: &Option<T>) -> Result<&T, Halt> {
     source.as_ref().ok_or(Halt::NotConfigured)
 }
-
-/// An output that can say what it did not see.
-pub(crate) trait Shortfalls {
-    fn shortfalls(&mut self) -> &mut Vec<Shortfall>;
-}
-
-macro_rules! have_shortfalls {
-    ($($output:ident),*) => {$(
-        impl Shortfalls for sentinel_domain::tool::outputs::$output {
-            fn shortfalls(&mut self) -> &mut Vec<Shortfall> {
-                &mut self.shortfalls
-            }
-        }
-    )*};
-}
-
-have_shortfalls!(
-    MetricScan,
-    TrafficScan,
-    VersionScan,
-    RecoveryScan,
-    LogScan,
-    TraceScan,
-    ProfileScan,
-    DependencyScan,
-    WorkloadScan,
-    StatementScan,
-    LockScan,
-    RuleScan,
-    UptimeScan,
-    ObjectiveScan,
-    DashboardScan,
-    EdgeScan,
-    QueueScan,
-    DependencyChangeScan,
-    ChangelogLookup,
-    PipelineScan,
-    TestScan,
-    CapacityCheck,
-    ChangeScan,
-    CommitScan,
-    DiffScan
-);
 
 /// Reduces a reading away from the actors' thread, and notes if it was cut short. A panic reaches the calling actor.
 pub(crate) async fn analyse<T, O>(

@@ -9,6 +9,11 @@ pub trait ToolOutput: Serialize + JsonSchema + Send + 'static {
     fn into_parts(self) -> Parts;
 }
 
+/// An output that can say what it did not see.
+pub trait Shortfalls {
+    fn shortfalls(&mut self) -> &mut Vec<Shortfall>;
+}
+
 /// A typed output, taken apart for the audit trail.
 pub enum Parts {
     Findings(Vec<Finding>, Vec<Shortfall>, Vec<Curve>),
@@ -29,6 +34,12 @@ macro_rules! outputs {
             $(pub $field: $type,)*
             pub shortfalls: Vec<Shortfall>,
             $(pub $curves: Vec<Curve>,)?
+        }
+
+        impl Shortfalls for $name {
+            fn shortfalls(&mut self) -> &mut Vec<Shortfall> {
+                &mut self.shortfalls
+            }
         }
 
         impl ToolOutput for $name {
