@@ -5,7 +5,11 @@ use std::fmt;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{Redacted, model::Function, text};
+use crate::{
+    Redacted,
+    model::{Function, arguments_given},
+    text,
+};
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
@@ -55,9 +59,9 @@ impl Look {
         functions
     }
 
-    /// `arguments` is JSON. Some servers send null or nothing for a call that has none.
+    /// `arguments` is JSON.
     pub fn read(name: &str, arguments: &str) -> Result<Self, Redacted> {
-        let given = if matches!(arguments.trim(), "" | "null") { "{}" } else { arguments };
+        let given = arguments_given(arguments);
         let given: serde_json::Map<_, _> =
             serde_json::from_str(given).map_err(|_| text!("its arguments are not a JSON object"))?;
         serde_json::from_value(json!({name: given})).map_err(|error| Redacted::at_most(200, error.to_string()))

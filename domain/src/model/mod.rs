@@ -6,6 +6,7 @@ mod wish;
 
 use std::fmt;
 
+pub(crate) use prompt::arguments_given;
 pub use prompt::{Function, FunctionCall, Prompt, Said, tokens_in};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -41,6 +41,11 @@ pub struct FunctionCall {
     pub arguments: String,
 }
 
+/// A call's arguments as JSON. Some servers send null or nothing for a call that has none.
+pub(crate) fn arguments_given(arguments: &str) -> &str {
+    if matches!(arguments.trim(), "" | "null") { "{}" } else { arguments }
+}
+
 impl Prompt {
     /// An estimate of its input, which errs on the high side.
     pub fn tokens(&self) -> u64 {

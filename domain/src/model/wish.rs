@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{Function, FunctionCall, Said};
+use super::{Function, FunctionCall, Said, arguments_given};
 use crate::{
     EvidenceId, Name, Redacted, ServiceName,
     conclusion::Cited,
@@ -142,9 +142,9 @@ impl Wish {
         Self::Unusable { call: Redacted::at_most(300, call), why: Redacted::at_most(300, why) }
     }
 
-    /// `arguments` is JSON. Some servers send null or nothing for a call that has none.
+    /// `arguments` is JSON.
     pub fn read(name: &str, arguments: &str) -> Self {
-        let given = if matches!(arguments.trim(), "" | "null") { "{}" } else { arguments };
+        let given = arguments_given(arguments);
         Self::checked(name, given).unwrap_or_else(|why| Self::unusable(&format!("{name}({given})"), &why))
     }
 
