@@ -117,7 +117,7 @@ pub enum Bearing {
 
 impl Precedent {
     pub fn among(evidence: &[Evidence], conclusion: Option<&Conclusion>) -> Vec<Self> {
-        let blamed = conclusion.filter(|it| it.diagnosis.is_some()).and_then(|it| it.suspects.first());
+        let blamed = conclusion.and_then(Conclusion::cause);
         let precedent = |(evidence, SimilarIncident { case, .. }): (&Evidence, &SimilarIncident)| {
             let then = case.cause.as_ref().and_then(|cause| Some((cause.subject.as_ref()?, cause.kind)));
             let release = conclusion.and_then(|it| it.implicated_deploy.as_ref()).map(|it| &it.version);
@@ -127,12 +127,12 @@ impl Precedent {
                 .as_ref()
                 .is_some_and(|it| it.kind == Some(CauseKind::BadDeploy) && it.version.as_ref() != release);
             let bearing = match blamed.zip(then) {
-                _ if blamed.is_some_and(|now| case.rejected == Some((now.subject.clone(), now.kind))) => {
+                _ if blamed.is_some_and(|(subject, kind)| case.rejected == Some((subject.clone(), kind))) => {
                     Bearing::Disputed
                 }
                 Some(_) if is_another_release => Bearing::LookAlike,
-                Some((now, (subject, _))) if now.subject != *subject => Bearing::LookAlike,
-                Some((now, (_, Some(kind)))) if now.kind == kind => Bearing::Recurrence,
+                Some(((now, _), (subject, _))) if now != subject => Bearing::LookAlike,
+                Some(((_, now), (_, Some(kind)))) if now == kind => Bearing::Recurrence,
                 Some((_, (_, Some(_)))) => Bearing::LookAlike,
                 _ => Bearing::Unconfirmed,
             };
