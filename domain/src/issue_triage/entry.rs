@@ -8,7 +8,8 @@ use crate::{Digest, Name, Redacted, markdown, redaction::export::masked_prose};
 const MOST_TITLE_CHARS: usize = 256;
 /// GitHub takes 65,536, and markers and cross-links are still to come.
 const MOST_BODY_CHARS: usize = 58_000;
-const AGENT_BRIEF: &str = "## Agent Brief";
+/// The heading of what whoever takes an issue up needs to know.
+pub const AGENT_BRIEF: &str = "## Agent Brief";
 const RELATED: &str = "Filed from the same report:";
 pub(super) const PRIVATE_MARK: &str = "## Private Finding";
 const PRIVATE_TITLE: &str = "A private finding";

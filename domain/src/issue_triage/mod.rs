@@ -11,7 +11,7 @@ mod wire;
 
 use std::collections::BTreeSet;
 
-pub use entry::{ProposedComment, ProposedIssue, topic_of};
+pub use entry::{AGENT_BRIEF, ProposedComment, ProposedIssue, topic_of};
 pub use look::Look;
 pub use run::{MaskedJson, Run, RunStatus};
 use serde_json::Value;

@@ -1,8 +1,8 @@
 //! An Investigation's issues, which take the same way as those of issue triage.
 
 use sentinel_domain::{
-    Failure, FailureKind, Redacted,
-    issue_triage::{Recommendation, State},
+    Redacted,
+    issue_triage::{AGENT_BRIEF, Recommendation, State},
     lifecycle::Phase,
     markdown::plain,
     message::{Line, Section},
@@ -14,7 +14,7 @@ use tokio::sync::Mutex;
 use super::{ALWAYS, delivered};
 use crate::{
     Permission, Reach, Retry,
-    issues::Desk,
+    issues::{Desk, refusal},
     tool::{Halt, Tool, configured},
 };
 
@@ -30,7 +30,6 @@ impl Tool for FileIssue {
 
     async fn run(self, reach: &Reach) -> Result<Delivery, Halt> {
         let issues = configured(&reach.sources.issues)?;
-        let refusal = |why: String| Failure::new(FailureKind::Permanent, why);
         let pipelines = reach.sources.pipelines.as_ref().filter(|_| self.is_about_data).map(|it| it.repository());
         let repository = match (issues.settings.file_in.clone().or(pipelines), &self.service) {
             (Some(repository), _) => repository,
@@ -73,6 +72,6 @@ fn body_of(issue: &FileIssue) -> String {
         let heading = title.iter().map(|title| format!("### {}\n", plain(title)));
         heading.chain(lines.iter().map(bullet)).collect::<Vec<_>>().join("\n")
     };
-    let parts = issue.lines.iter().map(plain).chain(["## Agent Brief".to_owned()]);
+    let parts = issue.lines.iter().map(plain).chain([AGENT_BRIEF.to_owned()]);
     parts.chain(issue.brief.iter().filter(|it| !it.lines.is_empty()).map(section)).collect::<Vec<_>>().join("\n\n")
 }

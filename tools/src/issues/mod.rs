@@ -78,7 +78,7 @@ impl Desk {
     }
 }
 
-fn refusal(why: String) -> Failure {
+pub(crate) fn refusal(why: String) -> Failure {
     Failure::new(FailureKind::Permanent, why)
 }
 
