@@ -64,7 +64,7 @@ impl Lab {
     /// `SENTINEL_TEST_CLUSTER` names the control plane.
     pub fn start(binary: &Path) -> Self {
         let (postgres, jaeger, namespace) = (Postgres::start(), Jaeger::start(), Namespace::create());
-        namespace.allow_rollback_of(ORDERS);
+        namespace.allow_rollback_of(&[ORDERS]);
         shop::stock(&postgres);
         namespace.deploy(&[workload(STOREFRONT, "v3.2.0"), workload(ORDERS, Release::First.tag())]);
         let shop = Shop::open(&postgres, &jaeger, &namespace);

@@ -26,11 +26,7 @@ pub struct Workloads {
 impl Workloads {
     /// Each service's telemetry recovers when its Deployment returns to the good release, and not before.
     pub fn deploy(namespace: Namespace, services: &[String], story: Story) -> Self {
-        let mut role = namespace.get("role/sentinel");
-        for names in role["rules"].as_array_mut().unwrap().iter_mut().filter_map(|rule| rule.get_mut("resourceNames")) {
-            *names = json!(services);
-        }
-        namespace.apply(&[role]);
+        namespace.allow_rollback_of(services);
         roll_out(&namespace, services, GOOD);
         // Kubernetes keeps times to the second.
         thread::sleep(Duration::from_secs(1));

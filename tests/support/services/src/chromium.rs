@@ -4,7 +4,7 @@ use std::{fs, os::unix::fs::MetadataExt, path::Path, process::Command};
 
 use serde_json::{Value, json};
 
-use crate::process::{Process, agent, answers, eventually, folder, free_address};
+use crate::process::{Process, agent, answers, eventually, folder, free_address, port};
 
 /// It looks no host up, so nothing that a page or the browser does can leave loopback.
 const ARGUMENTS: [&str; 10] = [
@@ -35,7 +35,7 @@ impl Chromium {
     pub fn start() -> Self {
         let prepare = |folder: &Path| {
             let (address, mut command) = (free_address(), Command::new("chromedriver"));
-            command.arg(format!("--port={}", address.rsplit(':').next().unwrap())).env("TMPDIR", folder);
+            command.arg(format!("--port={}", port(&address))).env("TMPDIR", folder);
             (command, format!("http://{address}"))
         };
         let (driver, url) =

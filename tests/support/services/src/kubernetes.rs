@@ -73,11 +73,12 @@ impl Namespace {
         this
     }
 
-    /// Names this Deployment in the Role, as the one that SENTINEL may roll back.
-    pub fn allow_rollback_of(&self, deployment: &str) {
+    /// Names these Deployments in the Role, as the ones that SENTINEL may roll back.
+    pub fn allow_rollback_of(&self, deployments: &[impl AsRef<str>]) {
+        let allowed: Vec<&str> = deployments.iter().map(AsRef::as_ref).collect();
         let mut role = self.get("role/sentinel");
         for names in role["rules"].as_array_mut().unwrap().iter_mut().filter_map(|rule| rule.get_mut("resourceNames")) {
-            *names = json!([deployment]);
+            *names = json!(allowed);
         }
         self.apply(&[role]);
     }

@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::process::{Process, agent, answers, folder, free_address};
+use crate::process::{Process, agent, answers, folder, free_address, port};
 
 pub struct Llama {
     pub url: String,
@@ -22,7 +22,7 @@ impl Llama {
         let prepare = |_: &Path| {
             let (address, mut command) = (free_address(), Command::new(home.join("bin/llama-server")));
             command.arg("-m").arg(home.join("model.gguf")).arg("--chat-template-file").arg(home.join("template.jinja"));
-            command.args(["--host", "127.0.0.1", "--port", address.rsplit(':').next().unwrap(), "--offline"]);
+            command.args(["--host", "127.0.0.1", "--port", port(&address), "--offline"]);
             command.args(["-c", "8000", "-np", "1", "-t", "1", "--cache-ram", "0", "--temp", "0"]);
             (command, format!("http://{address}"))
         };

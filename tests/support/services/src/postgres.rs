@@ -10,7 +10,7 @@ use std::{
     process::Command,
 };
 
-use crate::process::{Process, folder, free_address, run};
+use crate::process::{Process, folder, free_address, port, run};
 
 /// PostgreSQL refuses to run as root.
 const NOBODY: u32 = 65534;
@@ -58,7 +58,7 @@ impl Postgres {
 
         let prepare = |_: &Path| {
             let (address, mut command) = (free_address(), unprivileged("postgres"));
-            command.args(["-D", "data", "-p", address.rsplit(':').next().unwrap()]);
+            command.args(["-D", "data", "-p", port(&address)]);
             for setting in
                 ["listen_addresses=127.0.0.1", "unix_socket_directories=", "fsync=off"].iter().chain(settings)
             {

@@ -125,6 +125,10 @@ pub fn free_address() -> String {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
 }
 
+pub(crate) fn port(address: &str) -> &str {
+    address.rsplit(':').next().unwrap()
+}
+
 pub fn free_udp_address() -> String {
     UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
 }

@@ -2,7 +2,7 @@
 
 use std::{path::Path, process::Command};
 
-use crate::process::{Process, folder, free_address, run};
+use crate::process::{Process, folder, free_address, port, run};
 
 pub struct Redis {
     /// `127.0.0.1:PORT`
@@ -48,8 +48,4 @@ fn client(address: &str) -> Command {
     let mut command = Command::new("redis-cli");
     command.args(["-h", "127.0.0.1", "-p", port(address)]);
     command
-}
-
-fn port(address: &str) -> &str {
-    address.rsplit(':').next().unwrap()
 }
