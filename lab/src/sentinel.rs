@@ -11,10 +11,7 @@ use sentinel_services::{
     kubernetes::Namespace,
     process::{self, Process, agent, answers, run},
 };
-use sentinel_stand_ins::{
-    github, pagerduty,
-    slack::{self, Signed},
-};
+use sentinel_stand_ins::{setup, slack::Signed};
 use serde_json::Value;
 
 use crate::{Accounts, shop};
@@ -52,7 +49,7 @@ impl Sentinel {
             ("REDIS_URL", backing.1.url()),
             ("POSTGRES_URL", sources.postgres.url(shop::MONITOR, shop::DATABASE)),
         ];
-        environment.extend(SETTINGS.map(|(name, value)| (name, value.to_owned())));
+        environment.extend(SETTINGS.iter().chain(setup::KEYS).map(|&(name, value)| (name, value.to_owned())));
 
         let prepare = |_: &Path| {
             let mut serve = command(binary, &environment);
@@ -93,17 +90,12 @@ impl Sentinel {
     }
 }
 
-const SETTINGS: [(&str, &str); 10] = [
+const SETTINGS: [(&str, &str); 5] = [
     ("SENTINEL_ENV", "production"),
     ("SENTINEL_API_TOKEN", "lab-operator-token"),
     ("SENTINEL_ALERT_TOKEN", ALERT_TOKEN),
     ("PAGERDUTY_WEBHOOK_SECRET", "lab-webhook-secret"),
-    ("PAGERDUTY_API_KEY", pagerduty::API_KEY),
-    ("PAGERDUTY_FROM", pagerduty::FROM),
-    ("GITHUB_TOKEN", github::TOKEN),
-    ("SLACK_BOT_TOKEN", slack::BOT_TOKEN),
-    ("SLACK_SIGNING_SECRET", slack::SIGNING_SECRET),
-    ("SLACK_CHANNEL", "#incidents"),
+    setup::CHANNEL,
 ];
 
 /// None of the caller's own credentials or clusters reach it.
@@ -134,21 +126,11 @@ namespaces = ["{}"]
 [rollback]
 verify_after_seconds = 30
 
-[pagerduty]
-url = "{}"
-
-[github]
-url = "{}"
-owner = "shop"
-
-[slack]
-url = "{}"
+{}
 "#,
         sources.prometheus.url,
         sources.jaeger.url,
         sources.namespace.name,
-        accounts.pagerduty.server.url(),
-        accounts.github.server.url(),
-        accounts.slack.url(),
+        setup::tables(&accounts.pagerduty, &accounts.github, &accounts.slack),
     )
 }

@@ -6,9 +6,10 @@ use sentinel_services::{Postgres, Redis};
 use sentinel_stand_ins::{
     Story,
     datadog::Datadog,
-    github::{self, GitHub},
-    pagerduty::{self, PagerDuty},
-    slack::{self, Message, Signed, Slack},
+    github::GitHub,
+    pagerduty::PagerDuty,
+    setup,
+    slack::{Message, Signed, Slack},
 };
 use serde_json::Value;
 
@@ -47,46 +48,24 @@ impl Accounts {
         let story = Story::in_folder(stage.scenario.path());
         let (pagerduty, datadog) = (PagerDuty::start(&story), Datadog::start(&story));
         let (github, slack) = (GitHub::start(&story), Slack::start(&story));
-        // An API server cannot backdate a ReplicaSet, so the story's deploy times come from Datadog's events.
         let config = format!(
             r#"{}
             [rollback]
             verify_after_seconds = 10
             {rollback}
-            [changes]
-            deploys_from = ["datadog"]
-            [pagerduty]
-            url = "{}"
-            [datadog]
-            url = "{}"
-            [github]
-            url = "{}"
-            owner = "shop"
-            [slack]
-            url = "{}"
+            {}
+            {}
             [[services]]
             name = "{BLAMED}"
             runbook = "https://runbooks.example.com/payments"
             "#,
             cluster_entry(&stage.file("kubeconfig"), &stage.namespace),
-            pagerduty.server.url(),
-            datadog.server.url(),
-            github.server.url(),
-            slack.url(),
+            setup::datadog_tables(&datadog),
+            setup::tables(&pagerduty, &github, &slack),
         );
         fs::write(stage.file("sentinel.toml"), config).unwrap();
-        let mut environment = vec![
-            ("SENTINEL_ENV", "production"),
-            ("PAGERDUTY_API_KEY", pagerduty::API_KEY),
-            ("PAGERDUTY_FROM", pagerduty::FROM),
-            ("DD_API_KEY", Datadog::API_KEY),
-            ("DD_APP_KEY", Datadog::APP_KEY),
-            ("GITHUB_TOKEN", github::TOKEN),
-            ("SLACK_BOT_TOKEN", slack::BOT_TOKEN),
-            ("SLACK_SIGNING_SECRET", slack::SIGNING_SECRET),
-            ("SLACK_CHANNEL", "#incidents"),
-            ("RUST_LOG", "debug"),
-        ];
+        let own = [("SENTINEL_ENV", "production"), ("RUST_LOG", "debug"), setup::CHANNEL];
+        let mut environment = [setup::KEYS, setup::DATADOG_KEYS, &own[..]].concat();
         let urls = backing.as_ref().map(|(postgres, redis)| (postgres.url("postgres", "postgres"), redis.url()));
         environment.extend(urls.iter().flat_map(|it| [("DATABASE_URL", it.0.as_str()), ("REDIS_URL", it.1.as_str())]));
         let server = Server::start(&["--config", stage.file("sentinel.toml").to_str().unwrap()], &environment);

@@ -1,11 +1,7 @@
 //! The four vendors and a cluster, on loopback, with the configuration and the variables that lead to them.
 
 use sentinel_stand_ins::{
-    Request, Response, StandIn, Story,
-    datadog::Datadog,
-    github::{self, GitHub},
-    pagerduty::{self, PagerDuty},
-    slack::{self, Slack},
+    Request, Response, StandIn, Story, datadog::Datadog, github::GitHub, pagerduty::PagerDuty, setup, slack::Slack,
 };
 use serde_json::{Value, json};
 
@@ -20,17 +16,10 @@ pub struct Site {
     kubeconfig: ConfigFile,
 }
 
-const TOKENS: [(&str, &str); 9] = [
-    ("SENTINEL_API_TOKEN", OPERATOR),
-    ("PAGERDUTY_WEBHOOK_SECRET", WEBHOOK_SECRET),
-    ("PAGERDUTY_API_KEY", pagerduty::API_KEY),
-    ("PAGERDUTY_FROM", pagerduty::FROM),
-    ("DD_API_KEY", Datadog::API_KEY),
-    ("DD_APP_KEY", Datadog::APP_KEY),
-    ("GITHUB_TOKEN", github::TOKEN),
-    ("SLACK_BOT_TOKEN", slack::BOT_TOKEN),
-    ("SLACK_SIGNING_SECRET", slack::SIGNING_SECRET),
-];
+fn tokens() -> Vec<(&'static str, &'static str)> {
+    let own = [("SENTINEL_API_TOKEN", OPERATOR), ("PAGERDUTY_WEBHOOK_SECRET", WEBHOOK_SECRET)];
+    [setup::KEYS, setup::DATADOG_KEYS, &own[..]].concat()
+}
 
 impl Site {
     pub fn start() -> Self {
@@ -75,9 +64,9 @@ impl Site {
             ("SENTINEL_CONFIG", config.path()),
             ("KUBECONFIG", self.kubeconfig.path()),
             ("GITHUB_API_URL", &github),
-            ("SLACK_CHANNEL", "#incidents"),
+            setup::CHANNEL,
         ];
-        then(&[&TOKENS, &places[..], changes].concat())
+        then(&[&tokens()[..], &places[..], changes].concat())
     }
 
     pub fn serve(&self, more: &str, arguments: &[&str], changes: &[(&str, &str)]) -> Server {
@@ -98,7 +87,7 @@ impl Site {
         let ran = self.with(more, changes, |variables| {
             finish(sentinel().current_dir(&folder).envs(variables.iter().copied()).args(arguments))
         });
-        for secret in TOKENS.map(|(_, secret)| secret).into_iter().chain(["@example.com"]) {
+        for secret in tokens().into_iter().map(|(_, secret)| secret).chain(["@example.com"]) {
             assert!(!ran.stdout.contains(secret) && !ran.stderr.contains(secret), "{}{}", ran.stdout, ran.stderr);
         }
         assert_eq!(files_in(folder.path()), Vec::<std::path::PathBuf>::new());

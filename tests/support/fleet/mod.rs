@@ -5,7 +5,7 @@
 //!
 //! | to | use |
 //! |---|---|
-//! | Start a node | [`Fleet::serve`], or your own process with [`Fleet::environment`] and [`Fleet::config`] |
+//! | Start a node | [`Fleet::serve`], or your own process with [`keys`] and [`Fleet::config`] |
 //! | Let it ask for approval | [`go_live`], once for each store. It gives the token of [`ON_CALL`]. |
 //! | Page it | [`Fleet::page`] |
 //! | Upset a vendor | `hang`, `fail` and `behave` on one of [`Fleet::vendors`], and `take` for a fixed latency |
@@ -21,13 +21,7 @@ mod workloads;
 use std::{collections::BTreeMap, fs, path::Path};
 
 use sentinel_services::kubernetes::Namespace;
-use sentinel_stand_ins::{
-    StandIn, Story,
-    datadog::Datadog,
-    github::{self, GitHub},
-    pagerduty::{self, PagerDuty},
-    slack::{self, Slack},
-};
+use sentinel_stand_ins::{StandIn, Story, datadog::Datadog, github::GitHub, pagerduty::PagerDuty, setup, slack::Slack};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -91,27 +85,12 @@ impl Fleet {
         Self { services, pagerduty, datadog, github, slack, workloads, folder }
     }
 
-    /// A node's variables, but for those of its store.
-    pub fn environment(&self) -> Vec<(&'static str, &'static str)> {
-        keys()
-    }
-
     /// A node's configuration. It ends inside `[rollback]`, so further keys of that table may follow, and then tables.
     pub fn config(&self) -> String {
-        // An API server cannot backdate a ReplicaSet, so the deploys' times come from Datadog's events.
         format!(
             r#"
-            [changes]
-            deploys_from = ["datadog"]
-            [pagerduty]
-            url = "{}"
-            [datadog]
-            url = "{}"
-            [github]
-            url = "{}"
-            owner = "shop"
-            [slack]
-            url = "{}"
+            {}
+            {}
             quota_percent = 100
             [[clusters]]
             name = "test"
@@ -120,20 +99,18 @@ impl Fleet {
             [rollback]
             verify_after_seconds = 6
             "#,
-            self.pagerduty.server.url(),
-            self.datadog.server.url(),
-            self.github.server.url(),
-            self.slack.url(),
+            setup::datadog_tables(&self.datadog),
+            setup::tables(&self.pagerduty, &self.github, &self.slack),
             self.folder.path().join("kubeconfig"),
             self.namespace().name,
         )
     }
 
-    /// Starts a node. `more` follows [`Self::config`], and `variables` overrule [`Self::environment`].
+    /// Starts a node. `more` follows [`Self::config`], and `variables` overrule [`keys`].
     pub fn serve(&self, more: &str, variables: &[(&str, &str)]) -> Server {
         let (_, path) = tempfile::NamedTempFile::new_in(self.folder.path()).unwrap().keep().unwrap();
         fs::write(&path, format!("{}\n{more}\n", self.config())).unwrap();
-        Server::start(&["--config", path.to_str().unwrap()], &[&self.environment(), variables].concat())
+        Server::start(&["--config", path.to_str().unwrap()], &[&keys()[..], variables].concat())
     }
 
     /// Opens Incident number `incident` on service number `service` in PagerDuty, now. Called again, it gives the same
@@ -169,18 +146,8 @@ impl Fleet {
 
 /// What a node needs to be let in by the stand-ins, and to let in our own requests.
 pub fn keys() -> Vec<(&'static str, &'static str)> {
-    vec![
-        ("SENTINEL_API_TOKEN", OPERATOR),
-        ("PAGERDUTY_WEBHOOK_SECRET", WEBHOOK_SECRET),
-        ("PAGERDUTY_API_KEY", pagerduty::API_KEY),
-        ("PAGERDUTY_FROM", pagerduty::FROM),
-        ("DD_API_KEY", Datadog::API_KEY),
-        ("DD_APP_KEY", Datadog::APP_KEY),
-        ("GITHUB_TOKEN", github::TOKEN),
-        ("SLACK_BOT_TOKEN", slack::BOT_TOKEN),
-        ("SLACK_SIGNING_SECRET", slack::SIGNING_SECRET),
-        ("SLACK_CHANNEL", "#incidents"),
-    ]
+    let own = [("SENTINEL_API_TOKEN", OPERATOR), ("PAGERDUTY_WEBHOOK_SECRET", WEBHOOK_SECRET), setup::CHANNEL];
+    [setup::KEYS, setup::DATADOG_KEYS, &own[..]].concat()
 }
 
 /// Switches the node's store to `live` mode, and gives a personal token of [`ON_CALL`].

@@ -14,6 +14,7 @@ pub mod oauth;
 pub mod pagerduty;
 pub mod pyroscope;
 mod server;
+pub mod setup;
 pub mod slack;
 pub mod spans;
 mod story;
