@@ -279,6 +279,11 @@ pub fn added(anomaly: &MetricAnomaly) -> f64 {
     anomaly.during.get() - anomaly.usual.get()
 }
 
+/// `from 20 ms to 1.5 s`
+pub fn from_to(anomaly: &MetricAnomaly) -> String {
+    format!("from {} to {}", anomaly.metric.show(anomaly.usual), anomaly.metric.show(anomaly.during))
+}
+
 /// How many times its usual level it has become.
 pub fn growth(anomaly: &MetricAnomaly) -> f64 {
     anomaly.during.get() / anomaly.usual.get().max(f64::MIN_POSITIVE)

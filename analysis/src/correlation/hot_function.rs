@@ -19,7 +19,6 @@ pub fn name_in<'a>(facts: &Facts<'a>, leader: &mut Hypothesis<'a>) {
 
     let (service, resource) = (&profile.finding.service, profile.resource);
     leader.infer(format!("The added {resource} use of {service} lies in {}.", function.name), [profile.id]);
-    let summary = leader.story.summary.trim_end_matches('.');
-    leader.story.summary = format!("{summary}. In the {resource} profile of {service}, {function}.");
+    leader.story.go_on(&format!("In the {resource} profile of {service}, {function}."));
     leader.story.correction += &format!(" Start with {}.", function.name);
 }

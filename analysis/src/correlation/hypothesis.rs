@@ -42,6 +42,13 @@ pub struct Story {
     pub correction: String,
 }
 
+impl Story {
+    /// Adds a sentence to the summary.
+    pub fn go_on(&mut self, sentence: &str) {
+        self.summary = format!("{}. {sentence}", self.summary.trim_end_matches('.'));
+    }
+}
+
 impl<'a> Hypothesis<'a> {
     /// A fault at full strength, with no onset and no service that suffers yet.
     pub fn about(subject: Subject, kind: CauseKind, proof: Proof, rests_on: &[Source]) -> Self {

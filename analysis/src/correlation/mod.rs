@@ -129,13 +129,12 @@ fn diagnosis<'a>(facts: &Facts<'a>, mut leader: Hypothesis<'a>, victims: &Victim
     }
     if !suffering.is_empty() {
         let verb = if suffering.len() == 1 { "suffers" } else { "suffer" };
-        let summary = leader.story.summary.trim_end_matches('.');
-        leader.story.summary = format!("{summary}. {} {verb} as a result.", listed(&suffering));
+        leader.story.go_on(&format!("{} {verb} as a result.", listed(&suffering)));
     }
     if let Some(alerting) = facts.alert.service.as_ref().filter(|it| is_untied(facts, &leader, it)) {
         let caveat =
             format!("Nothing that was read shows {alerting} itself to suffer, so this may be unrelated to it.");
-        leader.story.summary = format!("{}. {caveat}", leader.story.summary.trim_end_matches('.'));
+        leader.story.go_on(&caveat);
     }
     if suffering.len() > 1 {
         let ids = suffering.iter().filter_map(|it| victims.get(it)?.citations.first().copied()).take(MOST_CITATIONS);

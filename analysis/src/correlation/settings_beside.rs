@@ -39,7 +39,7 @@ fn beside_release<'a>(profile: &Profile<'a>, link: &Link<'a>, leader: &mut Hypot
     settings.truncate(MOST);
     if !settings.is_empty() {
         let note = format!("A rollback would not undo {}.", listed(settings.iter().map(|it| described(it))));
-        leader.story.summary = format!("{}. {note}", leader.story.summary.trim_end_matches('.'));
+        leader.story.go_on(&note);
         let factor = format!("A setting changed along with {} {}. {note}", profile.service, link.version);
         leader.story.factors.push(cited(factor, settings.iter().map(|it| it.id)));
     }
@@ -77,7 +77,7 @@ fn before_mechanism<'a>(profile: &Profile<'a>, leader: &mut Hypothesis<'a>) {
     leader.story.factors.push(cited(format!("{note} A rollback would not undo that change."), ids.clone()));
     leader.cite(ids);
     let story = &mut leader.story;
-    story.summary = format!("{}. {note}", story.summary.trim_end_matches('.'));
+    story.go_on(&note);
     story.immediate_step = match trigger.named {
         Some(_) => format!("{} Failing that: {}", undo(&trigger.change), story.immediate_step),
         None => format!("{} Failing that: {}", story.immediate_step, undo(&trigger.change)),

@@ -14,7 +14,7 @@ use sentinel_domain::{
 use super::starved;
 use crate::{
     correlation::{hypothesis::Hypothesis, victims::Victims},
-    facts::{Fact, Facts, Profile, added, together},
+    facts::{Fact, Facts, Profile, added, from_to, together},
 };
 
 /// The share of a node's CPU or memory at which its pods compete for it.
@@ -95,8 +95,7 @@ pub fn hypothesis<'a>(facts: &Facts<'a>, victims: &Victims<'a>) -> Option<Hypoth
     it.infer(format!("The pods of {who} that suffer all run on {node}, and nothing that they call explains it."), ids);
     Some(it.sum_up(match exhausted {
         Some(it) => {
-            let (usual, during) = (it.metric.show(it.usual), it.metric.show(it.during));
-            format!("Node {node} is exhausted: {} went from {usual} to {during}, and {who} suffer on it.", it.metric)
+            format!("Node {node} is exhausted: {} went {}, and {who} suffer on it.", it.metric, from_to(&it))
         }
         None if kind == CauseKind::NodeNetworkDelay => {
             format!("{who} slowed together on node {node}, which has CPU and memory to spare, so suspect its network.")

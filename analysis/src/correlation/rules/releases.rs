@@ -17,7 +17,7 @@ use crate::{
         triggers::{self, Standing},
         victims::Victim,
     },
-    facts::{FEWEST_LINES, Fact, Facts, Profile, together},
+    facts::{FEWEST_LINES, Fact, Facts, Profile, from_to, together},
     stats::elapsed,
 };
 
@@ -98,7 +98,7 @@ pub fn bad_deploy<'a>(facts: &Facts<'a>, profile: &Profile<'a>, victim: Option<&
             )
         }
         (Some(it), None) => {
-            format!("took {} from {} to {}", it.metric, it.metric.show(it.usual), it.metric.show(it.during))
+            format!("took {} {}", it.metric, from_to(&it))
         }
         (None, None) => "broke the service".to_owned(),
     };

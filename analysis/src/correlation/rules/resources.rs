@@ -13,7 +13,7 @@ use crate::{
         hypothesis::{Hypothesis, cited, id},
         links,
     },
-    facts::{Fact, Facts, Profile, added, growth, together},
+    facts::{Fact, Facts, Profile, added, from_to, growth, together},
     metrics::{SATURATED, THROTTLED},
     stats::elapsed,
 };
@@ -46,9 +46,8 @@ pub fn leak<'a>(profile: &Profile<'a>) -> Option<Hypothesis<'a>> {
         [Some(ramp.id), id(killed), id(logged), id(symptom)].into_iter().flatten(),
     );
     let link = links::by_regression(profile, ramp.onset, &[Meaning::Memory]);
-    let (usual, during) = (ramp.metric.show(ramp.usual), ramp.metric.show(ramp.during));
     let end = if killed.is_some() { ", and its pods are killed for lack of it" } else { "" };
-    let climb = format!("it has climbed from {usual} to {during} since {}{end}", clock(ramp.onset));
+    let climb = format!("it has climbed {} since {}{end}", from_to(&ramp), clock(ramp.onset));
     let (who, step, place) = match &link {
         Some(link) => (link.release(), link.revert(), format!("what {} changed", link.release())),
         None => (service.to_string(), format!("Restart the pods of {service} one at a time"), service.to_string()),
@@ -77,9 +76,9 @@ pub fn memory<'a>(profile: &Profile<'a>) -> Option<Hypothesis<'a>> {
     {
         it.blame(link);
     }
-    let (usual, during) = (memory.metric.show(memory.usual), memory.metric.show(memory.during));
     Some(it.sum_up(format!(
-        "The memory of {service} jumped from {usual} to {during} of its limit at {}.",
+        "The memory of {service} jumped {} of its limit at {}.",
+        from_to(&memory),
         clock(memory.onset)
     )))
 }
@@ -145,9 +144,7 @@ pub fn cpu<'a>(facts: &Facts<'a>, profile: &Profile<'a>) -> Option<Hypothesis<'a
         CauseKind::CpuSaturation => "has run out of CPU",
         _ => "uses far more CPU than usual",
     };
-    let moved = |it: &MetricAnomaly| {
-        format!("{} went from {} to {}", it.metric, it.metric.show(it.usual), it.metric.show(it.during))
-    };
+    let moved = |it: &MetricAnomaly| format!("{} went {}", it.metric, from_to(it));
     let effect = latency.map(|it| format!(", and {}", moved(&it))).unwrap_or_default();
     Some(it.tell(
         format!("{who} {state}: {} at {}{effect}.", moved(&cpu), clock(cpu.onset)),

@@ -18,7 +18,7 @@ use crate::{
         triggers::{self, Choice, Trigger, described},
         victims::Victims,
     },
-    facts::{Facts, Profile},
+    facts::{Facts, Profile, from_to},
 };
 
 /// One change that breaks several services is one cause, named after the service in which it is best proved.
@@ -139,7 +139,7 @@ fn has_other_explanation<'a>(facts: &Facts<'a>, profile: &Profile<'a>, change: &
 fn summary(profile: &Profile<'_>, trigger: &Trigger<'_>, onset: Time, proof: Proof) -> String {
     let effect = match (profile.symptom(), profile.broken_workload()) {
         (Some(it), _) => {
-            format!("{} went from {} to {}", it.metric, it.metric.show(it.usual), it.metric.show(it.during))
+            format!("{} went {}", it.metric, from_to(&it))
         }
         (None, Some(_)) => "its pods began to fail".to_owned(),
         (None, None) => "it began to fail".to_owned(),

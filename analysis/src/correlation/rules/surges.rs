@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     correlation::hypothesis::{Hypothesis, id},
-    facts::{Fact, Facts, Profile, together},
+    facts::{Fact, Facts, Profile, from_to, together},
 };
 
 const MOST_CITED: usize = 4;
@@ -73,8 +73,7 @@ fn hypothesis<'a>(
     let ids: Vec<_> =
         [load.id].into_iter().chain(shown.flat_map(|(it, load)| [Some(load.id), id(starved(it))]).flatten()).collect();
     it.infer(format!("The CPU of {who} grew in step with traffic that comes through {origin}."), ids);
-    let (usual, during) = (load.metric.show(load.usual), load.metric.show(load.during));
-    let grew = format!("the traffic of {} rose from {usual} to {during} at {}", load.service, clock(load.onset));
+    let grew = format!("the traffic of {} rose {} at {}", load.service, from_to(&load), clock(load.onset));
     Some(match kind {
         CauseKind::TrafficSurge => it.tell(
             format!("A surge overloads {who}: {grew}."),

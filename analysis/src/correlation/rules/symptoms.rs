@@ -12,7 +12,7 @@ use crate::{
         hypothesis::{Hypothesis, id},
         victims::Victim,
     },
-    facts::{Fact, Facts, Profile, added, added_self_time, added_wait, together},
+    facts::{Fact, Facts, Profile, added, added_self_time, added_wait, from_to, together},
 };
 
 const SOURCES: &[Source] =
@@ -39,8 +39,7 @@ pub fn slow_inside<'a>(profile: &Profile<'a>) -> Option<Fact<'a, SlowOperation>>
 
 /// The doubt that [`slow_calls`] raises, as a sentence.
 pub fn doubt(calls: &MetricAnomaly) -> String {
-    let (usual, during) = (calls.metric.show(calls.usual), calls.metric.show(calls.during));
-    format!("Its calls slowed too, from {usual} to {during}, so the time may pass in the network or in a callee.")
+    format!("Its calls slowed too, {}, so the time may pass in the network or in a callee.", from_to(calls))
 }
 
 pub fn hypothesis<'a>(facts: &Facts<'a>, profile: &Profile<'a>, victim: Option<&Victim<'a>>) -> Option<Hypothesis<'a>> {
@@ -84,11 +83,7 @@ pub fn hypothesis<'a>(facts: &Facts<'a>, profile: &Profile<'a>, victim: Option<&
         it.cite([calls.id]);
     }
     if let Some(surge) = profile.surge() {
-        beside += &format!(
-            " Its traffic rose from {} to {} then.",
-            surge.metric.show(surge.usual),
-            surge.metric.show(surge.during)
-        );
+        beside += &format!(" Its traffic rose {} then.", from_to(&surge));
         it.cite([surge.id]);
     }
     if let Some([own, other]) = facts.shared_error(profile) {

@@ -16,7 +16,7 @@ use crate::{
         hypothesis::{Hypothesis, id},
         victims::Victim,
     },
-    facts::{Fact, Facts, Profile, added, growth, together},
+    facts::{Fact, Facts, Profile, added, from_to, growth, together},
     stats::elapsed,
 };
 
@@ -46,13 +46,17 @@ pub fn surge<'a>(facts: &Facts<'a>, profile: &Profile<'a>, victim: Option<&Victi
     };
 
     let mut it = Hypothesis::within(profile, CauseKind::TrafficSurge, proof, &[Source::Metrics]);
-    let show = |it: &MetricAnomaly| format!("from {} to {}", it.metric.show(it.usual), it.metric.show(it.during));
     it.infer(
         format!("The traffic of {service} rose with its symptom, and no request needs more work than before."),
         [Some(load.id), Some(symptom.id), id(cpu), id(upstream)].into_iter().flatten(),
     );
-    let effect =
-        format!("traffic rose {} at {}, and {} {}", show(&load), clock(load.onset), symptom.metric, show(&symptom));
+    let effect = format!(
+        "traffic rose {} at {}, and {} {}",
+        from_to(&load),
+        clock(load.onset),
+        symptom.metric,
+        from_to(&symptom)
+    );
     Some(match callers[..] {
         [caller] if is_multiplied && came_first => {
             (it.subject, it.kind) = (Subject::Service(caller.clone()), CauseKind::ExcessiveCalls);
