@@ -145,10 +145,9 @@ impl<'a> Facts<'a> {
     /// they share.
     pub fn shared_error(&self, profile: &Profile<'a>) -> Option<[Fact<'a, LogPattern>; 2]> {
         let dependants = self.graph.above([profile.service]);
-        let is_new = |it: &Fact<'a, LogPattern>| it.is_error && it.novelty == Novelty::New;
-        profile.all::<LogPattern>().filter(is_new).find_map(|own| {
+        profile.new_errors().find_map(|own| {
             let is_apart = |other: &LogPattern| other.service != own.service && !dependants.contains(&other.service);
-            let mut others = self.all::<LogPattern>().filter(|it| is_new(it) && it.lines >= FEWEST_LINES);
+            let mut others = self.all::<LogPattern>().filter(|it| is_new_error(it) && it.lines >= FEWEST_LINES);
             Some([own, others.find(|other| other.template == own.template && is_apart(other))?])
         })
     }
@@ -222,6 +221,10 @@ impl<'a> Profile<'a> {
         self.all::<ErrorOrigin>().max_by_key(|it| it.failed)
     }
 
+    pub fn new_errors(&self) -> impl Iterator<Item = Fact<'a, LogPattern>> {
+        self.all::<LogPattern>().filter(|it| is_new_error(it))
+    }
+
     /// The commonest error that came with the fault and is not about a call to something else.
     pub fn own_error(&self) -> Option<Fact<'a, LogPattern>> {
         let is_own = |it: &LogPattern| !matches!(it.sign, Some(LogSign::CallFailed | LogSign::UnitDown { .. }));
@@ -273,6 +276,10 @@ impl<'a> Profile<'a> {
         let came_with = |it: &MetricAnomaly| (-60.0..=TOGETHER_SECONDS).contains(&elapsed(it.onset, onset));
         self.anomaly(Meaning::Traffic).filter(|it| it.during.get() >= 2.0 * it.usual.get() && came_with(it))
     }
+}
+
+fn is_new_error(log: &LogPattern) -> bool {
+    log.is_error && log.novelty == Novelty::New
 }
 
 pub fn added(anomaly: &MetricAnomaly) -> f64 {

@@ -2,7 +2,7 @@
 
 use sentinel_domain::{
     Name,
-    finding::{ChangeMade, DiffSummary, LogPattern, Novelty, SlowOperation, SlowStatement, Statement},
+    finding::{ChangeMade, DiffSummary, LogPattern, SlowOperation, SlowStatement, Statement},
 };
 
 use crate::facts::Profile;
@@ -28,7 +28,7 @@ pub fn changes_frame(diff: &DiffSummary, error: &LogPattern) -> Option<String> {
 /// Whether any of the tests above holds for any of the deploy's diffs.
 pub fn hold_symptom(profile: &Profile<'_>, deploy: &ChangeMade) -> bool {
     profile.all::<DiffSummary>().filter(|it| Some(&it.version) == deploy.version.as_ref()).any(|diff| {
-        let mut errors = profile.all::<LogPattern>().filter(|it| it.is_error && it.novelty == Novelty::New);
+        let mut errors = profile.new_errors();
         let traced = profile.all::<SlowOperation>().filter_map(|it| it.finding.statement.as_ref());
         let mut slow = profile.all::<SlowStatement>().map(|it| &it.finding.statement).chain(traced);
         errors.any(|error| adds_message(&diff, &error).or_else(|| changes_frame(&diff, &error)).is_some())

@@ -24,7 +24,8 @@ mod victims;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hypothesis::{Hypothesis, cited, owned};
+pub(crate) use hypothesis::owned;
+use hypothesis::{Hypothesis, cited};
 use next_evidence::next_evidence;
 pub use report::{assess_service, blamed_deploy};
 pub(crate) use rules::{paths::departed, starved};

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use sentinel_domain::{
     EvidenceId, Time,
-    finding::{ChangeMade, LogPattern, Novelty, OldPods, VersionComparison},
+    finding::{ChangeMade, LogPattern, OldPods, VersionComparison},
     observation::{ChangeKind, Start, Uptake},
     time::{clock, span},
 };
@@ -97,7 +97,7 @@ fn naming_error<'a>(profile: &Profile<'a>, change: &'a ChangeMade) -> Option<(Fa
     // A ConfigMap is often named after its service, which any of its messages may name.
     let names = keys.chain(change.setting_name()).filter(|name| folded(name) != folded(profile.service));
     let names: Vec<&str> = names.map(|name| name.rsplit('/').next().unwrap_or(name)).collect();
-    let errors = profile.all::<LogPattern>().filter(|it| it.is_error && it.novelty == Novelty::New);
+    let errors = profile.new_errors();
     let naming = errors.filter_map(|error| Some((error, *names.iter().find(|it| is_named(it, &error.template))?)));
     naming.max_by_key(|(error, _)| error.lines)
 }

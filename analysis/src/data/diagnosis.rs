@@ -19,7 +19,7 @@ use super::{
     facts::{Facts, lineage},
     suspects::{Survey, Tie, Trouble},
 };
-use crate::{Case, advice::advice};
+use crate::{Case, advice::advice, correlation};
 
 const MOST_ASIDES: usize = 8;
 
@@ -150,7 +150,7 @@ pub fn diagnose(case: Case<'_>, signal: &Signal) -> Conclusion {
     let more = victims.iter().flat_map(|it| it.citations.first()).chain(earlier.iter().map(|(it, _)| &it.id));
     conclusion.diagnosis = Some(Diagnosis {
         summary: text!("{}.{effect}", root.words),
-        citations: cited(Redacted::default(), own.into_iter().chain(more)).citations,
+        citations: correlation::owned(own.into_iter().chain(more)),
         inferences,
         contributing_factors: factors,
         immediate_step: advice.fix.into(),
@@ -238,6 +238,5 @@ fn subject(asset: &Asset) -> Subject {
 }
 
 fn cited<'a>(summary: Redacted, citations: impl IntoIterator<Item = &'a EvidenceId>) -> Cited {
-    let mut seen = BTreeSet::new();
-    Cited { summary, citations: citations.into_iter().filter(|id| seen.insert(*id)).cloned().collect() }
+    Cited { summary, citations: correlation::owned(citations) }
 }

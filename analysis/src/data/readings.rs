@@ -13,9 +13,9 @@ use sentinel_domain::{
 
 use super::{
     rename,
-    words::{leaf, mentions, words},
+    words::{leaf, words},
 };
-use crate::sql;
+use crate::sql::{self, mentions};
 
 const MOST_OF_A_KIND: usize = 10;
 const MOST_FOR_A_COLUMN: usize = 3;

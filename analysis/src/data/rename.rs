@@ -1,6 +1,7 @@
 //! The one mechanical fix: a model follows a column's new name, and keeps the names of its own columns.
 
-use super::words::{Word, mentions, words};
+use super::words::{Word, words};
+use crate::sql::mentions;
 
 /// Whether a patch makes one name the other: on one line, or by putting in a name that shares a word with the old.
 pub(super) fn is_in(patch: &str, from: &str, to: &str) -> bool {

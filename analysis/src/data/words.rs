@@ -29,11 +29,6 @@ pub(super) fn words(sql: &str) -> Vec<Word<'_>> {
     TOKEN.captures_iter(sql).filter_map(token).map(|place| Word { text: &sql[place.clone()], place }).collect()
 }
 
-/// Whether any text has a name as a whole word.
-pub(super) fn mentions(text: &str, name: &str) -> bool {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word.eq_ignore_ascii_case(name))
-}
-
 /// A nested field is read by the last part of its path.
 pub(super) fn leaf(column: &str) -> &str {
     column.rsplit('.').next().unwrap_or(column)

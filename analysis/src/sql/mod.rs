@@ -47,6 +47,11 @@ pub fn is_statement(text: &str) -> bool {
     START.is_match(text)
 }
 
+/// Whether any text has a name as a whole word.
+pub fn mentions(text: &str, name: &str) -> bool {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word.eq_ignore_ascii_case(name))
+}
+
 pub fn statement(sql: &str) -> Statement {
     Statement(Redacted::at_most(MOST_STATEMENT_CHARS, spelled(&tokens(sql).0)))
 }

@@ -25,7 +25,7 @@ use crate::{
 };
 
 /// A workload that has been broken for this long before the alert has not caused it by itself.
-const STALE_SECONDS: f64 = 24.0 * 3600.0;
+pub const STALE_SECONDS: f64 = 24.0 * 3600.0;
 /// One that has been broken for this long yields to one that broke within a quarter of it.
 const OLD_SECONDS: f64 = 2.0 * 3600.0;
 /// A failed rollout whose old pods have served for this long yields to anything that is wrong now.
@@ -194,16 +194,7 @@ impl<'a> Candidate<'a> {
 
     /// Whether a missing dependency would look the same: a server that waits for one does not listen either.
     fn may_follow(&self) -> bool {
-        use CauseKind::*;
-        let is_silent = matches!(
-            self.it.kind,
-            LivenessProbeIncorrectTiming
-                | StartupProbeIncorrectTiming
-                | LivenessProbeIncorrectPort
-                | ReadinessProbeIncorrectPort
-                | StartupProbeIncorrectPort
-        );
-        is_generic(self.it.kind) || (is_silent && self.it.proof < Proof::Shown)
+        is_generic(self.it.kind) || (never_listens(self.it.kind) && self.it.proof < Proof::Shown)
     }
 
     /// A fault of routing that is only indicated may harm nobody.
@@ -232,6 +223,19 @@ impl<'a> Candidate<'a> {
         it.infer(format!("The cluster's state points to {kind} in {}.", it.subject), ids);
         it.tell(format!("{who} suffers from {kind}: {}.", detail.trim_end_matches('.')), step, correction)
     }
+}
+
+/// Whether a process that never listens would look like this fault of a probe.
+pub fn never_listens(kind: CauseKind) -> bool {
+    use CauseKind::*;
+    matches!(
+        kind,
+        LivenessProbeIncorrectTiming
+            | StartupProbeIncorrectTiming
+            | LivenessProbeIncorrectPort
+            | ReadinessProbeIncorrectPort
+            | StartupProbeIncorrectPort
+    )
 }
 
 /// Whether sound pods have long served in place of the failing ones.

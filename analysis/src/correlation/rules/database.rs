@@ -95,10 +95,7 @@ fn added_in_all(slow: &SlowStatement) -> f64 {
 }
 
 fn touches(slow: &SlowStatement, lock: &LockContention) -> bool {
-    slow.statement
-        .0
-        .split(|c: char| !c.is_alphanumeric() && c != '_')
-        .any(|word| word.eq_ignore_ascii_case(&lock.table))
+    sql::mentions(&slow.statement.0, &lock.table)
 }
 
 fn times(slow: &SlowStatement) -> String {

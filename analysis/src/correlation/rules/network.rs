@@ -12,10 +12,7 @@ use sentinel_domain::{
 };
 
 use crate::{
-    correlation::{
-        hypothesis::{Hypothesis, Story},
-        victims::Victims,
-    },
+    correlation::{hypothesis::Hypothesis, victims::Victims},
     facts::{Fact, Facts, Profile, added, added_wait, growth, together},
 };
 
@@ -37,17 +34,12 @@ pub fn delays<'a>(facts: &Facts<'a>) -> Option<Hypothesis<'a>> {
     })?;
     let delay = paths.values().map(|it| Figure::new(added_wait(it))).max()?;
     let peers = listed(paths.keys());
+    let subject = Subject::Service(service.clone());
     let mut it = Hypothesis {
-        subject: Subject::Service(service.clone()),
-        kind: CauseKind::PodNetworkDelay,
-        proof: Proof::Indicated,
         strength: if paths.len() > 1 { 0.9 } else { 0.7 },
         onset: facts.profile(service).and_then(|it| it.onset()),
         services: vec![service],
-        rests_on: vec![Source::Traces],
-        link: None,
-        citations: Vec::new(),
-        story: Story::default(),
+        ..Hypothesis::about(subject, CauseKind::PodNetworkDelay, Proof::Indicated, &[Source::Traces])
     };
     let ids: Vec<_> = paths.values().map(|it| it.id).collect();
     it.infer(format!("Every delayed path here has {service} at one end."), ids);

@@ -4,7 +4,7 @@ use sentinel_domain::{
     Time,
     conclusion::CauseKind,
     evidence::{GapReason, Source},
-    finding::{FailureKind, LogPattern, Novelty, OldPods, Proof},
+    finding::{FailureKind, LogPattern, OldPods, Proof},
     metric::Meaning,
     time::clock,
 };
@@ -35,8 +35,7 @@ pub fn bad_deploy<'a>(facts: &Facts<'a>, profile: &Profile<'a>, victim: Option<&
         return None;
     }
     let (origin, slow, error) = (profile.error_origin(), symptoms::slow_inside(profile), profile.own_error());
-    let mut errors: Vec<_> =
-        profile.all::<LogPattern>().filter(|it| it.is_error && it.novelty == Novelty::New).collect();
+    let mut errors: Vec<_> = profile.new_errors().collect();
     errors.sort_by_key(|it| std::cmp::Reverse(it.lines));
     let in_diff = errors.iter().find_map(|error| {
         let link = links::by_message(profile, onset, *error).or_else(|| links::by_frame(profile, onset, *error))?;

@@ -9,15 +9,13 @@ use sentinel_domain::{
 
 use super::servers::{Match, Server, Servers, is_numeric, is_of_sort, is_outside};
 use crate::{
-    correlation::rules::{cluster::lingers, routing::is_unconfirmed},
-    facts::{Fact, Facts, Profile, together},
+    correlation::rules::{
+        cluster::{STALE_SECONDS, lingers, never_listens},
+        routing::is_unconfirmed,
+    },
+    facts::{FEWEST_LINES, Fact, Facts, Profile, together},
     stats::elapsed,
 };
-
-/// Fewer lines than this are a blip, unless a container ends with them.
-const FEWEST_LINES: u64 = 3;
-/// A workload that has been broken for this long is part of the scenery.
-const STALE_SECONDS: f64 = 24.0 * 3600.0;
 
 /// Ordered from least to most.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -193,16 +191,7 @@ pub fn is_an_ending(fault: &UnhealthyWorkload) -> bool {
 
 /// A process that is turned away never listens, which looks like a probe that comes too early or to the wrong port.
 fn may_follow(fault: &UnhealthyWorkload, failure: &DependencyFailure) -> bool {
-    use CauseKind::*;
-    let is_silence = matches!(
-        fault.kind,
-        LivenessProbeIncorrectTiming
-            | StartupProbeIncorrectTiming
-            | LivenessProbeIncorrectPort
-            | ReadinessProbeIncorrectPort
-            | StartupProbeIncorrectPort
-    );
-    is_an_ending(fault) || (is_silence && fault.proof < Proof::Shown && !failure.kind.is_unanswered())
+    is_an_ending(fault) || (never_listens(fault.kind) && fault.proof < Proof::Shown && !failure.kind.is_unanswered())
 }
 
 fn call<'a>(
