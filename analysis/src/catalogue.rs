@@ -9,7 +9,7 @@ use sentinel_domain::{
     tool::outputs::ServiceLookup,
 };
 
-use crate::rollout;
+use crate::{coverage, rollout};
 
 /// What a source said. `None` if this installation has no such source.
 type Said<T> = Option<Result<T, Failure>>;
@@ -29,8 +29,7 @@ pub fn look_up(
     let series = series.and_then(|answer| answer.map_err(&mut note).ok());
     let has_metrics = series.and_then(|series| {
         let is_there = series.iter().any(|it| it.service == *service);
-        let has_failed = series.gaps.iter().any(|gap| matches!(gap.reason, GapReason::Failed(_)));
-        (is_there || !has_failed).then_some(is_there)
+        (is_there || !coverage::has_failed_part(&series)).then_some(is_there)
     });
     let workload = rollout.as_ref().and_then(Option::as_ref).map(rollout::workload);
 

@@ -6,7 +6,7 @@ use sentinel_domain::{
 };
 
 use super::track::{self, Grouped, Stretch};
-use crate::stats::median;
+use crate::{facts, stats::median};
 
 /// `None` for an anomaly that callers do not feel, or without a request rate.
 pub fn of(anomaly: &MetricAnomaly, groups: &Grouped<'_>) -> Option<Toll> {
@@ -15,7 +15,7 @@ pub fn of(anomaly: &MetricAnomaly, groups: &Grouped<'_>) -> Option<Toll> {
     let added = match meaning {
         Meaning::Errors => {
             let whole = of_meaning(Meaning::Errors).find_map(|(_, group)| stretch.rise(&track::whole(group)));
-            whole.unwrap_or(anomaly.during.get() - anomaly.usual.get())
+            whole.unwrap_or(facts::added(anomaly))
         }
         Meaning::Latency => {
             let rises = of_meaning(Meaning::Latency).filter(|(metric, _)| metric.peer().is_none());
@@ -25,10 +25,7 @@ pub fn of(anomaly: &MetricAnomaly, groups: &Grouped<'_>) -> Option<Toll> {
         }
         _ => return None,
     };
-    let rates = match of_meaning(Meaning::Traffic).next()?.1 {
-        [whole, ..] if whole.instance.is_none() => std::slice::from_ref(whole),
-        pods => pods,
-    };
+    let rates = track::summands(of_meaning(Meaning::Traffic).next()?.1);
     // A service that stalls answers fewer requests than it is sent, so the rate from before counts if it is higher.
     let before: f64 = rates.iter().filter_map(|it| median(stretch.before(&it.samples))).sum();
     let during: f64 = rates.iter().filter_map(|it| median(stretch.within(&it.samples))).sum();

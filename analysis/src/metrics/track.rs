@@ -83,6 +83,14 @@ pub fn whole(group: &[&Series]) -> Vec<Sample> {
     }
 }
 
+/// The series whose rates add up to the service's: the service-wide one if there is one, and otherwise the pods'.
+pub fn summands<'g, 'a>(group: &'g [&'a Series]) -> &'g [&'a Series] {
+    match group {
+        [whole, ..] if whole.instance.is_none() => std::slice::from_ref(whole),
+        pods => pods,
+    }
+}
+
 fn mean(group: &[&Series]) -> Vec<Sample> {
     let width = median(group.iter().map(|series| interval(&series.samples))).unwrap_or(60.0);
     let mut buckets: BTreeMap<i64, (Sample, f64)> = BTreeMap::new();

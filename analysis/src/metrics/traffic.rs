@@ -14,10 +14,8 @@ use crate::coverage;
 pub fn traffic(reading: &Reading<Series>, input: &MeasureTraffic) -> TrafficScan {
     let groups = track::grouped(reading, Some(&input.service));
     let of = |meaning| groups.iter().find(|((_, metric), _)| metric.meaning() == meaning).map(|(_, group)| &group[..]);
-    let rates = match of(Meaning::Traffic) {
-        Some([whole, ..]) if whole.instance.is_none() => std::slice::from_ref(whole),
-        Some(pods) => pods,
-        None => return TrafficScan { traffic: None, shortfalls: vec![coverage::empty("request rate")] },
+    let Some(rates) = of(Meaning::Traffic).map(track::summands) else {
+        return TrafficScan { traffic: None, shortfalls: vec![coverage::empty("request rate")] };
     };
     let errors = of(Meaning::Errors).map(track::whole);
 

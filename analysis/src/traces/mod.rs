@@ -24,6 +24,7 @@ use tree::Tree;
 
 use crate::{
     coverage::{self, Period, Periods, Split},
+    facts::{added_self_time, added_wait},
     stats::seconds,
 };
 
@@ -166,8 +167,7 @@ fn own_work(work: &BTreeMap<(&ServiceName, Operation), Work<'_>>, is_current: bo
         steady.map(|(service, spans)| TracesSteady { service: (*service).clone(), spans: spans.during }).collect();
     scan.steady.sort_by_key(|it| Reverse(it.spans));
     scan.steady.truncate(MOST_STEADY);
-    scan.slow
-        .sort_by_key(|it| Reverse(Figure::new(it.during_seconds.get() - it.usual_seconds.map_or(0.0, Figure::get))));
+    scan.slow.sort_by_key(|it| Reverse(Figure::new(added_self_time(it))));
     scan.slow.truncate(MOST_SLOW);
     scan.errors.sort_by_key(|it| Reverse(it.failed));
     scan.errors.truncate(MOST_ERRORS);
@@ -186,7 +186,7 @@ impl Work<'_> {
 /// Calls are compared operation by operation, so that a change in their mix is no slowdown. Each pair of services
 /// keeps its worst.
 fn waits(calls: &BTreeMap<(&ServiceName, &ServiceName, Option<Operation>), Times<'_>>) -> Vec<WaitsOnCallee> {
-    let added = |it: &WaitsOnCallee| Reverse(Figure::new(it.during_seconds.get() - it.usual_seconds.get()));
+    let added = |it: &WaitsOnCallee| Reverse(Figure::new(added_wait(it)));
     let mut waits: Vec<(bool, WaitsOnCallee)> = calls
         .iter()
         .filter_map(|((caller, callee, operation), times)| {
