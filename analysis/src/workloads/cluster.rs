@@ -262,6 +262,12 @@ pub fn has_labels(object: &KubeObject, labels: &Value) -> bool {
     entries(labels).all(|(label, value)| object.label(label) == value.as_str())
 }
 
+/// Whether an object meets a label selector. An empty or absent one selects all.
+pub fn selects(selector: &Value, object: &KubeObject) -> bool {
+    has_labels(object, &selector["matchLabels"])
+        && items(&selector["matchExpressions"]).iter().all(|it| meets(object, it))
+}
+
 /// Whether an object's labels meet one entry of a `matchExpressions`.
 pub fn meets(object: &KubeObject, expression: &Value) -> bool {
     let (label, values) = (object.label(text(&expression["key"])), items(&expression["values"]));

@@ -84,6 +84,11 @@ pub fn serving(spec: &Value) -> impl Iterator<Item = &Value> {
     items(&spec["containers"]).iter().chain(sidecars)
 }
 
+/// The ports that a pod's containers declare, those of its sidecars included.
+pub fn declared(pod: &KubeObject) -> impl Iterator<Item = &Value> {
+    serving(pod.at("/spec")).flat_map(|it| items(&it["ports"]))
+}
+
 pub fn all(spec: &Value) -> impl Iterator<Item = &Value> {
     items(&spec["initContainers"]).iter().chain(items(&spec["containers"]))
 }

@@ -266,7 +266,7 @@ impl<'c, 'a> Probe<'c, 'a> {
 
     fn wrong_port(&self) -> Option<Fault> {
         let (asked, own) = (port(self.spec)?, items(&self.container.spec["ports"]));
-        let mut declared = containers::serving(self.container.pod.at("/spec")).flat_map(|it| items(&it["ports"]));
+        let mut declared = containers::declared(self.container.pod);
         let is_declared = declared.any(|it| it["containerPort"] == *asked || it["name"] == *asked);
         let is_mesh_agents = self.is_relayed && text(&self.spec["httpGet"]["path"]).starts_with("/app-health/");
         if is_declared || is_mesh_agents || self.was_answered() || (own.is_empty() && !asked.is_string()) {

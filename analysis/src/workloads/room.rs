@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::{
     Fault,
-    cluster::{Cluster, entries, has_labels, is_over, items, meets, namespace, quantity, text},
+    cluster::{Cluster, entries, is_over, items, namespace, quantity, selects, text},
     containers,
 };
 
@@ -101,7 +101,8 @@ pub fn computed<'a>(cluster: &Cluster<'a>, pod: &'a KubeObject, open: &[&'a Kube
             let domains: BTreeSet<_> = company(cluster, pod, term).filter_map(|it| node_of(it)?.label(key)).collect();
             // The first of a group may go anywhere, and pods that were not read may be anywhere.
             let is_local = term["namespaces"].is_null() && term["namespaceSelector"].is_null();
-            if must_join && (!is_local || !cluster.has_every("Pod") || (domains.is_empty() && selects(term, pod))) {
+            if must_join && (!is_local || !cluster.has_every("Pod") || (domains.is_empty() && term_selects(term, pod)))
+            {
                 continue;
             }
             let takes = |node: &KubeObject| node.label(key).is_some_and(|it| domains.contains(it)) == must_join;
@@ -166,19 +167,16 @@ fn company<'a>(cluster: &Cluster<'a>, pod: &'a KubeObject, term: &'a Value) -> i
     let listed = items(&term["namespaces"]);
     let spaces = listed.iter().map(text).chain(listed.is_empty().then(|| namespace(pod)));
     let pods = spaces.flat_map(|space| cluster.within("Pod", space));
-    pods.filter(move |it| selects(term, it) && it.text("/spec/nodeName").is_some() && !is_over(it))
+    pods.filter(move |it| term_selects(term, it) && it.text("/spec/nodeName").is_some() && !is_over(it))
 }
 
-fn selects(term: &Value, pod: &KubeObject) -> bool {
+fn term_selects(term: &Value, pod: &KubeObject) -> bool {
     let selector = &term["labelSelector"];
-    selector.is_object()
-        && has_labels(pod, &selector["matchLabels"])
-        && items(&selector["matchExpressions"]).iter().all(|it| meets(pod, it))
+    selector.is_object() && selects(selector, pod)
 }
 
 fn host_ports(pod: &KubeObject) -> BTreeSet<(u64, &str)> {
-    let ports = containers::serving(pod.at("/spec")).flat_map(|it| items(&it["ports"]));
-    ports
+    containers::declared(pod)
         .filter_map(|it| {
             Some((it["hostPort"].as_u64().filter(|it| *it > 0)?, it["protocol"].as_str().unwrap_or("TCP")))
         })

@@ -4,7 +4,7 @@ use sentinel_domain::{conclusion::CauseKind, figure::listed, finding::Proof, obs
 
 use super::{
     Fault,
-    cluster::{Cluster, entries, has_labels, meets, namespace, quantity, text},
+    cluster::{Cluster, entries, namespace, quantity, selects, text},
     namespace_of,
 };
 
@@ -78,10 +78,7 @@ fn unbound<'a>(cluster: &Cluster<'a>, claim: &'a KubeObject, verdict: &str) -> O
     }
     let size = claim.at("/spec/resources/requests/storage");
     let has_class = |volume: &KubeObject| text(volume.at("/spec/storageClassName")) == class;
-    let is_selected = |volume: &KubeObject| {
-        has_labels(volume, claim.at("/spec/selector/matchLabels"))
-            && claim.list("/spec/selector/matchExpressions").iter().all(|it| meets(volume, it))
-    };
+    let is_selected = |volume: &KubeObject| selects(claim.at("/spec/selector"), volume);
     let has_modes = |volume: &KubeObject| {
         claim.list("/spec/accessModes").iter().all(|it| volume.list("/spec/accessModes").contains(it))
     };

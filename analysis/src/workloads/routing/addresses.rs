@@ -15,9 +15,9 @@ use super::{
     calls::{Call, Calls, Place, broken},
     databases::is_database,
     names::{Slip, Target},
-    site::{Key, Site, declared, is_headless, key, number, ports, target},
+    site::{Key, Site, is_headless, key, number, ports, target},
 };
-use crate::workloads::{Fault, REPLICA_ROLES, cluster::namespace};
+use crate::workloads::{Fault, REPLICA_ROLES, cluster::namespace, containers::declared};
 
 /// A ConfigMap that misleads this many workloads is none of theirs in particular.
 const SHARED_BY: usize = 3;

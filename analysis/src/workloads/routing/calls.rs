@@ -15,7 +15,7 @@ use super::{
     settings::{self, Label, Origin, Variables, expanded, own_containers},
     site::{Key, Site, Workload, key},
 };
-use crate::workloads::cluster::{items, namespace, text};
+use crate::workloads::cluster::{items, text};
 
 const MOST_PER_WORKLOAD: usize = 300;
 /// The most callers that a Finding names.
@@ -132,9 +132,7 @@ impl<'a> Calls<'a> {
     }
 
     pub fn from(&self, workload: &Workload<'a>) -> &[Call<'a>] {
-        self.by_caller
-            .get(&(namespace(workload.object), workload.object.name()))
-            .map_or(&[], |it| &self.all[it.clone()])
+        self.by_caller.get(&key(workload.object)).map_or(&[], |it| &self.all[it.clone()])
     }
 
     /// The calls that fail when nothing answers behind a Service.

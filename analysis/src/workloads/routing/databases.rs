@@ -56,11 +56,16 @@ impl Part {
     }
 
     fn fault(self, proof: Proof, client: &Workload<'_>, detail: String) -> Fault {
-        let (kind, stage) = match self {
-            Self::Name => (CauseKind::DatabaseNameMismatch, CallStage::Login),
-            Self::User | Self::Password => (CauseKind::DatabaseCredentialsMismatch, CallStage::Login),
+        let kind = match self {
+            Self::Name => CauseKind::DatabaseNameMismatch,
+            Self::User | Self::Password => CauseKind::DatabaseCredentialsMismatch,
         };
-        let calls = BrokenCalls { stage, callers: vec![client.service.clone()], hosts: Vec::new(), port: None };
+        let calls = BrokenCalls {
+            stage: CallStage::Login,
+            callers: vec![client.service.clone()],
+            hosts: Vec::new(),
+            port: None,
+        };
         Fault::new(proof, kind, detail).breaking(calls)
     }
 }

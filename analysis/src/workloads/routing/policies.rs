@@ -21,11 +21,12 @@ use super::{
     Found,
     calls::{Calls, broken},
     dns,
-    site::{Key, MOST_COMPARED, Site, Workload, declared, is_headless, key, number, protocol, target},
+    site::{Key, MOST_COMPARED, Site, Workload, is_headless, key, number, protocol, target},
 };
 use crate::workloads::{
     Fault,
-    cluster::{entries, has_labels, is_ready, items, meets, namespace, text},
+    cluster::{entries, is_ready, items, meets, namespace, selects, text},
+    containers::declared,
 };
 
 /// A namespace with more is not judged, since any one of them might allow a call.
@@ -132,11 +133,6 @@ fn isolates(policy: &KubeObject, way: Way) -> bool {
 
 fn is_empty(selector: &Value) -> bool {
     entries(&selector["matchLabels"]).next().is_none() && items(&selector["matchExpressions"]).is_empty()
-}
-
-fn selects(selector: &Value, object: &KubeObject) -> bool {
-    has_labels(object, &selector["matchLabels"])
-        && items(&selector["matchExpressions"]).iter().all(|it| meets(object, it))
 }
 
 impl<'a> Fence<'a> {

@@ -10,11 +10,12 @@ use super::{
     address::nearly,
     calls::Calls,
     settings::own_containers,
-    site::{MOST_COMPARED, MOST_PODS, Site, Workload, declared, is_headless, number, protocol, target},
+    site::{MOST_COMPARED, MOST_PODS, Site, Workload, is_headless, number, protocol, target},
 };
 use crate::workloads::{
     Fault,
     cluster::{entries, is_ready, items, labels_text, namespace, text},
+    containers::declared,
 };
 
 pub fn fault<'a>(site: &'a Site<'a>, calls: &Calls<'a>, service: &'a KubeObject) -> Option<Found<'a>> {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::settings::{self, Variables, own_containers};
 use crate::{
     stats::elapsed,
-    workloads::cluster::{Cluster, entries, items, namespace, text, time},
+    workloads::cluster::{Cluster, entries, namespace, time},
 };
 
 /// The most pods of one Service or workload that are looked at.
@@ -214,10 +214,4 @@ pub fn protocol(port: &Value) -> &str {
 /// Where a Service's port leads: a number, or the name of a container's port.
 pub fn target(port: &Value) -> &Value {
     port.get("targetPort").unwrap_or(&port["port"])
-}
-
-/// The ports that a pod's containers declare, those of its sidecars included.
-pub fn declared(pod: &KubeObject) -> impl Iterator<Item = &Value> + Clone {
-    let sidecars = pod.list("/spec/initContainers").iter().filter(|it| text(&it["restartPolicy"]) == "Always");
-    pod.list("/spec/containers").iter().chain(sidecars).flat_map(|it| items(&it["ports"]))
 }
