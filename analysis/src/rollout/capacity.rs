@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{
     setup::{replicas, strategy_of},
-    workload,
+    with_template, workload,
 };
 use crate::workloads::{entries, items, quantity, text};
 
@@ -20,7 +20,7 @@ const ROUNDING: f64 = 1e-9;
 
 /// The rollback takes its surge of the target's pods, and whatever more each of those asks for than a present one.
 pub fn capacity(rollout: &Rollout, quotas: &Reading<KubeObject>, input: &CheckRolloutCapacity) -> CapacityCheck {
-    let Some(target) = rollout.replica_sets.iter().find(|set| set.template_hash() == input.target_template) else {
+    let Some(target) = with_template(rollout, &input.target_template) else {
         let gone = Shortfall::new(GapReason::Empty, "the target is no longer in its Deployment's history");
         return CapacityCheck { capacity: None, shortfalls: vec![gone] };
     };

@@ -60,6 +60,6 @@ fn is_public(path: &str) -> bool {
         || in_container.is_some_and(|rest| rest == ".image" || rest.starts_with(".resources."))
 }
 
-fn plain(value: &Value) -> String {
+pub(super) fn plain(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }

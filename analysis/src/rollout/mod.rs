@@ -14,7 +14,7 @@ pub use capacity::capacity;
 pub use patch::{NextStep, next_step, trial_patch};
 pub use readiness::readiness;
 use sentinel_domain::{
-    Name, ServiceName,
+    Digest, Name, ServiceName,
     finding::{Progress, WorkloadState},
     observation::{KubeObject, Rollout, VERSION_LABELS, Versioning, image_tag},
     remediation::{Revision, Workload},
@@ -44,6 +44,11 @@ pub(crate) fn workload(Rollout { cluster, deployment, .. }: &Rollout) -> Workloa
         name: deployment.name().into(),
         uid: deployment.uid().unwrap_or_default().into(),
     }
+}
+
+/// The ReplicaSet that has a pod template, if the history still holds it.
+fn with_template<'a>(rollout: &'a Rollout, template: &Digest) -> Option<&'a KubeObject> {
+    rollout.replica_sets.iter().find(|replica_set| replica_set.template_hash() == *template).map(Arc::as_ref)
 }
 
 fn revision(object: &KubeObject, versioning: Versioning) -> Revision {
@@ -78,7 +83,7 @@ fn progress(Rollout { deployment, replica_sets, .. }: &Rollout) -> Progress {
             && it["reason"] == "ProgressDeadlineExceeded"
             && !it["message"].as_str().is_some_and(is_stale)
     };
-    let (wanted, updated) = (deployment.at("/spec/replicas").as_u64().unwrap_or(1), count("updatedReplicas"));
+    let (wanted, updated) = (setup::replicas(deployment), count("updatedReplicas"));
     if count("observedGeneration") < deployment.generation() {
         Progress::Underway
     } else if deployment.list("/status/conditions").iter().any(timed_out) {

@@ -7,7 +7,7 @@ use sentinel_domain::{
     remediation::Intent,
 };
 
-use super::workload;
+use super::{with_template, workload};
 
 #[derive(Debug)]
 pub enum NextStep {
@@ -22,11 +22,11 @@ pub fn next_step(rollout: Option<&Rollout>, intent: &Intent) -> NextStep {
         return NextStep::Settled(PatchStatus::Superseded);
     };
     let deployment = rollout.deployment.as_ref();
-    let target = rollout.replica_sets.iter().find(|replica_set| replica_set.template_hash() == intent.target_template);
+    let target = with_template(rollout, &intent.target_template);
     // The controller copies the key to the ReplicaSet, where it outlives a later deploy.
     let has_key =
         |object: &KubeObject| object.annotation(IDEMPOTENCY_ANNOTATION) == Some(intent.idempotency_key.as_str());
-    if has_key(deployment) || target.is_some_and(|target| has_key(target)) {
+    if has_key(deployment) || target.is_some_and(has_key) {
         return NextStep::Settled(PatchStatus::Applied);
     }
     if deployment.generation() != intent.generation || deployment.template_hash() != intent.current_template {
@@ -38,7 +38,7 @@ pub fn next_step(rollout: Option<&Rollout>, intent: &Intent) -> NextStep {
 
 /// The patch that an intent recorded now would send, for a dry run. `None` if the target has left the history.
 pub fn trial_patch(rollout: &Rollout, target_template: &Digest) -> Option<GuardedPatch> {
-    let target = rollout.replica_sets.iter().find(|replica_set| replica_set.template_hash() == *target_template)?;
+    let target = with_template(rollout, target_template)?;
     Some(patch(rollout, target, Digest::of_bytes("dry run"), Time::UNIX_EPOCH))
 }
 

@@ -9,7 +9,7 @@ use sentinel_domain::{
 };
 use serde_json::Value;
 
-use super::{revision, workload};
+use super::{difference::plain, revision, workload};
 
 const MOST_CONTAINERS: usize = 8;
 const MOST_RESOURCES: usize = 6;
@@ -20,8 +20,7 @@ pub fn config(rollout: &Rollout, service: &ServiceName) -> DeploymentConfig {
     let deployment = &rollout.deployment;
     let amounts = |resources: &Value| {
         let amount = |(resource, amount): (&String, &Value)| {
-            let amount = amount.as_str().map_or_else(|| amount.to_string(), str::to_owned);
-            Redacted::at_most(MOST_CHARS, format!("{resource} {amount}"))
+            Redacted::at_most(MOST_CHARS, format!("{resource} {}", plain(amount)))
         };
         let mut amounts: Vec<_> = resources.as_object().into_iter().flatten().map(amount).collect();
         amounts.sort();
