@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use async_trait::async_trait;
 use sentinel_domain::{
     ExternalId, Failure, Metric, Name, Redacted, ServiceName, Time, UserId, Window, catalogue::Catalogue,
-    evidence::Source, memory::Memory, message::Message, metric::Meaning, name::ChatUser, observation::*,
+    evidence::Source, memory::Memory, message::{Message, Place}, metric::Meaning, name::ChatUser, observation::*,
     remediation::Workload,
 };
 
@@ -368,6 +368,9 @@ pub trait Chat: Provider {
     async fn ask(&self, request: &Message, _card: Option<&Message>) -> Answer<Name> {
         self.post(request).await
     }
+
+    /// Does now what [`Self::ask`] would have to do first. Whatever fails here is met again there.
+    async fn prepare_to_ask(&self, _place: &Place) {}
 
     /// Has the message with this marker say this: it is updated in place, or posted if there is none.
     async fn show(&self, message: &Message) -> Answer<Name>;

@@ -14,7 +14,7 @@ use sentinel_domain::{
     tool::inputs::{FindApproversInSlack, GetOnCall},
 };
 
-use super::{Response, Stage, Turn, messages::Post};
+use super::{Response, Stage, Turn, commands::wrong_state, messages::Post};
 
 /// Anyone in the channel can press, and each press that is held costs reads of two vendors.
 const MOST_HELD_AT_ONCE: usize = 5;
@@ -75,15 +75,13 @@ impl Turn<'_> {
         let roster = self.ask_once(&key, &reason, |_| GetOnCall { incident: incident.clone() })?;
         let approvers = self.findings().of::<OnCall>(&roster).map(|(_, it)| it.users.clone()).unwrap_or_default();
         let members =
-            self.ask_once(&key, &reason, |_| FindApproversInSlack { incident, approvers: approvers.clone() })?;
+            self.ask_once(&key, &reason, |_| FindApproversInSlack { incident, approvers: approvers.clone(), asking_at: None })?;
 
         let found = self.findings().of::<ApproversInChat>(&members).map_or(&[][..], |(_, it)| &it.approvers);
         let has_failed = roster.gaps.iter().chain(&members.gaps).any(|gap| matches!(gap.reason, GapReason::Failed(_)));
         let is_presser = |it: &&ChatApprover| it.chat_user == press.user && approvers.contains(&it.user);
         Some(found.iter().find(is_presser).cloned().ok_or(match has_failed {
-            true => Refusal::WrongState {
-                detail: "who pressed could not be looked up; press again, or use `sentinel approve`".into(),
-            },
+            true => wrong_state("who pressed could not be looked up; press again, or use `sentinel approve`"),
             false => Refusal::NotAnApprover,
         }))
     }
@@ -102,10 +100,7 @@ impl Turn<'_> {
         let is_latest = self.state.response.as_ref().is_some_and(|it| it.request.id == press.request_id);
         let outcome = presser.and_then(|_| match &command {
             Some(command) => self.take_decision(command, &by).map_err(|refusal| match refusal {
-                Refusal::NotOnCall if is_on_call_now => Refusal::WrongState {
-                    detail: "you came on call after this request was made; once it lapses you can request it again"
-                        .into(),
-                },
+                Refusal::NotOnCall if is_on_call_now => wrong_state("you came on call after this request was made; once it lapses you can request it again"),
                 refusal => refusal,
             }),
             // An old message keeps its button, which must not undo what has happened since.
@@ -136,5 +131,5 @@ impl Turn<'_> {
 }
 
 fn too_late() -> Refusal {
-    Refusal::WrongState { detail: "things have moved on since that message; see the card".into() }
+    wrong_state("things have moved on since that message; see the card")
 }

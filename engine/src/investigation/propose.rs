@@ -13,7 +13,7 @@ use sentinel_domain::{
     message::ChatApprover,
     remediation::{Recommendation, RemediationOutcome},
     text,
-    tool::inputs::{AssessRollbackReadiness, CheckRollbackPermission, DryRunRollback, FindApproversInSlack, GetOnCall},
+    tool::{ToolRequest, inputs::{AssessRollbackReadiness, CheckRollbackPermission, DryRunRollback, FindApproversInSlack, GetOnCall}},
     trigger::{Incident, Kind},
 };
 
@@ -92,7 +92,7 @@ impl Turn<'_> {
         };
         let reason = format!("{} {} is to blame: see whether it can be undone safely", deploy.service, deploy.version);
         let mission = Mission::RollbackReadiness { deploy: deploy.clone() };
-        let onset = self.state.collection.triage.as_ref().and_then(|triage| triage.onset);
+        let onset = self.state.collection.onset();
         self.spawn(mission, onset, reason, |brief| AssessRollbackReadiness { brief })?;
         if approvers.is_none() && !is_rehearsal {
             self.try_out_meanwhile();
@@ -234,8 +234,13 @@ impl Turn<'_> {
         let users = self.on_call();
         let mut in_chat = Vec::new();
         if let Some(Incident { id: incident, .. }) = self.state.incident.clone() {
-            let lookup = FindApproversInSlack { incident, approvers: Vec::new() };
-            let answer = self.ask(lookup, "only the presses of those on call may count")?;
+            // In a storm most await another's request, and chat has no checks to spare for them.
+            let is_asking = self.state.mode(self.policy) == Mode::Live && !self.state.collection.is_storm;
+            let lookup = FindApproversInSlack { incident, approvers: Vec::new(), asking_at: None };
+            let key = ToolRequest::new(&lookup).fingerprint();
+            let answer = self.ask_by(key.as_str(), "only the presses of those on call may count", |state| {
+                FindApproversInSlack { asking_at: is_asking.then(|| state.thread()), ..lookup }
+            })?;
             in_chat.extend(
                 self.findings().of::<ApproversInChat>(&answer).into_iter().flat_map(|it| it.1.approvers.clone()),
             );

@@ -2,9 +2,9 @@
 
 use chrono::TimeDelta;
 use sentinel_domain::{
-    Window, conclusion::Confidence, event::Event, evidence::Source, model::Stop, tool::inputs::QueryMetricsRange,
+    Window, conclusion::Confidence, event::Event, evidence::Source, model::Stop, tool::inputs::{FindApproversInSlack, QueryMetricsRange, RequestApproval},
 };
-use sentinel_engine::{Instructions, ModelPolicy, Pace, Wave};
+use sentinel_engine::{Input, Instructions, ModelPolicy, Pace, Wave};
 
 use crate::simulation::*;
 
@@ -81,4 +81,16 @@ fn a_storm_asks_no_model() {
         (view.confidence, view.model.map(|it| (it.stop, it.turns))),
         (Some(Confidence::High), Some((Some(Stop::Storm), Vec::new())))
     );
+}
+
+#[test]
+fn the_channel_of_a_request_is_checked_early_except_in_a_storm() {
+    for is_storm in [false, true] {
+        let mut simulation = joining(TimeDelta::zero(), is_storm);
+        simulation.feed(vec![Input::Resumed]);
+        simulation.run();
+        let place = simulation.inputs::<RequestApproval>().remove(0).place;
+        let checked: Vec<_> = simulation.inputs::<FindApproversInSlack>().into_iter().map(|it| it.asking_at).collect();
+        assert_eq!(checked, [(!is_storm).then_some(place)]);
+    }
 }

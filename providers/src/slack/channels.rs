@@ -6,11 +6,11 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use sentinel_domain::{Failure, FailureKind, Name, ServiceName, catalogue::Catalogue};
+use sentinel_domain::{FailureKind, Name, ServiceName, catalogue::Catalogue};
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::web::Web;
-use crate::{failures::malformed, http::Pages, source::Answer};
+use crate::{failures::{malformed, permanent}, http::Pages, source::Answer};
 
 const DEFAULT_CHANNEL: &str = "incidents";
 const PAGE_SIZE: usize = 999;
@@ -148,7 +148,7 @@ impl Channels {
         } else {
             format!("Slack has no channel #{name} that the app can see; create it, or invite the app if it is private")
         };
-        Err(Failure::new(FailureKind::Permanent, words))
+        Err(permanent(words))
     }
 
     fn ids(&self) -> MutexGuard<'_, BTreeMap<Name, Name>> {
@@ -165,7 +165,7 @@ pub(super) async fn inspect(web: &Web, id: &Name) -> Answer<Channel> {
     let reply = web.channel_info.send::<Info>(web.channel_info.get().query("channel", id).fresh()).await??;
     let found = reply.body.fields.channel.as_ref();
     let name = found.and_then(|it| it.name.as_ref()).map_or_else(|| id.clone(), |name| format!("#{name}").into());
-    let refused = |why| Failure::new(FailureKind::Permanent, format!("nothing is posted to {name}, because {why}"));
+    let refused = |why| permanent(format!("nothing is posted to {name}, because {why}"));
     let found = found.filter(|it| it.id.as_ref() == Some(id));
     let found = found.ok_or_else(|| refused("Slack does not describe it, so it may be shared with anyone"))?;
     if let Some(why) = found.objection() {

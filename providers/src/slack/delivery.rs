@@ -79,6 +79,15 @@ impl Slack {
         outcome
     }
 
+    /// Makes the sharing check for a request that is about to go in the thread of this card.
+    pub(super) async fn clear(&self, card: &Name) -> Answer<()> {
+        self.clearances.take(card);
+        if let Some(posted) = Record::read(&*self.journal, card).await?.posted() {
+            self.clearances.grant(card, inspect(&self.web, &posted.to.channel).await?);
+        }
+        Ok(())
+    }
+
     /// A request joins no queue. All that it waits for is its card, without which it would start a second thread.
     pub(super) async fn deliver_first(&self, request: &Message, card: Option<&Message>) -> Answer<Name> {
         if let Some(card) = card
@@ -114,9 +123,14 @@ impl Slack {
             let channel = self.channels.open(&self.web, address).await?;
             return Ok(self.post_new(&mut record, message, channel, None).await??);
         };
+        // Of a thread's messages, only a request has buttons when it is first posted.
+        let cleared_for = message.place.thread.as_ref().filter(|_| message.buttons.is_some());
+        let channel = match cleared_for.and_then(|card| self.clearances.take(card)).filter(|it| it.id == to.channel) {
+            Some(channel) => channel,
+            None => inspect(&self.web, &to.channel).await?,
+        };
         // Threads do not nest.
-        let (channel, thread) = (inspect(&self.web, &to.channel).await?, to.thread.unwrap_or(ts));
-        match self.post_new(&mut record, message, channel, Some(thread)).await? {
+        match self.post_new(&mut record, message, channel, Some(to.thread.unwrap_or(ts))).await? {
             Err(refusal) if is_about_the_thread(&refusal) => {
                 let channel = inspect(&self.web, &to.channel).await?;
                 Ok(self.post_new(&mut record, message, channel, None).await??)

@@ -2,6 +2,7 @@
 
 mod blocks;
 mod channels;
+mod clearance;
 mod delivery;
 pub mod events;
 pub mod interaction;
@@ -15,11 +16,12 @@ mod web;
 use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
-use sentinel_domain::{Name, UserId, catalogue::Catalogue, message::Message, name::ChatUser};
+use sentinel_domain::{Name, UserId, catalogue::Catalogue, message::{Message, Place}, name::ChatUser};
 use serde::Deserialize;
 
 use self::{
     channels::Channels,
+    clearance::Clearances,
     delivery::{IfThere, Turns},
     ration::Ration,
     web::Web,
@@ -72,6 +74,7 @@ impl Default for Settings {
 pub struct Slack {
     web: Web,
     channels: Channels,
+    clearances: Clearances,
     users: BTreeMap<UserId, ChatUser>,
     journal: Arc<dyn Journal>,
     /// For each card and its thread.
@@ -97,6 +100,7 @@ impl Slack {
             ration: Ration::new(Arc::clone(&web.channel_info.gate), settings.quota_percent),
             web,
             channels,
+            clearances: Clearances::default(),
             users: settings.users.clone(),
             journal,
             threads: Turns::default(),
@@ -119,6 +123,12 @@ impl Chat for Slack {
 
     async fn ask(&self, request: &Message, card: Option<&Message>) -> Answer<Name> {
         self.deliver_first(request, card).await
+    }
+
+    async fn prepare_to_ask(&self, place: &Place) {
+        if let Some(card) = &place.thread {
+            self.clear(card).await.ok();
+        }
     }
 
     async fn show(&self, message: &Message) -> Answer<Name> {

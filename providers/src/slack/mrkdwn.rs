@@ -1,9 +1,8 @@
 //! Plain text in Slack's markup, such that it mentions nobody, links nowhere and formats nothing.
 
 use reqwest::Url;
+use sentinel_domain::markdown::JOINER;
 
-/// It is invisible, and parts what Slack would read as one token.
-const JOINER: char = '\u{2060}';
 const MOST_LINK_LENGTH: usize = 1500;
 
 /// In UTF-16 units, which is never less than the count of characters.

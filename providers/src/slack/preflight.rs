@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{SCOPES, Slack, web::Web};
-use crate::source::{Answer, Preflight, Unready};
+use crate::{failures::permanent, source::{Answer, Preflight, Unready}};
 
 /// Whose token we hold.
 #[derive(Clone, Deserialize)]
@@ -76,7 +76,7 @@ impl Preflight for Slack {
             );
             let channel = self.channels.open(&self.web, address).await.map_err(|failure| unready(failure, &choose))?;
             let barred =
-                |why| Failure::new(FailureKind::Permanent, format!("the app cannot post to {}: {why}", channel.name));
+                |why| permanent(format!("the app cannot post to {}: {why}", channel.name));
             if channel.is_member == Some(false) {
                 let fix = text!("In {}, type /invite and choose the app.", channel.name);
                 return Err(Unready { failure: barred("it is not a member"), fix });

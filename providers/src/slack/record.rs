@@ -1,10 +1,10 @@
 //! What has become of one message. The journal cannot change a value, so each step is a new entry.
 
 use chrono::{TimeDelta, Utc};
-use sentinel_domain::{Digest, Failure, FailureKind, Name, Time, digest::to_json};
+use sentinel_domain::{Digest, Name, Time, digest::to_json};
 use serde::{Deserialize, Serialize};
 
-use crate::{journal::Journal, source::Answer};
+use crate::{failures::permanent, journal::Journal, source::Answer};
 
 /// A channel, or a thread in it.
 #[derive(Clone, Serialize, Deserialize)]
@@ -62,7 +62,7 @@ impl<'a> Record<'a> {
         let mut record =
             Self { journal, marker: marker.clone(), steps: 0, unsettled: Vec::new(), posted: None, put_off_at: None };
         while let Some(text) = journal.read(&record.next_key()).await? {
-            let unreadable = |_| Failure::new(FailureKind::Permanent, "the record of a Slack message cannot be read");
+            let unreadable = |_| permanent("the record of a Slack message cannot be read");
             record.apply(serde_json::from_str(&text).map_err(unreadable)?);
         }
         Ok(record)

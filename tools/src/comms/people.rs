@@ -1,6 +1,6 @@
 //! Who is on call, and what they did.
 
-use futures_util::future::join_all;
+use futures_util::future::{OptionFuture, join, join_all};
 use sentinel_domain::{
     Failure, Redacted,
     evidence::{GapReason, Shortfall},
@@ -52,7 +52,9 @@ impl Tool for FindApproversInSlack {
         let roster = paging.on_call(&self.incident).await?;
         let users = if self.approvers.is_empty() { roster.confirmed_users() } else { self.approvers };
         let users = users.iter().take(MOST_CHAT_APPROVERS);
-        let answers = join_all(users.clone().map(|user| chat.user(user, roster.email_of(user)))).await;
+        let lookups = join_all(users.clone().map(|user| chat.user(user, roster.email_of(user))));
+        let check = OptionFuture::from(self.asking_at.as_ref().map(|place| chat.prepare_to_ask(place)));
+        let (answers, _) = join(lookups, check).await;
 
         let (mut approvers, mut shortfalls) = (Vec::new(), Vec::new());
         for (user, answer) in users.zip(answers) {

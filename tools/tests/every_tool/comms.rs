@@ -49,7 +49,7 @@ pub async fn cases() -> Vec<Case> {
     vec![
         Case::of(GetOnCall { incident: incident() })
             .finds(|it: &OnCall| it.users == ["PALICE1".into(), "PBOBBY2".into()]),
-        Case::of(FindApproversInSlack { incident: incident(), approvers: vec!["PBOBBY2".into()] })
+        Case::of(FindApproversInSlack { incident: incident(), approvers: vec!["PBOBBY2".into()], asking_at: None })
             .finds(|it: &ApproversInChat| it.approvers.iter().map(|it| it.chat_user.as_str()).eq(["PBOBBY2"])),
         Case::of(ReadIncidentLog { incident: incident() })
             .on(with_history())

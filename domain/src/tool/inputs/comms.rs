@@ -19,6 +19,9 @@ tools! {
         incident: ExternalId,
         /// With none, those who are on call now.
         approvers: Vec<UserId>,
+        /// Where an Approval Request is about to go. Its channel is checked meanwhile.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        asking_at: Option<Place>,
     } about |_| None;
 
     /// Reads what people did about an Incident: acknowledgements, escalations and notes.

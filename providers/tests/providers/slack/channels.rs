@@ -1,14 +1,16 @@
 //! The right channel, and never one that outsiders can read.
 
-use sentinel_domain::{FailureKind, catalogue::Entry, message::Place};
+use std::{sync::mpsc::{Sender, channel}, time::Duration};
+
+use sentinel_domain::{FailureKind, catalogue::Entry, message::{Message, Place}};
 use sentinel_providers::{
-    slack::SCOPES,
+    slack::{SCOPES, Slack},
     source::{Chat, Preflight},
 };
 use sentinel_stand_ins::{Response, slack::CHANNEL_ID};
 use serde_json::json;
 
-use super::{Rig, card, reply};
+use super::{Rig, card, reply, request};
 
 fn housed(service: &str, channel: &str) -> Entry {
     Entry { channel: Some(channel.into()), ..Entry::named(service) }
@@ -137,4 +139,49 @@ fn the_manifest_asks_for_the_scopes_that_we_need_and_no_others() {
     let listed = manifest.lines().skip_while(|line| line.trim() != "bot:").skip(1);
     let scopes = listed.map_while(|line| line.trim().strip_prefix("- ")?.split(' ').next());
     assert_eq!(scopes.collect::<Vec<_>>(), SCOPES);
+}
+
+/// A card, and a check that has passed for a request in its thread.
+async fn cleared(rig: &Rig) -> (Slack, Message) {
+    let slack = rig.connect();
+    slack.show(&card("m1", "One")).await.unwrap();
+    let request = Message { place: reply("m1", "", "").place, ..request(Vec::new()) };
+    slack.prepare_to_ask(&request.place).await;
+    (slack, request)
+}
+
+/// Time passes only when the test says so: it cannot jump while a blocking task is parked.
+fn stop_the_clock() -> Sender<()> {
+    let (running, stopped) = channel::<()>();
+    tokio::task::spawn_blocking(move || stopped.recv());
+    tokio::time::pause();
+    running
+}
+
+#[tokio::test]
+async fn a_check_made_for_a_request_serves_that_one_post_and_no_other() {
+    let (rig, _clock) = (Rig::new(), stop_the_clock());
+    let (slack, request) = cleared(&rig).await;
+    let before = rig.methods().len();
+    slack.post(&reply("m1", "r1", "Detail")).await.unwrap();
+    slack.ask(&request, None).await.unwrap();
+    slack.ask(&Message { marker: "again".into(), ..request }, None).await.unwrap();
+    let (check, post) = ("conversations.info", "chat.postMessage");
+    assert_eq!(rig.methods()[before..], [check, post, post, check, post]);
+}
+
+#[tokio::test]
+async fn a_request_is_refused_once_its_early_check_is_a_second_old_or_a_later_one_has_failed() {
+    let _clock = stop_the_clock();
+    for is_checked_again in [false, true] {
+        let rig = Rig::new();
+        let (slack, request) = cleared(&rig).await;
+        rig.vendor.share_externally();
+        match is_checked_again {
+            true => slack.prepare_to_ask(&request.place).await,
+            false => tokio::time::advance(Duration::from_secs(1)).await,
+        }
+        assert!(slack.ask(&request, None).await.unwrap_err().message.contains("shared with another organisation"));
+        assert_eq!(rig.texts(), ["One"]);
+    }
 }
