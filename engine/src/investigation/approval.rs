@@ -16,7 +16,7 @@ use sentinel_domain::{
     trigger::Kind,
 };
 
-use super::{Response, Stage, Turn, remediate::backoff};
+use super::{Response, Stage, Turn, commands::wrong_state, remediate::backoff};
 use crate::ledger::Answer;
 
 /// With the backoff, Slack has about two minutes to take a card.
@@ -185,13 +185,13 @@ impl Turn<'_> {
     /// Everything is collected and checked again, so the fresh request may differ, or not come at all.
     pub(super) fn renew(&mut self, by: &Principal, is_on_call_now: bool) -> Result<(), Refusal> {
         let Principal::Person { approver: Some(approver), .. } = by else { return Err(Refusal::NoApproverCredential) };
-        let detail = "only a request that expired, was revoked or could not be carried out can be renewed".into();
-        let lapsed = self.state.response.as_ref().filter(|it| it.has_lapsed()).ok_or(Refusal::WrongState { detail })?;
+        let detail = "only a request that expired, was revoked or could not be carried out can be renewed";
+        let lapsed = self.state.response.as_ref().filter(|it| it.has_lapsed()).ok_or_else(|| wrong_state(detail))?;
         if !is_on_call_now && !lapsed.request.authorized_approvers.contains(approver) {
             return Err(Refusal::NotOnCall);
         }
         if self.state.resolved {
-            return Err(Refusal::WrongState { detail: "the Incident is resolved".into() });
+            return Err(wrong_state("the Incident is resolved"));
         }
         self.start_collection(format!("{by} asked for a fresh request"));
         Ok(())

@@ -150,7 +150,7 @@ impl Investigation {
         let response = self.response.as_ref().filter(|_| self.failure.is_none())?;
         let offer = match response.stage {
             Stage::Open => Offer::Decision { question: response.request.question() },
-            _ if response.has_lapsed() && !self.resolved => Offer::Renewal,
+            _ if self.is_renewable() => Offer::Renewal,
             _ => return None,
         };
         Some(Buttons { investigation_id: self.id.clone(), ..response.request.buttons(offer) })
@@ -185,8 +185,8 @@ impl Investigation {
     }
 
     fn footnotes(&self, policy: &Policy) -> Vec<Line> {
-        let conclusion = self.on_show().0.conclusion.as_ref().filter(|it| it.diagnosis.is_some());
-        let suspect = conclusion.and_then(|it| match &it.suspects.first()?.subject {
+        let cause = self.on_show().0.conclusion.as_ref().and_then(Conclusion::cause);
+        let suspect = cause.and_then(|(subject, _)| match subject {
             Subject::Service(service) => Some(service),
             Subject::Node(_) | Subject::Namespace(_) | Subject::Dataset(_) => None,
         });

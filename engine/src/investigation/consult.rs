@@ -94,7 +94,7 @@ impl Turn<'_> {
 
 impl Investigation {
     fn outlook(&self) -> Outlook {
-        let (window, onset) = (self.collection.window, self.collection.triage.as_ref().and_then(|it| it.onset));
+        let (window, onset) = (self.collection.window, self.collection.onset());
         // In a storm, a loop would hold a place for which an Incident that code can answer is waiting.
         let hindrance = self.is_moot().then_some(Stop::Moot).or(self.collection.is_storm.then_some(Stop::Storm));
         Outlook { alert: self.alert.clone(), window, onset, own: None, made_elsewhere: Vec::new(), hindrance }

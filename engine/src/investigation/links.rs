@@ -150,11 +150,11 @@ impl Investigation {
     /// alerted, or a storm that also blinds the sources would post a card for each.
     fn cause(&self, conclusion: &Conclusion, policy: &Policy) -> Digest {
         let alert = &self.alert;
-        let Some(suspect) = conclusion.suspects.first().filter(|_| conclusion.diagnosis.is_some()) else {
+        let Some((subject, kind)) = conclusion.cause() else {
             let title = alert.service.is_none().then_some(&alert.title);
             return Digest::of(&(&alert.service, &alert.namespace, title, conclusion.all_clear.is_some()));
         };
-        let namespace = match &suspect.subject {
+        let namespace = match subject {
             Subject::Service(service) => {
                 policy.catalogue.entry(service).and_then(|it| it.namespace.as_ref()).or(alert.namespace.as_ref())
             }
@@ -162,7 +162,7 @@ impl Investigation {
         };
         match &conclusion.implicated_deploy {
             Some(deploy) => Digest::of(&(&deploy.service, namespace, &deploy.version)),
-            None => Digest::of(&(&suspect.subject, namespace, suspect.kind)),
+            None => Digest::of(&(subject, namespace, kind)),
         }
     }
 }

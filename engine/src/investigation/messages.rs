@@ -71,8 +71,7 @@ impl Turn<'_> {
     /// A collection that comes to the same answer as an earlier one says nothing.
     pub(super) fn post_findings(&mut self) {
         let Some(conclusion) = self.state.collection.conclusion.clone() else { return };
-        let suspect = conclusion.suspects.first().filter(|_| conclusion.diagnosis.is_some());
-        let gist = Digest::of(&(conclusion.confidence, suspect.map(|suspect| (&suspect.subject, suspect.kind))));
+        let gist = Digest::of(&(conclusion.confidence, conclusion.cause()));
         let topic =
             if conclusion.all_clear.is_some() { "all-clear".to_owned() } else { format!("findings-{}", gist.short(8)) };
         let headline = match &conclusion.diagnosis {

@@ -173,6 +173,10 @@ impl Collection {
             interim_timer: None,
         }
     }
+
+    fn onset(&self) -> Option<Time> {
+        self.triage.as_ref()?.onset
+    }
 }
 
 impl Investigation {

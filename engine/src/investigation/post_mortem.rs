@@ -139,8 +139,8 @@ impl Investigation {
         let changes = found::<ChangeMade>(&self.ledger.findings.evidence)
             .filter(|(evidence, _)| facts.iter().any(|fact| fact.evidence == evidence.id))
             .map(|(evidence, change)| Moment { at: change.time, what: text!("{}.", evidence.claim) });
-        let onset = self.collection.triage.as_ref().and_then(|triage| triage.onset);
-        let onset = onset.map(|at| Moment { at, what: "The first symptom showed in the metrics.".into() });
+        let onset =
+            self.collection.onset().map(|at| Moment { at, what: "The first symptom showed in the metrics.".into() });
         let mut moments: Vec<_> = changes.chain(onset).chain(self.moments_with_people()).collect();
         moments.sort_by_key(|moment| moment.at);
         moments

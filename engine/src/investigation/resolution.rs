@@ -53,7 +53,7 @@ impl Investigation {
     }
 
     pub(super) fn times(&self) -> Times {
-        let onset = self.collection.triage.as_ref().and_then(|triage| triage.onset).filter(|at| *at <= self.alert.at);
+        let onset = self.collection.onset().filter(|at| *at <= self.alert.at);
         let since = |end: Option<Time>| (end? - onset.unwrap_or(self.alert.at)).num_seconds().try_into().ok();
         Times {
             to_detect_seconds: since(onset.and(Some(self.alert.at))),
