@@ -31,6 +31,7 @@ mod tally;
 mod thinking;
 mod tree;
 mod upkeep;
+mod waves;
 mod worker;
 
 pub use adapter::{AdapterLimits, Adapters};

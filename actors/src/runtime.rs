@@ -31,9 +31,9 @@ use crate::{
     child::{AbortOnDrop, Child},
     dispatch::Dispatch,
     node::{Drain, Node},
-    sharing::Waves,
     tally::Tally,
     upkeep::{self, Standing},
+    waves::Waves,
 };
 
 const NODE_MAILBOX: usize = 1024;
