@@ -2,10 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use chrono::{TimeDelta, Utc};
+use chrono::Utc;
 use sentinel_domain::{
-    Digest, InvestigationId, Time,
-    data::{Asset, Signal},
+    Digest, InvestigationId,
+    data::{Asset, Signal, Streak},
     text,
     trigger::{Alert, Trigger},
 };
@@ -14,46 +14,13 @@ use sentinel_providers::datahub::{
     events::{News, What},
 };
 use sentinel_store::StoreError;
-use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
 
 use crate::Runtime;
 
-/// An assertion that goes on failing is news again after this, and so once a day.
-const NEWS_AGAIN_AFTER: TimeDelta = TimeDelta::hours(20);
 const OFFSET: &str = "datahub/offset";
 const POLL_EVERY: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
-
-/// What is known of one assertion's runs. Events come more than once, and in any order.
-#[derive(Default, Serialize, Deserialize)]
-struct Streak {
-    /// When its latest failure began.
-    since: Option<Time>,
-    last_passed: Option<Time>,
-}
-
-impl Streak {
-    /// Takes a run, and gives when the failure that it belongs to began. One from before that failure has none.
-    fn take(&mut self, at: Time, passed: bool) -> Option<Time> {
-        if passed {
-            self.last_passed = self.last_passed.max(Some(at));
-            return None;
-        }
-        let has_ended =
-            |since: Time| at - since >= NEWS_AGAIN_AFTER || self.last_passed.is_some_and(|it| since < it && it < at);
-        match self.since {
-            Some(since)
-                if at < since
-                    && (since - at >= NEWS_AGAIN_AFTER || self.last_passed.is_some_and(|it| at < it && it < since)) =>
-            {
-                None
-            }
-            Some(since) if !has_ended(since) => Some(since),
-            _ => Some(*self.since.insert(at)),
-        }
-    }
-}
 
 impl Runtime {
     /// Gives the Investigation of the failure that it tells of, if it tells of one. `investigated` is what becomes of a
@@ -120,31 +87,5 @@ impl Runtime {
             self.store().revise_cursor(OFFSET, advance).await?;
         }
         Ok(has_moved && polled.has_more)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn failures_in_a_row_are_one_until_a_pass_or_the_next_day() {
-        let (mut streak, hour) = (Streak::default(), |hour| Time::UNIX_EPOCH + TimeDelta::hours(hour));
-        let runs = [
-            (2, false),
-            (3, false),
-            (1, false),
-            (4, true),
-            (3, false),
-            (5, false),
-            (2, false),
-            (24, false),
-            (25, false),
-        ];
-        let began = runs.map(|(at, passed)| streak.take(hour(at), passed));
-        assert_eq!(
-            began,
-            [Some(2), Some(2), Some(2), None, Some(2), Some(5), None, Some(5), Some(25)].map(|it| it.map(hour))
-        );
     }
 }

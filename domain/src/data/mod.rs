@@ -2,12 +2,14 @@
 
 pub mod guardrail;
 mod proposal;
+mod streak;
 
 use std::fmt;
 
 pub use proposal::{CatalogChange, Proposal, ProposalView};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+pub use streak::Streak;
 
 use crate::{Digest, ExternalId, Name, Redacted, ServiceName, UserId, name::Urn};
 
