@@ -21,6 +21,7 @@ use crate::{
     inbox, ownership,
     postgres::{Topic, take_turn},
     tables::{causes, investigations, links, openings, workload_locks as locks, workload_waiters as waiters},
+    workload,
     writer::Lane,
 };
 
@@ -136,9 +137,7 @@ async fn join(
     let mut awaited = None;
     if let Some(held) = held.filter(|_| joining.would_ask && cause.investigation_id != id.as_str()) {
         waiters::Entity::delete_by_id(id.as_str()).exec(transaction).await?;
-        let waiter = waiters::ActiveModel { investigation_id: Set(id.to_string()), holder_id: Set(lead.id) };
-        waiters::Entity::insert(waiter).exec_without_returning(transaction).await?;
-        awaited = Some(decode("Approval Request", held.format, &held.request)?);
+        awaited = Some(workload::wait_for(transaction, id, held).await?);
     }
     let settled = match joining.would_ask || joining.takes_lead {
         true => latest_settled(transaction, &cause.cause, at).await?,

@@ -75,9 +75,18 @@ async fn lock(
         return Ok(Lock::Acquired);
     }
     let held = current.one(transaction).await?.ok_or(StoreError::Conflict)?;
+    wait_for(transaction, &id, held).await.map(Lock::HeldBy)
+}
+
+/// Makes a waiter of one that awaits nothing yet, and gives the holder's request.
+pub(crate) async fn wait_for(
+    transaction: &DatabaseTransaction,
+    id: &InvestigationId,
+    held: locks::Model,
+) -> Result<Box<ApprovalRequest>> {
     let waiter = waiters::ActiveModel { investigation_id: Set(id.to_string()), holder_id: Set(held.investigation_id) };
     waiters::Entity::insert(waiter).exec_without_returning(transaction).await?;
-    Ok(Lock::HeldBy(decode("Approval Request", held.format, &held.request)?))
+    decode("Approval Request", held.format, &held.request)
 }
 
 /// Those who wait now are told that the holder's request has opened, and later ones find it so.
