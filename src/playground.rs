@@ -72,7 +72,7 @@ impl Playground {
 
     pub async fn switch_mode(&self, switch: &Switch) -> Result<(), StoreError> {
         for runtime in self.runtimes() {
-            runtime.store().switch_mode_if(switch.clone(), |_| true).await?;
+            runtime.store().switch_mode(switch.clone()).await?;
         }
         Ok(())
     }

@@ -109,7 +109,7 @@ impl Rehearsal {
     ) -> Result<Self, Fault> {
         let scratch = Scratch::open().await?;
         for switch in switches {
-            scratch.store.switch_mode_if(switch, |_| true).await?;
+            scratch.store.switch_mode(switch).await?;
         }
         let (trigger, alert, policy) = (trigger_of(name, &bundle), bundle.alert.clone(), Self::whole_loop(&bundle));
         Self::open(scratch, trigger, alert, false, |store| wiring::rehearse(store, bundle, policy, pause)).await

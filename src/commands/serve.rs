@@ -121,7 +121,8 @@ pub(super) async fn listen(service: Service, listener: TcpListener) -> Result<()
     if let Err(error) = runtime.hand_over().await {
         tracing::warn!(%error, "the lease was not given up, so other nodes take over when it lapses");
     }
-    Ok(runtime.store().close().await?)
+    runtime.store().close().await;
+    Ok(())
 }
 
 /// A browser cannot open the address that stands for every interface.

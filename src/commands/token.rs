@@ -64,7 +64,7 @@ pub async fn run(Arguments { action }: Arguments) -> Result<(), Fault> {
             revoked => terminal::print(format_args!("Revoked {}.", count(revoked, "token"))),
         },
     };
-    store.close().await?;
+    store.close().await;
     outcome
 }
 

@@ -125,7 +125,7 @@ async fn a_refused_token_is_refreshed_once_and_the_rotated_one_survives_a_restar
     assert_eq!(join_all((0..10).map(|_| process.ask())).await, vec![Ok(()); 10]);
     assert_eq!(rig.vendor.refreshes(), 1);
 
-    process.app.store.close().await.unwrap();
+    process.app.store.close().await;
     rig.vendor.revoke_access_token();
     assert_eq!((rig.process(KEY).await.ask().await, rig.vendor.refreshes()), (Ok(()), 2));
 }

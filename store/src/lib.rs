@@ -118,8 +118,7 @@ impl Store {
     }
 
     /// Finishes the writes already queued and closes the database. Every clone then gives [`StoreError::Closed`].
-    pub async fn close(&self) -> Result<()> {
+    pub async fn close(&self) {
         self.database.close().await;
-        Ok(())
     }
 }

@@ -31,7 +31,7 @@ async fn the_latest_switch_of_each_scope_holds_and_all_are_audited() {
     for switch in &switches {
         store.switch_mode(switch.clone()).await.unwrap();
     }
-    store.close().await.unwrap();
+    store.close().await;
     store.store = store.open_again().await.unwrap();
 
     let services = [("api".into(), Mode::DryRun), ("installation".into(), Mode::Live)].into();

@@ -13,7 +13,7 @@ async fn everything_is_there_after_reopening() {
     store.commit(Commit { events: vec![event(1)], ..owned.commit(1) }).await.unwrap();
     assert_eq!(store.write_note_once("key", "first").await, Ok(true));
     let history = store.history(&owned.id).await.unwrap();
-    store.close().await.unwrap();
+    store.close().await;
 
     store.store = store.open_again().await.unwrap();
     assert_eq!(store.history(&owned.id).await, Ok(history));
