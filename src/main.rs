@@ -31,7 +31,6 @@ mod text_file;
 mod trail;
 mod unpublished;
 mod wiring;
-mod word;
 
 use std::process::ExitCode;
 

@@ -46,3 +46,8 @@ impl fmt::Display for Digest {
 pub fn to_json(value: &impl Serialize) -> Value {
     serde_json::to_value(value).expect("domain types have a JSON form")
 }
+
+/// A plain enum's name as it is in JSON, and so in the API and the store. Anything else has none.
+pub fn word(variant: impl Serialize) -> String {
+    to_json(&variant).as_str().unwrap_or_default().to_owned()
+}

@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 
 use sentinel_domain::{
+    digest::word,
     lifecycle::{Status, Summary},
     time::date_and_clock,
 };
@@ -13,7 +14,6 @@ use crate::{
     fault::Fault,
     replies::{Listing, Row},
     terminal,
-    word::word,
 };
 
 #[derive(clap::Args)]
@@ -37,7 +37,7 @@ pub async fn run(Arguments { status, limit, options }: Arguments) -> Result<(), 
     let (mut rows, mut cursor) = (Vec::new(), None);
     loop {
         let mut query = vec![("limit", (limit - rows.len()).min(MAX_PAGE).to_string())];
-        query.extend(status.map(|status| ("status", word(&status))));
+        query.extend(status.map(|status| ("status", word(status))));
         query.extend(cursor.map(|cursor| ("cursor", cursor)));
         let page: Listing = client.get(&["investigations"], &query).await?;
         cursor = page.next_cursor.filter(|_| !page.investigations.is_empty());

@@ -2,6 +2,7 @@
 
 use chrono::{Local, TimeDelta};
 use sentinel_domain::{
+    digest::word,
     figure::count,
     scorecard::{CommonGap, Ratings, Scorecard},
     time::{date_and_clock, span},
@@ -12,7 +13,6 @@ use crate::{
     fault::Fault,
     live::when,
     terminal,
-    word::word,
 };
 
 #[derive(clap::Args)]

@@ -1,9 +1,10 @@
 //! `sentinel tools`
 
 use console::style;
+use sentinel_domain::digest::word;
 use sentinel_tools::Contract;
 
-use crate::{fault::Fault, terminal, word::word};
+use crate::{fault::Fault, terminal};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -24,7 +25,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Fault> {
         return terminal::print(reference(contracts).trim_end());
     }
     contracts.iter().try_for_each(|contract| {
-        let terms = format!("{}; {}", word(&contract.permission), phases(contract));
+        let terms = format!("{}; {}", word(contract.permission), phases(contract));
         terminal::print(format_args!(
             "{}  {}\n    {}",
             style(contract.name).bold(),
@@ -46,7 +47,7 @@ fn reference(mut contracts: Vec<Contract>) -> String {
         page += "| tool | does | source | permission | phases | retry |\n|---|---|---|---|---|---|\n";
         for tool in namespace {
             let does = tool.description.split_whitespace().collect::<Vec<_>>().join(" ").replace('|', "\\|");
-            let terms = [word(&tool.source), word(&tool.permission), phases(tool), word(&tool.retry)];
+            let terms = [word(tool.source), word(tool.permission), phases(tool), word(tool.retry)];
             page += &format!("| `{}` | {does} | {} |\n", tool.name, terms.join(" | "));
         }
     }

@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 use sentinel_domain::{
+    digest::word,
     lifecycle::{Status, Summary},
     trigger::Kind,
     upshot::{Grounds, Upshot},
@@ -14,7 +15,7 @@ use super::{
     parts::{self, sentence},
     paths, scenarios,
 };
-use crate::{playground::Offer, word::word};
+use crate::playground::Offer;
 
 /// In a storm the others are a click away.
 const MOST_WAITING: usize = 25;
@@ -33,7 +34,7 @@ pub struct Listing<'a> {
 
 pub fn list(reader: &Reader, Listing { selection, is_first, mut waiting, page, offers }: Listing) -> Markup {
     waiting.sort_by_key(|it| (it.summary.expires_at.is_none(), it.summary.expires_at));
-    let (search, status) = (selection.search.as_str(), selection.status.as_ref().map(word).unwrap_or_default());
+    let (search, status) = (selection.search.as_str(), selection.status.map(word).unwrap_or_default());
     let path = |status, cursor| paths::with_query("/", &[("q", search), ("status", status), ("cursor", cursor)]);
     let is_whole = is_first && search.is_empty() && selection.status.is_none();
     let is_empty = waiting.is_empty() && page.investigations.is_empty();
@@ -84,8 +85,8 @@ fn search_form(selection: &Selection) -> Markup {
             select name="status" aria-label="Status" {
                 option value="" { "Any status" }
                 @for status in STATUSES {
-                    option value=(word(&status)) selected[selection.status == Some(status)] {
-                        (sentence(word(&status).replace('_', " ")))
+                    option value=(word(status)) selected[selection.status == Some(status)] {
+                        (sentence(word(status).replace('_', " ")))
                     }
                 }
             }
@@ -152,7 +153,7 @@ fn rows<'a>(reader: &Reader, investigations: impl Iterator<Item = &'a Listed>) -
 }
 
 pub(super) fn kind(kind: Kind) -> String {
-    sentence(word(&kind))
+    sentence(word(kind))
 }
 
 /// A Supervisor that gives up sets only the status.

@@ -8,13 +8,12 @@ use sentinel_actors::Committed;
 use sentinel_domain::{
     Redacted,
     context::Assessment,
+    digest::word,
     event::Event,
     figure::{count, listed},
     time::span,
 };
 use tokio::sync::broadcast::Receiver;
-
-use crate::word::word;
 
 pub struct Progress(Option<Receiver<Arc<Committed>>>);
 
@@ -62,7 +61,7 @@ fn show(spinner: &ProgressBar, event: &Event) {
             ("triage", format!("{} affected", listed(triage.affected.iter().map(|it| &it.service))))
         }
         Event::ContextReported { assessment: Assessment::Service(report) } => {
-            ("investigate", format!("{}: {}", report.service, word(&report.role)))
+            ("investigate", format!("{}: {}", report.service, word(report.role)))
         }
         Event::ModelSpoke { text, .. } => ("model", Redacted::at_most(200, &**text).to_string()),
         Event::ModelLooked { look, .. } => ("model", format!("looks at {look}")),

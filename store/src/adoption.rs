@@ -9,13 +9,14 @@ use sea_orm::{
 use sentinel_domain::{
     ExternalId, InvestigationId, ServiceName, Time,
     command::Command,
+    digest::word,
     lifecycle::Status,
     trigger::{Kind, Trigger},
 };
 
 use crate::{
     Admission, Admitted,
-    codec::{nanos, word},
+    codec::nanos,
     error::Result,
     firings, inbox,
     keys::{Key, take_key},

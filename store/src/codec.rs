@@ -1,6 +1,6 @@
 //! How domain values become columns, and back.
 
-use sentinel_domain::{Time, digest::to_json, event::FORMAT_VERSION};
+use sentinel_domain::{Time, event::FORMAT_VERSION};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -20,14 +20,6 @@ pub fn decode<T: DeserializeOwned>(what: &'static str, format: i64, json: &str) 
 
 pub fn check_format(format: i64) -> Result<()> {
     if format > FORMAT { Err(StoreError::LaterFormat(format)) } else { Ok(()) }
-}
-
-/// A plain enum's name as it is in JSON, which is part of the stored format already.
-pub fn word(value: impl Serialize) -> String {
-    match to_json(&value) {
-        Value::String(word) => word,
-        other => other.to_string(),
-    }
 }
 
 pub fn from_word<T: DeserializeOwned>(what: &'static str, word: String) -> Result<T> {

@@ -9,6 +9,7 @@ use sentinel_domain::{
     approval::ApprovalRequest,
     approval::Refusal,
     command::{Release, Verdict},
+    digest::word,
     event::{Event, Record},
     lifecycle::{Status, Summary, Timer},
     memory::Memory,
@@ -16,7 +17,7 @@ use sentinel_domain::{
 
 use crate::{
     EntryId, Epoch, Store, StoreError, Urgency,
-    codec::{FORMAT, decode, encode, nanos, time, word},
+    codec::{FORMAT, decode, encode, nanos, time},
     error::Result,
     inbox, memories, ownership,
     postgres::{Topic, take_turn},

@@ -6,11 +6,10 @@ use sea_orm::{
     ActiveValue::Set, ColumnTrait, ConnectionTrait, DatabaseTransaction, DbErr, EntityTrait, QueryFilter,
     sea_query::OnConflict,
 };
-use sentinel_domain::{ExternalId, InvestigationId, trigger::Kind};
+use sentinel_domain::{ExternalId, InvestigationId, digest::word, trigger::Kind};
 
 use crate::{
     Store, StoreError,
-    codec::word,
     error::Result,
     tables::external_keys::{ActiveModel, Column, Entity},
 };

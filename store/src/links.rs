@@ -10,13 +10,14 @@ use sea_orm::{
 use sentinel_domain::{
     InvestigationId, Time,
     command::{Command, Release},
+    digest::word,
     lifecycle::Status,
     link::{Joining, LINKED_WITHIN, Link, LinkQuery, LinkReply, MOST_NAMED, QUIET_FOR, SettledRequest},
 };
 
 use crate::{
     Epoch, Store, StoreError, Urgency,
-    codec::{FORMAT, decode, encode, nanos, word},
+    codec::{FORMAT, decode, encode, nanos},
     error::Result,
     inbox, ownership,
     postgres::{Topic, take_turn},

@@ -7,12 +7,13 @@ use std::cmp::Reverse;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select, sea_query::Expr};
 use sentinel_domain::{
     InvestigationId, Time,
+    digest::word,
     lifecycle::{Status, Summary},
 };
 
 use crate::{
     Store, StoreError,
-    codec::{decode, from_word, nanos, time, word},
+    codec::{decode, from_word, nanos, time},
     error::Result,
     tables::investigations::{Column, Entity, Model},
 };

@@ -5,13 +5,14 @@ use sea_orm::{
 };
 use sentinel_domain::{
     command::Command,
+    digest::word,
     mode::{Modes, Switch},
 };
 
 use crate::{
     Store,
     batch::Serve,
-    codec::{FORMAT, decode, encode, from_word, word},
+    codec::{FORMAT, decode, encode, from_word},
     database::Database,
     error::Result,
     inbox,

@@ -10,12 +10,12 @@ use sea_orm::{
     DatabaseConnection, DatabaseTransaction, DbBackend, EntityTrait,
     sqlx::{self, Arguments, AssertSqlSafe, Executor, PgPool, SqlitePool, error::BoxDynError, sqlite::SqliteArguments},
 };
-use sentinel_domain::{ContextId, InvestigationId, event::Event, lifecycle::Status, trigger::Kind};
+use sentinel_domain::{ContextId, InvestigationId, digest::word, event::Event, lifecycle::Status, trigger::Kind};
 
 use crate::{
     Admission, Admitted,
     adoption::Wanted,
-    codec::{FORMAT, encode, nanos, time, word},
+    codec::{FORMAT, encode, nanos, time},
     error::Result,
     events,
     keys::{Key, take_key},

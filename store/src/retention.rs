@@ -4,11 +4,11 @@ use sea_orm::{
     ColumnTrait, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
     sea_query::{ExprTrait, LockBehavior, LockType},
 };
-use sentinel_domain::{Time, lifecycle::Status};
+use sentinel_domain::{Time, digest::word, lifecycle::Status};
 
 use crate::{
     Store, Urgency,
-    codec::{nanos, word},
+    codec::nanos,
     error::Result,
     tables::{
         events, external_keys, firings,

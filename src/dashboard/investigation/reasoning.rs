@@ -1,13 +1,12 @@
 //! What speaks against the answer or limits it, and what each Service Investigator made of its service.
 
 use maud::{Markup, html};
-use sentinel_domain::{conclusion::Role, evidence::gaps_in_short};
+use sentinel_domain::{conclusion::Role, digest::word, evidence::gaps_in_short};
 
 use super::View;
 use crate::{
     account::Tone,
     dashboard::parts::{self, badge, section, sentence},
-    word::word,
 };
 
 pub fn doubts(view: &View) -> Markup {
@@ -64,7 +63,7 @@ pub fn reports(view: &View) -> Markup {
                 li {
                     h3 { (report.service) }
                     div.row {
-                        (badge(tone, sentence(word(&report.role))))
+                        (badge(tone, sentence(word(report.role))))
                         (parts::confidence(report.confidence, " confidence"))
                     }
                     p { (report.summary) (view.cite(&report.citations)) }
