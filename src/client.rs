@@ -10,6 +10,7 @@ use reqwest::{
 };
 use sentinel_domain::{
     InvestigationId, Name, Redacted,
+    name::is_exact,
     post_mortem::PostMortem,
     question::{Answer, Exchange},
 };
@@ -98,7 +99,7 @@ pub enum Lost {
 /// Reads an id that was typed. One that a name would alter, or that a URL takes for a folder, is refused.
 pub fn id<T: From<String>>(text: &str) -> Result<T, &'static str> {
     let text = text.trim();
-    if matches!(text, "" | "." | "..") || Name::new(text).as_str() != text {
+    if matches!(text, "." | "..") || !is_exact(text) {
         return Err("an id is 1 to 255 printable characters, and not . or ..");
     }
     Ok(text.to_owned().into())

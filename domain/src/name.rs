@@ -19,6 +19,11 @@ fn printable(text: &str) -> Arc<str> {
     kept.trim().into()
 }
 
+/// Whether a name would hold the text as it is. One that it had to alter could pass for another.
+pub fn is_exact(text: &str) -> bool {
+    !text.is_empty() && *printable(text) == *text
+}
+
 macro_rules! names {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*

@@ -1,6 +1,6 @@
 //! Fields of JSON whose types drift and which may be null anywhere. One that is of no use is `None`.
 
-use sentinel_domain::{Name, Time};
+use sentinel_domain::{Name, Time, name::is_exact};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
@@ -23,7 +23,7 @@ pub fn time(value: &Value) -> Option<Time> {
 
 /// An id that a [`Name`] would have to alter is refused, because two different ids could become one.
 pub fn is_id(text: &str) -> bool {
-    !text.is_empty() && Name::new(text).as_str() == text
+    is_exact(text)
 }
 
 /// Reads null as nothing. Without `default` beside it the field must still be there.

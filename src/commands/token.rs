@@ -1,7 +1,7 @@
 //! `sentinel token`. It works on the store itself: no route can mint a token.
 
 use chrono::Utc;
-use sentinel_domain::{Name, UserId, figure::count, time::date_and_clock};
+use sentinel_domain::{Name, UserId, figure::count, name::is_exact, time::date_and_clock};
 use sentinel_store::{Store, Token};
 use serde_json::json;
 
@@ -38,12 +38,7 @@ enum Action {
 }
 
 fn exact_name(text: &str) -> Result<Name, &'static str> {
-    let name = Name::new(text);
-    if name.is_empty() || name.as_str() != text.trim() {
-        Err("it must be 1 to 255 printable characters")
-    } else {
-        Ok(name)
-    }
+    is_exact(text.trim()).then(|| Name::new(text)).ok_or("it must be 1 to 255 printable characters")
 }
 
 pub async fn run(Arguments { action }: Arguments) -> Result<(), Fault> {

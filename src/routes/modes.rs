@@ -13,6 +13,7 @@ use sentinel_domain::{
     Redacted, ServiceName,
     approval::Principal,
     mode::{Mode, Switch},
+    name::is_exact,
 };
 use serde::Deserialize;
 
@@ -118,11 +119,10 @@ async fn doubt(service: &Shared, Meant { service: name, basis }: &Meant) -> Opti
 
 /// A blank name must not pass for the installation, nor a cut one for another service.
 fn exact_name(text: &str) -> Result<ServiceName, Problem> {
-    let name = ServiceName::new(text);
-    if name.is_empty() || name.as_str() != text.trim() {
+    if !is_exact(text.trim()) {
         return Err(Problem::malformed("a service's name is 1 to 255 printable characters"));
     }
-    Ok(name)
+    Ok(ServiceName::new(text))
 }
 
 /// Whoever lowers the installation in a hurry should know what that has not reached.
