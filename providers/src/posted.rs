@@ -58,16 +58,17 @@ impl WithPosted {
         posted: Answer<Reading<Change>>,
     ) -> Answer<Reading<Change>> {
         let failed = |what: &str, failure: Failure| gap(&format!("{what} could not be read"), &failure);
-        let only = |gap| Reading { gaps: vec![gap], ..Reading::from_iter([]) };
         let (mut whole, posted) = match (others, posted) {
             (None, Err(failure)) | (Some(Err(failure)), Err(_)) => return Err(failure),
-            (Some(Ok(others)), Err(failure)) => (others, only(failed("the posted changes", failure))),
+            (Some(Ok(others)), Err(failure)) => (others, Reading::lacking(failed("the posted changes", failure))),
             (others, Ok(posted)) if posted.newest.is_none() => {
-                return others.unwrap_or_else(|| Ok(only(Shortfall::new(GapReason::NotConfigured, "none was posted"))));
+                return others.unwrap_or_else(|| {
+                    Ok(Reading::lacking(Shortfall::new(GapReason::NotConfigured, "none was posted")))
+                });
             }
             (None, Ok(posted)) => (Reading { newest: posted.newest, ..Reading::from_iter([]) }, posted),
             (Some(others), Ok(posted)) => {
-                (others.unwrap_or_else(|it| only(failed("the other records of changes", it))), posted)
+                (others.unwrap_or_else(|it| Reading::lacking(failed("the other records of changes", it))), posted)
             }
         };
         self.is_used.fetch_or(posted.newest.is_some(), Ordering::Relaxed);

@@ -52,6 +52,19 @@ pub struct Reading<T> {
 }
 
 impl<T> Reading<T> {
+    /// No items, and why.
+    pub fn lacking(gap: Shortfall) -> Self {
+        Self { gaps: vec![gap], ..Self::from_iter([]) }
+    }
+
+    /// Takes in another part of the same answer.
+    pub fn absorb(&mut self, part: Self) {
+        self.items.extend(part.items);
+        self.gaps.extend(part.gaps);
+        self.truncated |= part.truncated;
+        self.newest = self.newest.max(part.newest);
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &T> + Clone {
         self.items.iter().map(Arc::as_ref)
     }

@@ -37,7 +37,7 @@ pub async fn panels(datadog: &Datadog, service: &ServiceName, window: Window) ->
         |it: &&Value| [&tag.to_string(), &service.to_lowercase()].iter().any(|name| names(&text(&it["title"]), name));
     let Some(found) = listed.iter().filter(is_own).min_by_key(|it| (text(&it["title"]).len(), text(&it["id"]))) else {
         let gap = Shortfall::new(GapReason::Empty, format!("no Datadog dashboard has {tag} in its title"));
-        return Ok(Reading { truncated: listed.truncated, gaps: vec![gap], ..Reading::from_iter([]) });
+        return Ok(Reading { truncated: listed.truncated, ..Reading::lacking(gap) });
     };
     let reply = datadog.dashboards.json::<Value>(Call::get(["api", "v1", "dashboard", &text(&found["id"])])).await?;
     let binding = Binding { variables: &reply.body["template_variables"], env: &scope.env, service: &tag };

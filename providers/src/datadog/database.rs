@@ -42,7 +42,7 @@ impl DatabaseSource for Datadog {
         let times: BTreeMap<Word, &Line> = times.iter().filter_map(|line| Some((signature(line)?, line))).collect();
         if times.is_empty() {
             let gap = scope.nothing("Database Monitoring metrics", ", or give its database that `service` tag");
-            return Ok(Reading { gaps: vec![gap], ..Reading::from_iter([]) });
+            return Ok(Reading::lacking(gap));
         }
 
         let listed = times.keys().map(Word::to_string).collect::<Vec<_>>().join(",");

@@ -59,11 +59,7 @@ pub fn gathered<T>(part: &str, parts: Vec<Answer<Reading<T>>>) -> Answer<Reading
     let mut all = Reading::from_iter([]);
     for reading in parts {
         match reading {
-            Ok(reading) => {
-                all.items.extend(reading.items);
-                all.gaps.extend(reading.gaps);
-                all.truncated |= reading.truncated;
-            }
+            Ok(reading) => all.absorb(reading),
             Err(failure) => note(&mut all.gaps, gap(part, &failure)),
         }
     }

@@ -154,7 +154,7 @@ impl Datadog {
         let unreadable = |why: &str| Shortfall::new(GapReason::Unreadable, format!("the objective {name}: {why}"));
         let Some(target) = objective["target_threshold"].as_f64().or(objective["thresholds"][0]["target"].as_f64())
         else {
-            return Ok(Reading { gaps: vec![unreadable("it has no target")], ..Reading::from_iter([]) });
+            return Ok(Reading::lacking(unreadable("it has no target")));
         };
         let call = Call::get(["api", "v1", "slo", &text(&objective["id"]), "history"])
             .query("from_ts", window.start.timestamp())

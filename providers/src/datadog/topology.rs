@@ -31,7 +31,7 @@ impl TopologySource for Datadog {
         let call = Call::get(["api", "v1", "service_dependencies"]).query("env", &scope.env);
         let Some(map) = self.service_map.json_unless::<BTreeMap<String, Node>>(&[404], call).await? else {
             let gap = Shortfall::new(GapReason::NotOffered, "this Datadog account has no service map");
-            return Ok(Reading { gaps: vec![gap], ..Reading::from_iter([]) });
+            return Ok(Reading::lacking(gap));
         };
         let calls = map.body.iter().flat_map(|(caller, node)| node.calls.iter().map(move |callee| (caller, callee)));
         let named =

@@ -113,7 +113,7 @@ pub(super) fn diffs(repository: &Repository, files: List<wire::File>) -> Reading
     if let Some(folder) = repository.folder.as_ref().filter(|_| is_elsewhere) {
         let (files, service) = (count(files.items.len(), "file"), &repository.service);
         let detail = format!("a change to {files} lay wholly outside {folder}, the path of {service}, and went unread");
-        return Reading { gaps: vec![Shortfall::new(GapReason::Truncated, detail)], ..Reading::from_iter([]) };
+        return Reading::lacking(Shortfall::new(GapReason::Truncated, detail));
     }
     let withheld: Vec<_> = files.items.iter().filter(|file| file.patch.is_none() && file.changes > Some(0)).collect();
     let gap = withheld.first().map(|first| {

@@ -125,12 +125,7 @@ fn join<T>(parts: Vec<(String, Answer<Reading<T>>)>) -> Answer<Reading<T>> {
     let mut whole = Reading::from_iter([]);
     for (what, part) in parts {
         match part {
-            Ok(part) => {
-                whole.items.extend(part.items);
-                whole.gaps.extend(part.gaps);
-                whole.truncated |= part.truncated;
-                whole.newest = whole.newest.max(part.newest);
-            }
+            Ok(part) => whole.absorb(part),
             Err(failure) => whole.gaps.push(gap(&what, &failure)),
         }
     }

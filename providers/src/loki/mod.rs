@@ -83,10 +83,7 @@ impl LogSource for Loki {
     async fn lines(&self, question: &Question) -> Answer<Reading<LogLine>> {
         let scope = match self.scope(question, Freshness::Shared).await? {
             Ok(scope) => scope,
-            Err(unfound) => {
-                let gaps = vec![Shortfall::new(GapReason::Empty, unfound)];
-                return Ok(Reading { gaps, ..Reading::from_iter([]) });
-            }
+            Err(unfound) => return Ok(Reading::lacking(Shortfall::new(GapReason::Empty, unfound))),
         };
         let sample = sampling::read(self, &scope.selector, question.window).await?;
 

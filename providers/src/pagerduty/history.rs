@@ -98,7 +98,7 @@ pub(super) async fn past_incidents(api: &Api, incident: &ExternalId) -> Answer<R
     let call = Call::get(["incidents", incident, "past_incidents"]);
     let Some(reply) = api.json_unless::<Value>(&[402, 403], call).await? else {
         let gap = Shortfall::new(GapReason::NotOffered, "this PagerDuty plan or key does not give past incidents");
-        return Ok(Reading { gaps: vec![gap], ..Reading::from_iter([]) });
+        return Ok(Reading::lacking(gap));
     };
     let mut past: Vec<_> = list(&reply.body, "past_incidents")?.iter().collect();
     let score = |past: &Value| past["score"].as_f64().unwrap_or_default();

@@ -40,7 +40,7 @@ impl Server {
             return Ok(None);
         }
         if !is_present(window) {
-            return Ok(Some(Reading { gaps: vec![self.not_kept("connections", window)], ..Reading::from_iter([]) }));
+            return Ok(Some(Reading::lacking(self.not_kept("connections", window))));
         }
 
         let clients = || activity.sessions.iter().filter(|it| it.is_client);

@@ -83,7 +83,7 @@ impl Server {
             return Ok(None);
         }
         if !is_present(window) {
-            return Ok(Some(Reading { gaps: vec![self.not_kept("locks", window)], ..Reading::from_iter([]) }));
+            return Ok(Some(Reading::lacking(self.not_kept("locks", window))));
         }
         for _ in 1..LOOKS {
             if !seen.of(owner).is_empty() || !seen.has_long_transaction() {

@@ -95,12 +95,7 @@ fn joined<T>(answers: Vec<Answer<Option<Reading<T>>>>) -> Answer<Option<Reading<
             (Err(failure), _) => failures.push(failure),
             (Ok(part), None) => whole = part,
             (Ok(None), Some(_)) => {}
-            (Ok(Some(part)), Some(whole)) => {
-                whole.items.extend(part.items);
-                whole.gaps.extend(part.gaps);
-                whole.truncated |= part.truncated;
-                whole.newest = whole.newest.max(part.newest);
-            }
+            (Ok(Some(part)), Some(whole)) => whole.absorb(part),
         }
     }
     let Some(mut whole) = whole else { return failures.into_iter().next().map_or(Ok(None), Err) };
@@ -124,7 +119,7 @@ impl DatabaseSource for Postgres {
                 "no PostgreSQL role, database or application is named {service}; \
                  if it uses one, list it under `services` in [[postgres]]"
             );
-            Reading { gaps: vec![Shortfall::new(GapReason::NotOffered, detail)], ..Reading::from_iter([]) }
+            Reading::lacking(Shortfall::new(GapReason::NotOffered, detail))
         }))
     }
 

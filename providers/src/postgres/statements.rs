@@ -35,7 +35,7 @@ impl Server {
         let to_now = is_present(window);
         let activity = self.sample().await?;
         if self.databases(owner).await.is_empty() {
-            return Ok(self.hidden(&activity).map(|gap| Reading { gaps: vec![gap], ..Reading::from_iter([]) }));
+            return Ok(self.hidden(&activity).map(Reading::lacking));
         }
         let (lack, since) = {
             let history = self.history.lock().await;
@@ -43,10 +43,7 @@ impl Server {
         };
         if let Some(lack) = lack {
             let detail = format!("{} counts no statements; {}", self.settings.name, lack.fix(self.client.home()));
-            return Ok(Some(Reading {
-                gaps: vec![Shortfall::new(GapReason::NotOffered, detail)],
-                ..Reading::from_iter([])
-            }));
+            return Ok(Some(Reading::lacking(Shortfall::new(GapReason::NotOffered, detail))));
         }
         let watched = since.and_then(|since| (Utc::now() - since).to_std().ok()).unwrap_or_default();
         if let Some(rest) = LEAST_WATCH.checked_sub(watched).filter(|_| to_now) {
