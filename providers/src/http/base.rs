@@ -67,13 +67,18 @@ impl BaseUrl {
     }
 
     pub fn is_loopback(&self) -> bool {
-        let address = self.host().trim_matches(['[', ']']).parse::<IpAddr>();
-        self.host() == "localhost" || address.is_ok_and(|address| address.is_loopback())
+        is_loopback(self.host())
     }
 
     pub fn is_plain(&self) -> bool {
         self.0.scheme() == "http"
     }
+}
+
+/// Of a host as a URL has it, with an IPv6 address in brackets.
+pub(crate) fn is_loopback(host: &str) -> bool {
+    let host = host.trim_matches(['[', ']']);
+    host.eq_ignore_ascii_case("localhost") || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 
 /// Without a closing slash.

@@ -10,6 +10,7 @@ mod paging;
 mod quota;
 mod response;
 
+pub(crate) use self::base::is_loopback;
 pub use self::{
     api::{Api, Dialect, Gates, Link, Reply},
     base::{BaseUrl, BaseUrlError},

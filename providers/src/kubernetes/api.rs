@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::{Cluster, Connection};
 use crate::{
-    failures::malformed,
+    failures::{malformed, permanent},
     gate::{Access, Measured},
     source::{Answer, Freshness},
 };
@@ -75,7 +75,7 @@ async fn exchange(connection: &Connection, call: &Call) -> Answer<Response> {
         Some((kind, body)) => request.header(header::CONTENT_TYPE, *kind).body(body.to_string().into_bytes().into()),
         None => request.body(Body::empty()),
     };
-    let request = request.map_err(|error| Failure::new(FailureKind::Permanent, format!("no such request: {error}")))?;
+    let request = request.map_err(|error| permanent(format!("no such request: {error}")))?;
     let (head, body) = connection.client.send(request).await.map_err(|error| broken(&error))?.into_parts();
     let body = Limited::new(body, MAX_REPLY_BYTES).collect().await.map_err(|error| broken(&*error))?;
     let seconds = head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.trim().parse().ok());

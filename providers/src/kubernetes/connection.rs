@@ -2,7 +2,6 @@
 
 use std::{
     fs,
-    net::IpAddr,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -13,6 +12,8 @@ use kube::{
     config::{KubeConfigOptions, Kubeconfig, KubeconfigError},
 };
 use sentinel_domain::{Name, figure::listed};
+
+use crate::http::is_loopback;
 
 const MAX_KUBECONFIG_BYTES: u64 = 4 << 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -109,15 +110,10 @@ async fn select(kubeconfig: Kubeconfig, context: Option<String>) -> Result<(Conf
     let names_proxy = cluster.and_then(|it| it.cluster.as_ref()?.proxy_url.as_ref()).is_some_and(|url| !url.is_empty());
     let options = KubeConfigOptions { context: Some(context), ..KubeConfigOptions::default() };
     let mut config = Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(explain)?;
-    config.proxy_url =
-        config.proxy_url.take().filter(|_| names_proxy || !is_loopback(&config.cluster_url)).map(with_scheme);
+    // A proxy from the environment is meant for other machines.
+    let is_local = config.cluster_url.host().is_some_and(is_loopback);
+    config.proxy_url = config.proxy_url.take().filter(|_| names_proxy || !is_local).map(with_scheme);
     Ok((config, name))
-}
-
-/// A proxy from the environment is meant for other machines.
-fn is_loopback(server: &Uri) -> bool {
-    let host = server.host().unwrap_or_default().trim_matches(['[', ']']);
-    host.eq_ignore_ascii_case("localhost") || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 
 /// `HOST:PORT` stands for a plain HTTP proxy, as it does for kubectl and curl.

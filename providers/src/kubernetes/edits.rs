@@ -13,7 +13,7 @@ use sentinel_domain::{
 use serde_json::Value;
 
 use super::labels::workload_name;
-use crate::fields::time;
+use crate::fields::{items, time};
 
 /// What is written this close to a workload's creation, or to a release that first names it, was installed with it.
 const INSTALLATION: TimeDelta = TimeDelta::minutes(2);
@@ -100,11 +100,11 @@ struct Usage<'a> {
 
 fn usages(spec: &Value) -> BTreeMap<&str, Usage<'_>> {
     let mut usages: BTreeMap<&str, Usage<'_>> = BTreeMap::new();
-    let containers = || list(&spec["containers"]).iter().chain(list(&spec["initContainers"]));
-    for name in containers().flat_map(|it| list(&it["envFrom"])).filter_map(|it| it["configMapRef"]["name"].as_str()) {
+    let containers = || items(&spec["containers"]).chain(items(&spec["initContainers"]));
+    for name in containers().flat_map(|it| items(&it["envFrom"])).filter_map(|it| it["configMapRef"]["name"].as_str()) {
         usages.entry(name).or_default().is_whole = true;
     }
-    for variable in containers().flat_map(|it| list(&it["env"])) {
+    for variable in containers().flat_map(|it| items(&it["env"])) {
         let reference = &variable["valueFrom"]["configMapKeyRef"];
         if let (Some(name), Some(key)) = (reference["name"].as_str(), reference["key"].as_str()) {
             let usage = usages.entry(name).or_default();
@@ -112,21 +112,21 @@ fn usages(spec: &Value) -> BTreeMap<&str, Usage<'_>> {
             usage.variables.extend(variable["name"].as_str().map(|variable| (key, variable)));
         }
     }
-    for volume in list(&spec["volumes"]) {
+    for volume in items(&spec["volumes"]) {
         let is_its = |mount: &&Value| mount["name"] == volume["name"];
-        if !containers().flat_map(|it| list(&it["volumeMounts"])).any(|it| is_its(&it)) {
+        if !containers().flat_map(|it| items(&it["volumeMounts"])).any(|it| is_its(&it)) {
             continue;
         }
-        let mut mounts = list(&spec["containers"]).iter().flat_map(|it| list(&it["volumeMounts"])).filter(is_its);
+        let mut mounts = items(&spec["containers"]).flat_map(|it| items(&it["volumeMounts"])).filter(is_its);
         let is_live = mounts
             .any(|it| ["subPath", "subPathExpr"].iter().all(|field| it[field].as_str().is_none_or(str::is_empty)));
-        let projected = list(&volume["projected"]["sources"]).iter().map(|source| &source["configMap"]);
+        let projected = items(&volume["projected"]["sources"]).map(|source| &source["configMap"]);
         for source in projected.chain([&volume["configMap"]]) {
             let Some(name) = source["name"].as_str() else { continue };
-            let (usage, items) = (usages.entry(name).or_default(), list(&source["items"]));
+            let (usage, chosen) = (usages.entry(name).or_default(), &source["items"]);
             usage.is_live |= is_live;
-            usage.is_whole |= items.is_empty();
-            usage.keys.extend(items.iter().filter_map(|item| item["key"].as_str()));
+            usage.is_whole |= items(chosen).next().is_none();
+            usage.keys.extend(items(chosen).filter_map(|item| item["key"].as_str()));
         }
     }
     usages
@@ -190,10 +190,6 @@ fn first_start(members: &[&KubeObject], edited: Time) -> Option<Start> {
 
 fn spec(object: &KubeObject) -> &Value {
     object.at(if object.kind() == "Pod" { "/spec" } else { "/spec/template/spec" })
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 #[cfg(test)]

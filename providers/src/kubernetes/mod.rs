@@ -23,7 +23,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use async_trait::async_trait;
 use futures_util::future::join_all;
 use sentinel_domain::{
-    Failure, FailureKind, Name, ServiceName, Time, Window,
+    Name, ServiceName, Time, Window,
     catalogue::Catalogue,
     evidence::{GapReason, Shortfall},
     observation::{Change, ChangeKind, GuardedPatch, KubeObject, LogLine, PatchReply, Reading, Rollout},
@@ -38,7 +38,7 @@ pub use self::{
 };
 use crate::{
     errand::Errand,
-    failures::gap,
+    failures::{gap, permanent},
     recent::Recent,
     source::{Answer, ChangeSource, ClusterSource, Freshness, History, LogSource, Provider, Question},
 };
@@ -72,7 +72,7 @@ impl Kubernetes {
         {
             let message =
                 format!("the [[services]] entry of {} names cluster {named}, which is not configured", entry.name);
-            return Err(Failure::new(FailureKind::Permanent, message));
+            return Err(permanent(message));
         }
         let clusters = self.clusters.iter().filter(|cluster| cluster.covers(namespace));
         Ok(clusters.filter(|cluster| service.is_none_or(|service| self.may_run(cluster, service))).collect())
@@ -95,9 +95,7 @@ impl Kubernetes {
     fn home_of(&self, workload: &Workload) -> Answer<&Cluster> {
         let Workload { cluster: name, namespace, .. } = workload;
         let found = self.clusters.iter().find(|cluster| cluster.name == *name && cluster.covers(Some(namespace)));
-        found.ok_or_else(|| {
-            Failure::new(FailureKind::Permanent, format!("namespace {namespace} of cluster {name} is not configured"))
-        })
+        found.ok_or_else(|| permanent(format!("namespace {namespace} of cluster {name} is not configured")))
     }
 }
 

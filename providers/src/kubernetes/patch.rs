@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use http::{Method, StatusCode};
 use sentinel_domain::{
-    Failure, FailureKind,
     observation::{GuardedPatch, IDEMPOTENCY_ANNOTATION, KubeObject, PatchReply},
     remediation::Workload,
 };
@@ -16,7 +15,12 @@ use super::{
     path::{DEPLOYMENT, with_query},
     rollout,
 };
-use crate::{failures::malformed, gate::Access, source::Answer};
+use crate::{
+    failures::{malformed, permanent},
+    fields::items,
+    gate::Access,
+    source::Answer,
+};
 
 /// The name under which the cluster records our writes.
 pub const FIELD_MANAGER: &str = "sentinel";
@@ -55,8 +59,7 @@ pub async fn send(
     let workload = &patch.workload;
     // A JSON patch cannot add to a map that may be absent, so it has to be written for one case or the other.
     let deployment = if known.is_some() { known } else { rollout::deployment(cluster, workload).await? };
-    let deployment =
-        deployment.ok_or_else(|| Failure::new(FailureKind::Permanent, format!("there is no Deployment {workload}")))?;
+    let deployment = deployment.ok_or_else(|| permanent(format!("there is no Deployment {workload}")))?;
     let operations = operations(patch, deployment.at("/metadata/annotations").is_object());
 
     let (access, dry_run) = match effect {
@@ -73,16 +76,9 @@ pub async fn send(
 
 /// A template's environment values and arguments. Shorter ones are too common to be secrets.
 fn private_values(template: &Value) -> Vec<String> {
-    fn items(list: &Value) -> &[Value] {
-        list.as_array().map_or(&[], Vec::as_slice)
-    }
     let containers = ["containers", "initContainers"].into_iter().flat_map(|field| items(&template["spec"][field]));
     let values = containers.flat_map(|it| {
-        items(&it["env"])
-            .iter()
-            .map(|variable| &variable["value"])
-            .chain(items(&it["args"]))
-            .chain(items(&it["command"]))
+        items(&it["env"]).map(|variable| &variable["value"]).chain(items(&it["args"])).chain(items(&it["command"]))
     });
     values.filter_map(Value::as_str).filter(|text| text.len() >= 6).map(str::to_owned).collect()
 }

@@ -1,9 +1,8 @@
 //! The kinds that are read, and the paths that name them.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use sentinel_domain::{Failure, FailureKind};
 
-use crate::source::Answer;
+use crate::{failures::permanent, source::Answer};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
@@ -84,7 +83,7 @@ impl Kind {
 /// The server decodes a path before it routes it, so encoding alone would not keep these within their segment.
 fn segment(name: &str) -> Answer<String> {
     if matches!(name, "" | "." | "..") || name.contains('/') {
-        return Err(Failure::new(FailureKind::Permanent, format!("{name:?} is not a Kubernetes name")));
+        return Err(permanent(format!("{name:?} is not a Kubernetes name")));
     }
     Ok(utf8_percent_encode(name, RESERVED).to_string())
 }

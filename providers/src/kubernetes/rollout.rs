@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::try_join_all;
 use http::StatusCode;
 use sentinel_domain::{
-    Failure, FailureKind, Name, ServiceName,
+    Failure, Name, ServiceName,
     observation::{KubeObject, Rollout},
     remediation::Workload,
 };
@@ -16,9 +16,12 @@ use super::{
     list::{List, object},
     path::{DEPLOYMENT, REPLICA_SET},
 };
-use crate::source::{
-    Answer,
-    Freshness::{self, Fresh},
+use crate::{
+    failures::permanent,
+    source::{
+        Answer,
+        Freshness::{self, Fresh},
+    },
 };
 
 const MAX_LABEL_CHARS: usize = 63;
@@ -87,7 +90,7 @@ fn ambiguous(service: &ServiceName, found: [&(&Cluster, Arc<KubeObject>); 2]) ->
         format!("{}/{} in {}", deployment.namespace().unwrap_or_default(), deployment.name(), cluster.name)
     });
     let message = format!("several Deployments match {service}, among them {first} and {second}; {advice}");
-    Failure::new(FailureKind::Permanent, message)
+    permanent(message)
 }
 
 /// Every patch follows this read. A Deployment's own labels can change without moving anything that a patch tests.
@@ -95,7 +98,7 @@ pub async fn of_workload(cluster: &Cluster, directory: &Directory, workload: &Wo
     let Some(deployment) = deployment(cluster, workload).await? else { return Ok(None) };
     if let Some(other) = directory.other_environment(&deployment) {
         let message = format!("Deployment {workload} is labelled as environment {other}, which is not ours");
-        return Err(Failure::new(FailureKind::Permanent, message));
+        return Err(permanent(message));
     }
     history(cluster, deployment, Fresh).await.map(Some)
 }
