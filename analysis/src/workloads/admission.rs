@@ -4,9 +4,10 @@ use sentinel_domain::{conclusion::CauseKind, finding::Proof, observation::KubeOb
 
 use super::{
     Fault,
-    cluster::{Cluster, condition, entries, last_seen, message, namespace, quantity, text, time},
+    cluster::Cluster,
     containers,
     controllers::quota_kind,
+    fields::{condition, entries, last_seen, message, namespace, quantity, text, time},
     namespace_of, room,
 };
 use crate::stats::elapsed;

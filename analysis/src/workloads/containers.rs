@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use super::{
     Fault, RECENT_SECONDS, STARTING_SECONDS,
-    cluster::{Cluster, is_ready, items, message, text, time},
+    cluster::Cluster,
+    fields::{is_ready, items, message, text, time},
     ports, probes, starting,
 };
 use crate::stats::elapsed;

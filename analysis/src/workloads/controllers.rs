@@ -4,7 +4,8 @@ use sentinel_domain::{Name, conclusion::CauseKind, finding::Proof, observation::
 
 use super::{
     Fault,
-    cluster::{Cluster, entries, namespace, quantity, text},
+    cluster::Cluster,
+    fields::{entries, namespace, quantity, text},
     namespace_of,
 };
 

@@ -9,7 +9,8 @@ use sentinel_domain::{
 
 use super::{
     Fault, RECENT_SECONDS,
-    cluster::{Cluster, is_ready, last_seen, message, text, time},
+    cluster::Cluster,
+    fields::{is_ready, last_seen, message, text, time},
     nodes,
 };
 use crate::stats::elapsed;

@@ -4,8 +4,9 @@ use sentinel_domain::{conclusion::CauseKind, figure::listed, finding::Proof};
 
 use super::{
     Fault,
-    cluster::{Cluster, is_ready, namespace, text},
+    cluster::Cluster,
     containers::{self, Container},
+    fields::{is_ready, namespace, text},
 };
 
 const DOCKER_HUB: &str = "docker.io";

@@ -8,6 +8,7 @@ mod cluster;
 mod containers;
 mod controllers;
 mod evictions;
+mod fields;
 mod images;
 mod needs;
 mod nodes;
@@ -29,8 +30,9 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
-use cluster::{Cluster, app, is_ready, namespace};
-pub(crate) use cluster::{entries, items, quantity, text};
+use cluster::Cluster;
+use fields::{app, is_ready, namespace};
+pub(crate) use fields::{entries, items, quantity, text};
 use needs::Needs;
 pub(crate) use routing::export::Addresses;
 use sentinel_domain::{

@@ -9,8 +9,9 @@ use std::{
 use sentinel_domain::{ServiceName, observation::KubeObject};
 
 use super::{
-    cluster::{Cluster, entries, items, namespace, text},
+    cluster::Cluster,
     containers,
+    fields::{entries, items, namespace, text},
     references::{self, CONFIG_MAP},
 };
 

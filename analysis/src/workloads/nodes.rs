@@ -9,7 +9,8 @@ use sentinel_domain::{
 
 use super::{
     Fault,
-    cluster::{Cluster, condition, text, time},
+    cluster::Cluster,
+    fields::{condition, text, time},
 };
 
 /// Why a node is not ready, if it is not.

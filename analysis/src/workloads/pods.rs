@@ -4,8 +4,10 @@ use sentinel_domain::{Time, conclusion::CauseKind, finding::Proof, observation::
 
 use super::{
     Fault, STARTING_SECONDS,
-    cluster::{Cluster, condition, first_seen, is_ready, owner, text, time},
-    containers, is_generic, nodes, scheduling,
+    cluster::Cluster,
+    containers,
+    fields::{condition, first_seen, is_ready, owner, text, time},
+    is_generic, nodes, scheduling,
 };
 use crate::stats::elapsed;
 

@@ -8,8 +8,9 @@ use serde_json::Value;
 
 use super::{
     Fault,
-    cluster::{Cluster, items, text},
+    cluster::Cluster,
     containers::{Container, serving},
+    fields::{items, text},
 };
 use crate::pattern;
 

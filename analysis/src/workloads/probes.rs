@@ -9,8 +9,9 @@ use serde_json::Value;
 
 use super::{
     Fault, STARTING_SECONDS,
-    cluster::{Cluster, is_ready, items, text},
+    cluster::Cluster,
     containers::{self, Container},
+    fields::{is_ready, items, text},
     starting::unrunnable,
 };
 

@@ -8,8 +8,9 @@ use serde_json::Value;
 
 use super::{
     Fault,
-    cluster::{Cluster, entries, items, namespace, text},
+    cluster::Cluster,
     containers::Container,
+    fields::{entries, items, namespace, text},
 };
 use crate::pattern;
 

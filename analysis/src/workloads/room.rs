@@ -14,8 +14,9 @@ use serde_json::Value;
 
 use super::{
     Fault,
-    cluster::{Cluster, entries, is_over, items, namespace, quantity, selects, text},
+    cluster::Cluster,
     containers,
+    fields::{entries, is_over, items, namespace, quantity, selects, text},
 };
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";

@@ -4,7 +4,8 @@ use sentinel_domain::{Time, conclusion::CauseKind, finding::Proof, observation::
 
 use super::{
     Fault,
-    cluster::{Cluster, condition, is_ready, last_seen, message, namespace, text, time},
+    cluster::Cluster,
+    fields::{condition, is_ready, last_seen, message, namespace, text, time},
     needs::Needs,
 };
 use crate::stats::elapsed;

@@ -12,8 +12,10 @@ use serde_json::Value;
 
 use super::{
     Fault, STARTING_SECONDS,
-    cluster::{Cluster, condition, entries, items, labels_text, meets, text},
-    evictions, nodes, room, storage,
+    cluster::Cluster,
+    evictions,
+    fields::{condition, entries, items, labels_text, meets, text},
+    nodes, room, storage,
 };
 use crate::stats::elapsed;
 

@@ -4,11 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sentinel_domain::{conclusion::CauseKind, observation::KubeObject};
 
-use super::{
-    Fault,
-    cluster::{Cluster, namespace},
-    namespace_of,
-};
+use super::{Fault, cluster::Cluster, fields::namespace, namespace_of};
 
 /// Two workloads may well have made the same mistake.
 const LEAST_SERVICES: usize = 3;

@@ -9,8 +9,9 @@ use sentinel_domain::{
 
 use super::{
     Fault,
-    cluster::{Cluster, message, text},
+    cluster::Cluster,
     containers::Container,
+    fields::{message, text},
     images, references,
 };
 

@@ -4,7 +4,8 @@ use sentinel_domain::{conclusion::CauseKind, figure::listed, finding::Proof, obs
 
 use super::{
     Fault,
-    cluster::{Cluster, entries, namespace, quantity, selects, text},
+    cluster::Cluster,
+    fields::{entries, namespace, quantity, selects, text},
     namespace_of,
 };
 

@@ -17,7 +17,7 @@ use super::{
     names::{Slip, Target},
     site::{Key, Site, is_headless, key, number, ports, target},
 };
-use crate::workloads::{Fault, REPLICA_ROLES, cluster::namespace, containers::declared};
+use crate::workloads::{Fault, REPLICA_ROLES, containers::declared, fields::namespace};
 
 /// A ConfigMap that misleads this many workloads is none of theirs in particular.
 const SHARED_BY: usize = 3;

@@ -15,7 +15,7 @@ use super::{
     settings::{self, Label, Origin, Variables, expanded, own_containers},
     site::{Key, Site, Workload, key},
 };
-use crate::workloads::cluster::{items, text};
+use crate::workloads::fields::{items, text};
 
 const MOST_PER_WORKLOAD: usize = 300;
 /// The most callers that a Finding names.

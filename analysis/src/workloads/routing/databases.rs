@@ -19,7 +19,7 @@ use super::{
     settings::{self, Label, Origin, Variable, Variables, own_containers},
     site::{Key, Site, Workload, key, ports},
 };
-use crate::workloads::{Fault, cluster::text};
+use crate::workloads::{Fault, fields::text};
 
 const ENGINES: [&str; 7] = ["mysql", "mariadb", "percona", "postgres", "postgis", "mongo", "mssql"];
 /// With fewer peers in agreement, nothing says which side is wrong.

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::workloads::{
     Fault,
-    cluster::{is_ready, items, text},
+    fields::{is_ready, items, text},
 };
 
 pub const NAMESPACE: &str = "kube-system";

@@ -22,8 +22,8 @@ use crate::{
     stats::elapsed,
     workloads::{
         Fault,
-        cluster::{condition, entries, is_ready, items, labels_text, namespace, time},
         controllers::used_up,
+        fields::{condition, entries, is_ready, items, labels_text, namespace, time},
     },
 };
 

@@ -25,8 +25,8 @@ use super::{
 };
 use crate::workloads::{
     Fault,
-    cluster::{entries, is_ready, items, meets, namespace, selects, text},
     containers::declared,
+    fields::{entries, is_ready, items, meets, namespace, selects, text},
 };
 
 /// A namespace with more is not judged, since any one of them might allow a call.

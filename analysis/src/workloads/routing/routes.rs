@@ -20,7 +20,7 @@ use super::{
 };
 use crate::workloads::{
     Fault,
-    cluster::{has_labels, items, labels_text, namespace, text},
+    fields::{has_labels, items, labels_text, namespace, text},
 };
 
 /// Of one route.

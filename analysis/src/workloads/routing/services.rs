@@ -14,8 +14,8 @@ use super::{
 };
 use crate::workloads::{
     Fault,
-    cluster::{entries, is_ready, items, labels_text, namespace, text},
     containers::declared,
+    fields::{entries, is_ready, items, labels_text, namespace, text},
 };
 
 pub fn fault<'a>(site: &'a Site<'a>, calls: &Calls<'a>, service: &'a KubeObject) -> Option<Found<'a>> {

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use sentinel_domain::observation::KubeObject;
 use serde_json::Value;
 
-use crate::workloads::cluster::{Cluster, entries, items, text};
+use crate::workloads::{
+    cluster::Cluster,
+    fields::{entries, items, text},
+};
 
 /// Of one container.
 const MOST_VARIABLES: usize = 500;

@@ -8,7 +8,10 @@ use serde_json::Value;
 use super::settings::{self, Variables, own_containers};
 use crate::{
     stats::elapsed,
-    workloads::cluster::{Cluster, entries, namespace, time},
+    workloads::{
+        cluster::Cluster,
+        fields::{entries, namespace, time},
+    },
 };
 
 /// The most pods of one Service or workload that are looked at.
