@@ -12,7 +12,7 @@ use super::{
     setup::{replicas, strategy_of},
     with_template, workload,
 };
-use crate::workloads::{entries, items, quantity, text};
+use crate::workloads::{entries, is_best_effort, items, quantity, quota_usage, text};
 
 const MOST_SHORTAGES: usize = 6;
 /// Sums of thousandths of a core are not exact.
@@ -36,8 +36,10 @@ pub fn capacity(rollout: &Rollout, quotas: &Reading<KubeObject>, input: &CheckRo
         for (resource, hard) in entries(hard) {
             let Some(hard) = quantity(hard) else { continue };
             let free = (hard - quantity(&quota.at("/status/used")[resource]).unwrap_or(0.0)).max(0.0);
-            let (each, freed) =
-                (usage(target, resource), if counts(quota, present) { usage(present, resource) } else { 0.0 });
+            let (each, freed) = (
+                quota_usage(target, resource),
+                if counts(quota, present) { quota_usage(present, resource) } else { 0.0 },
+            );
             let needed = surge as f64 * each + replicas(&rollout.deployment) as f64 * (each - freed).max(0.0);
             if needed > free + ROUNDING {
                 let (quota, resource) = (quota.name().into(), resource.into());
@@ -56,14 +58,12 @@ pub fn capacity(rollout: &Rollout, quotas: &Reading<KubeObject>, input: &CheckRo
 
 /// Whether a quota's scopes take in such a pod. A scope that is not known here is taken to.
 fn counts(quota: &KubeObject, pod: &Value) -> bool {
-    let is_best_effort =
-        ["requests.cpu", "requests.memory", "limits.cpu", "limits.memory"].iter().all(|it| usage(pod, it) == 0.0);
     let class = &pod["priorityClassName"];
     let holds = |scope: &Value| match (text(&scope["scopeName"]), text(&scope["operator"])) {
         // A Deployment's pods cannot have a deadline.
         ("Terminating", _) => false,
-        ("BestEffort", _) => is_best_effort,
-        ("NotBestEffort", _) => !is_best_effort,
+        ("BestEffort", _) => is_best_effort(pod),
+        ("NotBestEffort", _) => !is_best_effort(pod),
         ("PriorityClass", "In") => items(&scope["values"]).contains(class),
         ("PriorityClass", "NotIn") => !items(&scope["values"]).contains(class),
         ("PriorityClass", "DoesNotExist") => text(class).is_empty(),
@@ -72,30 +72,4 @@ fn counts(quota: &KubeObject, pod: &Value) -> bool {
     };
     quota.list("/spec/scopes").iter().all(|scope| holds(&json!({"scopeName": scope})))
         && quota.list("/spec/scopeSelector/matchExpressions").iter().all(holds)
-}
-
-/// What one pod counts for under a quota's name for a resource.
-fn usage(pod: &Value, resource: &str) -> f64 {
-    if matches!(resource, "pods" | "count/pods") {
-        return 1.0;
-    }
-    let of = |container: &Value| {
-        let stated = |kind: &str, name: &str| quantity(&container["resources"][kind][name]);
-        let requested = resource.strip_prefix("requests.").unwrap_or(resource);
-        match resource.strip_prefix("limits.") {
-            Some(name) => stated("limits", name),
-            // A request that is left out equals its limit.
-            None => stated("requests", requested).or_else(|| stated("limits", requested)),
-        }
-    };
-    // An init container runs alone, beside the sidecars that came before it.
-    let (mut sidecars, mut starting) = (0.0, 0.0_f64);
-    for init in items(&pod["initContainers"]) {
-        let own = of(init).unwrap_or(0.0);
-        starting = starting.max(sidecars + own);
-        if init["restartPolicy"] == "Always" {
-            sidecars += own;
-        }
-    }
-    starting.max(sidecars + items(&pod["containers"]).iter().filter_map(of).sum::<f64>())
 }

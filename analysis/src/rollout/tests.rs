@@ -3,9 +3,12 @@ use std::sync::Arc;
 use sentinel_domain::{
     Digest,
     finding::PatchStatus,
-    observation::IDEMPOTENCY_ANNOTATION,
+    observation::{IDEMPOTENCY_ANNOTATION, Reading},
     remediation::Intent,
-    tool::{inputs::GetRollbackTargets, outputs::TargetScan},
+    tool::{
+        inputs::{CheckRolloutCapacity, GetRollbackTargets},
+        outputs::TargetScan,
+    },
 };
 use serde_json::{Value, json};
 
@@ -252,4 +255,24 @@ fn a_label_that_outlasts_releases_hides_neither_the_bad_one_nor_the_target() {
         let kept: Vec<_> = kept.into_iter().filter_map(|it| it.revision.version).collect();
         assert_eq!(kept, ["1.2", "1.1", "1.0"].map(Name::new));
     }
+}
+
+#[test]
+fn a_quota_counts_overhead_in_requests_and_in_the_limits_that_are_set() {
+    let needed = |resources: Value, entry: &str, scopes: Value| {
+        let mut history = rollout(&[("1.0", 1, 1), ("1.1", 2, 2)]);
+        let spec = &mut Arc::make_mut(&mut history.replica_sets[0]).0["spec"]["template"]["spec"];
+        spec["overhead"] = json!({"cpu": "250m"});
+        spec["containers"][0]["resources"] = resources;
+        let target_template = history.replica_sets[0].template_hash();
+        let input = CheckRolloutCapacity { service: "web".into(), workload: workload(&history), target_template };
+        let quota = json!({"metadata": {"name": "q"}, "spec": {"hard": {entry: "0"}, "scopes": scopes}});
+        let found = capacity(&history, &Reading::from_iter([KubeObject(quota)]), &input).capacity.unwrap();
+        found.shortages.first().map(|it| it.needed.get())
+    };
+    // One pod of surge, and two that replace pods which ask for nothing.
+    assert_eq!(needed(json!({"requests": {"cpu": "1"}}), "requests.cpu", json!([])), Some(3.75));
+    assert_eq!(needed(json!({"limits": {"cpu": "2"}}), "limits.cpu", json!([])), Some(6.75));
+    assert_eq!(needed(json!({"requests": {"cpu": "1"}}), "limits.cpu", json!([])), None);
+    assert_eq!(needed(json!({}), "pods", json!(["BestEffort"])), Some(1.0));
 }

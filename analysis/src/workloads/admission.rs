@@ -8,7 +8,8 @@ use super::{
     containers,
     controllers::quota_kind,
     fields::{condition, entries, last_seen, message, namespace, quantity, text, time},
-    namespace_of, room,
+    namespace_of,
+    resources::quota_usage,
 };
 use crate::stats::elapsed;
 
@@ -92,10 +93,7 @@ fn computed<'a>(cluster: &Cluster<'a>, controller: &'a KubeObject) -> Option<Fau
     let unscoped = |it: &&KubeObject| it.at("/spec/scopes").is_null() && it.at("/spec/scopeSelector").is_null();
     for quota in cluster.within("ResourceQuota", space).filter(unscoped) {
         for (entry, hard) in entries(quota.at("/status/hard")) {
-            let asked = match entry.strip_prefix("limits.") {
-                Some(resource) => room::effective(spec, |it| quantity(&it["limits"][resource])),
-                None => room::request(spec, entry.trim_start_matches("requests.").trim_start_matches("count/")),
-            };
+            let asked = quota_usage(spec, entry);
             let used = quantity(&quota.at("/status/used")[entry]).unwrap_or(0.0);
             if asked > 0.0 && quantity(hard).is_some_and(|hard| used + asked > hard + 1e-6) {
                 let why = format!("one more would exceed the {} {entry} of quota {}", text(hard), quota.name());

@@ -17,6 +17,7 @@ mod pods;
 mod ports;
 mod probes;
 mod references;
+mod resources;
 mod room;
 mod routing;
 mod scaling;
@@ -34,6 +35,7 @@ use cluster::Cluster;
 use fields::{app, is_ready, namespace};
 pub(crate) use fields::{entries, items, quantity, text};
 use needs::Needs;
+pub(crate) use resources::{is_best_effort, quota_usage};
 pub(crate) use routing::export::Addresses;
 use sentinel_domain::{
     Name, Redacted, ServiceName, Time,

@@ -17,6 +17,7 @@ use super::{
     cluster::Cluster,
     containers,
     fields::{entries, is_over, items, namespace, quantity, selects, text},
+    resources::request,
 };
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
@@ -216,17 +217,6 @@ fn requested(pod: &KubeObject) -> BTreeSet<&str> {
     let lists =
         containers::all(pod.at("/spec")).flat_map(|it| [&it["resources"]["requests"], &it["resources"]["limits"]]);
     lists.flat_map(entries).map(|(resource, _)| resource).chain(["pods"]).collect()
-}
-
-pub fn request(spec: &Value, resource: &str) -> f64 {
-    let of = |it: &Value| quantity(&it["requests"][resource]).or_else(|| quantity(&it["limits"][resource]));
-    if resource == "pods" { 1.0 } else { effective(spec, of) + quantity(&spec["overhead"][resource]).unwrap_or(0.0) }
-}
-
-/// The larger of what runs side by side and of the largest init container. `of` reads a container's `resources`.
-pub fn effective(spec: &Value, of: impl Fn(&Value) -> Option<f64>) -> f64 {
-    let of = |container: &Value| of(&container["resources"]).unwrap_or(0.0);
-    items(&spec["initContainers"]).iter().map(of).fold(containers::serving(spec).map(of).sum(), f64::max)
 }
 
 fn amount(resource: &str, value: f64) -> String {

@@ -60,6 +60,15 @@ fn without_the_schedulers_word_the_objects_are_added_up() {
 }
 
 #[test]
+fn an_init_container_counts_with_the_sidecars_that_started_before_it() {
+    let busy = || unexplained(json!({"resources": {"requests": {"cpu": "1500m"}}})).app("resources", json!({}));
+    let sidecar = json!({"restartPolicy": "Always", "resources": {"requests": {"cpu": "200m"}}});
+    let init = json!({"resources": {"requests": {"cpu": "400m"}}});
+    busy().set("Pod", "spec/initContainers", json!([sidecar, init])).has(Shown, CpuCapacityMismatch);
+    busy().set("Pod", "spec/initContainers", json!([init, sidecar])).has(Indicated, Unschedulable);
+}
+
+#[test]
 fn affinities_and_spreads_are_held_against_the_placed_pods() {
     let wishing = |field: &str, app: &str| {
         let terms = json!([{"topologyKey": "disk", "labelSelector": {"matchLabels": {"app": app}}}]);
