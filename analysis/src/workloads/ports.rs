@@ -59,10 +59,12 @@ fn wanted(container: &Value) -> BTreeSet<Port<'_>> {
     let line = words.collect::<Vec<_>>().join(" ");
     let line = &line[..line.floor_char_boundary(MOST_ARGUMENT_BYTES)];
     let arguments = ARGUMENT.captures_iter(line).filter_map(|found| found[1].parse().ok());
-    let is_own_port = |it: &&Value| {
-        matches!(text(&it["name"]), "PORT" | "SERVER_PORT" | "HTTP_PORT" | "GRPC_PORT" | "LISTEN_PORT" | "NGINX_PORT")
-    };
-    let variables =
-        items(&container["env"]).iter().filter(is_own_port).filter_map(|it| text(&it["value"]).parse().ok());
+    let variables = listening_variables(container).filter_map(|it| text(it).parse().ok());
     arguments.chain(variables).map(|port| (port, "TCP")).chain(declared(container)).collect()
+}
+
+/// The values of the variables that tell a container on which port to listen.
+pub fn listening_variables(container: &Value) -> impl Iterator<Item = &Value> {
+    const NAMES: [&str; 6] = ["PORT", "SERVER_PORT", "HTTP_PORT", "GRPC_PORT", "LISTEN_PORT", "NGINX_PORT"];
+    items(&container["env"]).iter().filter(|it| NAMES.contains(&text(&it["name"]))).map(|it| &it["value"])
 }

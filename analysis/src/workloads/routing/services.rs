@@ -16,6 +16,7 @@ use crate::workloads::{
     Fault,
     containers::declared,
     fields::{entries, is_ready, items, labels_text, namespace, text},
+    ports::listening_variables,
 };
 
 pub fn fault<'a>(site: &'a Site<'a>, calls: &Calls<'a>, service: &'a KubeObject) -> Option<Found<'a>> {
@@ -151,9 +152,7 @@ fn takes(pod: &KubeObject, port: &Value) -> bool {
     }
     let (whole, end) = (wanted.to_string(), [format!(":{wanted}"), format!("={wanted}")]);
     own_containers(pod.at("/spec")).any(|container| {
-        let is_own =
-            |name: &str| name == "PORT" || ["SERVER_PORT", "HTTP_PORT", "GRPC_PORT", "LISTEN_PORT"].contains(&name);
-        let variables = items(&container["env"]).iter().filter(|it| is_own(text(&it["name"]))).map(|it| &it["value"]);
+        let variables = listening_variables(container);
         let mut words = variables.chain(items(&container["args"])).chain(items(&container["command"])).map(text);
         words.any(|word| word == whole || (!word.contains("://") && end.iter().any(|end| word.ends_with(end))))
     })

@@ -61,6 +61,7 @@ fn a_target_port_is_wrong_unless_something_says_that_the_pod_listens_there() {
     probed(same_number, 8080).shows("orders", ServicePortMappingMismatch, Shown);
     probed(wrong(), 8081).is_well();
     wrong().env("orders", &[("PORT", "8081")]).is_well();
+    wrong().env("orders", &[("NGINX_PORT", "8081")]).is_well();
     wrong().service("orders", "clusterIP", json!("None")).is_well();
     let sidecar = json!([{"name": "app"}, {"name": "istio-proxy", "ports": [{"containerPort": 15090}]}]);
     wrong().spec("orders", "containers", sidecar).is_well();
