@@ -64,10 +64,15 @@ fn is_test(path: &str) -> bool {
     TEST.is_match(path)
 }
 
+/// A removed SQL comment starts with `--- ` too, and is no header.
+fn is_header(line: &str) -> bool {
+    line.starts_with("+++ ") || line.starts_with("--- a/") || line.starts_with("--- /dev/null")
+}
+
 /// The string literals on one side of a patch. Unchanged lines count, because a literal may span several.
 fn literals(file: &FileDiff, side: char) -> Vec<String> {
     let mut hunks = vec![String::new()];
-    for line in file.patch.lines().filter(|line| !line.starts_with("+++ ") && !line.starts_with("--- ")) {
+    for line in file.patch.lines().filter(|line| !is_header(line)) {
         if line.starts_with("@@") {
             hunks.push(String::new());
         } else if let (Some(code), Some(hunk)) = (line.strip_prefix([side, ' ']), hunks.last_mut()) {
@@ -75,9 +80,13 @@ fn literals(file: &FileDiff, side: char) -> Vec<String> {
         }
     }
     if file.path.ends_with(".sql") {
-        return hunks
+        // A semicolon in a line of comment ends no statement.
+        let is_code = |line: &&str| !line.trim_start().starts_with("--");
+        let scripts: Vec<String> =
+            hunks.iter().map(|hunk| hunk.split_inclusive('\n').filter(is_code).collect()).collect();
+        return scripts
             .iter()
-            .flat_map(|hunk| hunk.split(';'))
+            .flat_map(|script| script.split(';'))
             .filter(|it| sql::is_statement(it))
             .map(Into::into)
             .collect();

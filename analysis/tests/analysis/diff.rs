@@ -193,6 +193,14 @@ fn only_added_lines_are_judged_and_a_missing_patch_is_a_hazard() {
 }
 
 #[test]
+fn a_removed_sql_comment_is_not_taken_for_a_header() {
+    let moved = "-run(`\n--- unused\n-DROP TABLE a`)\n+retry(`\n+-- unused\n+DROP TABLE a`)";
+    let patch = format!("--- a/store.go\n+++ b/store.go\n@@ -1,3 +1,3 @@\n{moved}");
+    assert_eq!(verdict(("store.go".to_owned(), patch)), NO_MIGRATION);
+    assert_eq!(added("a.sql", "@@ -1,2 +1 @@\n--- slow; needs an index\n SELECT id FROM items;"), [""; 0]);
+}
+
+#[test]
 fn a_hazard_is_never_crowded_out_and_the_claim_names_it() {
     let additive = (0..12).map(|n| new_file(&format!("migrations/{n}.sql"), "CREATE TABLE a (id int);"));
     let summary = summary(additive.chain([new_file("migrations/99.sql", "DROP TABLE b;")]));

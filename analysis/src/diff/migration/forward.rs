@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::pattern;
+use crate::{diff::is_header, pattern};
 
 pub struct Forward {
     pub added: String,
@@ -42,10 +42,6 @@ impl Forward {
         }
         Self { added, with_context }
     }
-}
-
-pub fn is_header(line: &str) -> bool {
-    line.starts_with("+++ ") || line.starts_with("--- a/") || line.starts_with("--- /dev/null")
 }
 
 impl Place {

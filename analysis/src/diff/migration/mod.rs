@@ -81,7 +81,7 @@ pub fn find(file: &FileDiff, old_literals: &BTreeSet<String>) -> Option<Migratio
             literals.filter(|literal| !old_literals.contains(literal) && sql::has_ddl(literal)).collect()
         };
         ddl.iter().map(|script| sql::hazard(script)).reduce(worse)?
-    } else if !file.patch.lines().any(|line| line.starts_with(['+', '-']) && !forward::is_header(line)) {
+    } else if !file.patch.lines().any(|line| line.starts_with(['+', '-']) && !super::is_header(line)) {
         Some(Hazard::Unreadable)
     } else if added.trim().is_empty() {
         return None;
