@@ -1,6 +1,6 @@
 //! Fields of JSON whose types drift and which may be null anywhere. One that is of no use is `None`.
 
-use sentinel_domain::{Name, Time, name::is_exact};
+use sentinel_domain::{Name, Time};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
@@ -19,11 +19,6 @@ pub fn items(list: &Value) -> impl DoubleEndedIterator<Item = &Value> {
 /// The year 1, which stands for no time, is refused like any other that is out of range.
 pub fn time(value: &Value) -> Option<Time> {
     timestamp::parse(value.as_str()?).ok()
-}
-
-/// An id that a [`Name`] would have to alter is refused, because two different ids could become one.
-pub fn is_id(text: &str) -> bool {
-    is_exact(text)
 }
 
 /// Reads null as nothing. Without `default` beside it the field must still be there.

@@ -4,8 +4,14 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use async_trait::async_trait;
 use sentinel_domain::{
-    ExternalId, Failure, Metric, Name, Redacted, ServiceName, Time, UserId, Window, catalogue::Catalogue,
-    evidence::Source, memory::Memory, message::{Message, Place}, metric::Meaning, name::ChatUser, observation::*,
+    ExternalId, Failure, Metric, Name, Redacted, ServiceName, Time, UserId, Window,
+    catalogue::Catalogue,
+    evidence::Source,
+    memory::Memory,
+    message::{Message, Place},
+    metric::Meaning,
+    name::ChatUser,
+    observation::*,
     remediation::Workload,
 };
 

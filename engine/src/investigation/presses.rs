@@ -74,8 +74,11 @@ impl Turn<'_> {
         let reason = format!("see whether Slack user {} is on call", press.user);
         let roster = self.ask_once(&key, &reason, |_| GetOnCall { incident: incident.clone() })?;
         let approvers = self.findings().of::<OnCall>(&roster).map(|(_, it)| it.users.clone()).unwrap_or_default();
-        let members =
-            self.ask_once(&key, &reason, |_| FindApproversInSlack { incident, approvers: approvers.clone(), asking_at: None })?;
+        let members = self.ask_once(&key, &reason, |_| FindApproversInSlack {
+            incident,
+            approvers: approvers.clone(),
+            asking_at: None,
+        })?;
 
         let found = self.findings().of::<ApproversInChat>(&members).map_or(&[][..], |(_, it)| &it.approvers);
         let has_failed = roster.gaps.iter().chain(&members.gaps).any(|gap| matches!(gap.reason, GapReason::Failed(_)));
@@ -100,7 +103,9 @@ impl Turn<'_> {
         let is_latest = self.state.response.as_ref().is_some_and(|it| it.request.id == press.request_id);
         let outcome = presser.and_then(|_| match &command {
             Some(command) => self.take_decision(command, &by).map_err(|refusal| match refusal {
-                Refusal::NotOnCall if is_on_call_now => wrong_state("you came on call after this request was made; once it lapses you can request it again"),
+                Refusal::NotOnCall if is_on_call_now => {
+                    wrong_state("you came on call after this request was made; once it lapses you can request it again")
+                }
                 refusal => refusal,
             }),
             // An old message keeps its button, which must not undo what has happened since.

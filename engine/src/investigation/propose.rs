@@ -13,7 +13,10 @@ use sentinel_domain::{
     message::ChatApprover,
     remediation::{Recommendation, RemediationOutcome},
     text,
-    tool::{ToolRequest, inputs::{AssessRollbackReadiness, CheckRollbackPermission, DryRunRollback, FindApproversInSlack, GetOnCall}},
+    tool::{
+        ToolRequest,
+        inputs::{AssessRollbackReadiness, CheckRollbackPermission, DryRunRollback, FindApproversInSlack, GetOnCall},
+    },
     trigger::{Incident, Kind},
 };
 

@@ -2,7 +2,12 @@
 
 use chrono::TimeDelta;
 use sentinel_domain::{
-    Window, conclusion::Confidence, event::Event, evidence::Source, model::Stop, tool::inputs::{FindApproversInSlack, QueryMetricsRange, RequestApproval},
+    Window,
+    conclusion::Confidence,
+    event::Event,
+    evidence::Source,
+    model::Stop,
+    tool::inputs::{FindApproversInSlack, QueryMetricsRange, RequestApproval},
 };
 use sentinel_engine::{Input, Instructions, ModelPolicy, Pace, Wave};
 

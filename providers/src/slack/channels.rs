@@ -10,7 +10,11 @@ use sentinel_domain::{FailureKind, Name, ServiceName, catalogue::Catalogue};
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::web::Web;
-use crate::{failures::{malformed, permanent}, http::Pages, source::Answer};
+use crate::{
+    failures::{malformed, permanent},
+    http::Pages,
+    source::Answer,
+};
 
 const DEFAULT_CHANNEL: &str = "incidents";
 const PAGE_SIZE: usize = 999;

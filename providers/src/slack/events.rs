@@ -1,10 +1,13 @@
 //! Slack's events. A mention in a card's thread is a question or a corrected cause, and never an approval.
 
-use sentinel_domain::{Digest, InvestigationId, Redacted, name::ChatUser};
+use sentinel_domain::{
+    Digest, InvestigationId, Redacted,
+    name::{ChatUser, is_exact},
+};
 use serde_json::Value;
 
 use super::record::thread_key;
-use crate::{fields::is_id, journal::Journal, source::Answer};
+use crate::{journal::Journal, source::Answer};
 
 const CORRECTION: &str = "cause:";
 
@@ -49,7 +52,7 @@ pub fn parse(body: &[u8]) -> Option<Notice> {
         _ => Words::Question(text.into()),
     };
     Some(Notice::Mention(Mention {
-        user: event["user"].as_str().filter(|id| is_id(id))?.into(),
+        user: event["user"].as_str().filter(|id| is_exact(id))?.into(),
         words,
         delivery: Digest::of(&body["event_id"].as_str()?),
         thread: thread_key(event["channel"].as_str()?, event["thread_ts"].as_str()?),

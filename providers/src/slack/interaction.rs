@@ -4,14 +4,11 @@ use secrecy::SecretString;
 use sentinel_domain::{
     Digest, InvestigationId, RequestId, Time,
     message::{Button, Press},
-    name::ChatUser,
+    name::{ChatUser, is_exact},
 };
 use serde_json::{Value, json};
 
-use crate::{
-    fields::is_id,
-    signature::{MOST_SECONDS_OFF, any_matches, is_recent},
-};
+use crate::signature::{MOST_SECONDS_OFF, any_matches, is_recent};
 
 /// A press carries its whole message, form-encoded. Our longest is well under this.
 pub const MAX_BODY_BYTES: usize = 512 * 1024;
@@ -81,11 +78,11 @@ pub fn parse(body: &[u8]) -> Result<Interaction, MalformedInteraction> {
 
     let action = &payload["actions"][0];
     let is_a_press = payload["type"] == "block_actions" && action["type"] == "button";
-    let user = || payload["user"]["id"].as_str().filter(|id| is_id(id)).ok_or(MalformedInteraction::NoUser);
+    let user = || payload["user"]["id"].as_str().filter(|id| is_exact(id)).ok_or(MalformedInteraction::NoUser);
     // Each press has its own `action_ts` and `trigger_id`.
     let delivery = Digest::of_bytes(body);
     if let Some(is_right) = [true, false].into_iter().find(|it| is_a_press && action["action_id"] == rating_id(*it)) {
-        let id = action["value"].as_str().filter(|id| is_id(id)).ok_or(MalformedInteraction::NoRequest)?;
+        let id = action["value"].as_str().filter(|id| is_exact(id)).ok_or(MalformedInteraction::NoRequest)?;
         return Ok(Interaction::Rated { investigation_id: id.into(), user: user()?.into(), is_right, delivery });
     }
     let ours =
@@ -95,7 +92,7 @@ pub fn parse(body: &[u8]) -> Result<Interaction, MalformedInteraction> {
     let user = user()?.into();
     let ids = action["value"].as_str().and_then(|value| serde_json::from_str::<[String; 2]>(value).ok());
     let [investigation, request] =
-        ids.filter(|ids| ids.iter().all(|id| is_id(id))).ok_or(MalformedInteraction::NoRequest)?;
+        ids.filter(|ids| ids.iter().all(|id| is_exact(id))).ok_or(MalformedInteraction::NoRequest)?;
     let press = Press { user, request_id: request.into(), button };
     Ok(Interaction::Pressed { investigation_id: investigation.into(), press, delivery })
 }

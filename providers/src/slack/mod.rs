@@ -16,7 +16,12 @@ mod web;
 use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
-use sentinel_domain::{Name, UserId, catalogue::Catalogue, message::{Message, Place}, name::ChatUser};
+use sentinel_domain::{
+    Name, UserId,
+    catalogue::Catalogue,
+    message::{Message, Place},
+    name::ChatUser,
+};
 use serde::Deserialize;
 
 use self::{

@@ -6,7 +6,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{SCOPES, Slack, web::Web};
-use crate::{failures::permanent, source::{Answer, Preflight, Unready}};
+use crate::{
+    failures::permanent,
+    source::{Answer, Preflight, Unready},
+};
 
 /// Whose token we hold.
 #[derive(Clone, Deserialize)]
@@ -75,8 +78,7 @@ impl Preflight for Slack {
                 "In place of {address}, set `channel` in [slack] or [[services]] to an open channel that only your organisation can read, and invite the app to it."
             );
             let channel = self.channels.open(&self.web, address).await.map_err(|failure| unready(failure, &choose))?;
-            let barred =
-                |why| permanent(format!("the app cannot post to {}: {why}", channel.name));
+            let barred = |why| permanent(format!("the app cannot post to {}: {why}", channel.name));
             if channel.is_member == Some(false) {
                 let fix = text!("In {}, type /invite and choose the app.", channel.name);
                 return Err(Unready { failure: barred("it is not a member"), fix });

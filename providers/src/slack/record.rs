@@ -1,7 +1,7 @@
 //! What has become of one message. The journal cannot change a value, so each step is a new entry.
 
 use chrono::{TimeDelta, Utc};
-use sentinel_domain::{Digest, Name, Time, digest::to_json};
+use sentinel_domain::{Digest, Failure, FailureKind, Name, Time, digest::to_json};
 use serde::{Deserialize, Serialize};
 
 use crate::{failures::permanent, journal::Journal, source::Answer};

@@ -1,8 +1,15 @@
 //! The right channel, and never one that outsiders can read.
 
-use std::{sync::mpsc::{Sender, channel}, time::Duration};
+use std::{
+    sync::mpsc::{Sender, channel},
+    time::Duration,
+};
 
-use sentinel_domain::{FailureKind, catalogue::Entry, message::{Message, Place}};
+use sentinel_domain::{
+    FailureKind,
+    catalogue::Entry,
+    message::{Message, Place},
+};
 use sentinel_providers::{
     slack::{SCOPES, Slack},
     source::{Chat, Preflight},
