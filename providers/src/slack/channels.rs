@@ -9,7 +9,7 @@ use std::{
 use sentinel_domain::{FailureKind, Name, ServiceName, catalogue::Catalogue};
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::web::Web;
+use super::{clearance::Clearances, web::Web};
 use crate::{
     failures::{malformed, permanent},
     http::Pages,
@@ -93,13 +93,14 @@ pub(super) struct Channels {
     by_service: BTreeMap<ServiceName, Address>,
     /// The ids of the configured names. Listing channels is slow and tightly limited.
     ids: Mutex<BTreeMap<Name, Name>>,
+    pub clearances: Clearances,
 }
 
 impl Channels {
     pub fn new(default: Option<&Name>, catalogue: &Catalogue) -> Self {
         let default = default.and_then(|it| Address::read(it)).unwrap_or(Address::Named(DEFAULT_CHANNEL.into()));
         let own = catalogue.entries().filter_map(|it| Some((it.name.clone(), Address::read(it.channel.as_ref()?)?)));
-        Self { default, by_service: own.collect(), ids: Mutex::default() }
+        Self { default, by_service: own.collect(), ids: Mutex::default(), clearances: Clearances::default() }
     }
 
     pub fn all(&self) -> BTreeSet<&Address> {
@@ -112,18 +113,23 @@ impl Channels {
 
     pub async fn open(&self, web: &Web, address: &Address) -> Answer<Channel> {
         let name = match address {
-            Address::Id(id) => return inspect(web, id).await,
+            Address::Id(id) => return self.inspect(web, id).await,
             Address::Named(name) => name,
         };
         let known = self.ids().get(name).cloned();
         if let Some(id) = known {
-            match inspect(web, &id).await {
+            match self.inspect(web, &id).await {
                 // The team may have replaced it with a new channel of the same name.
                 Err(failure) if failure.kind == FailureKind::Permanent => self.ids().remove(name),
                 outcome => return outcome,
             };
         }
-        inspect(web, &self.look_up(web, name).await?).await
+        self.inspect(web, &self.look_up(web, name).await?).await
+    }
+
+    /// Sharing can change at any time, so this comes before every write.
+    pub async fn inspect(&self, web: &Web, id: &Name) -> Answer<Channel> {
+        check(web, id).await.inspect_err(|_| self.clearances.revoke(id))
     }
 
     /// Remembers the other configured names that it passes.
@@ -160,8 +166,7 @@ impl Channels {
     }
 }
 
-/// Sharing can change at any time, so this comes before every write.
-pub(super) async fn inspect(web: &Web, id: &Name) -> Answer<Channel> {
+async fn check(web: &Web, id: &Name) -> Answer<Channel> {
     #[derive(Deserialize)]
     struct Info {
         channel: Option<Conversation>,

@@ -28,6 +28,10 @@ impl Clearances {
         self.fresh().remove(card).map(|(_, channel)| channel)
     }
 
+    pub fn revoke(&self, channel: &Name) {
+        self.fresh().retain(|_, (_, it)| it.id != *channel);
+    }
+
     fn fresh(&self) -> MutexGuard<'_, HashMap<Name, (Instant, Channel)>> {
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         all.retain(|_, (at, _)| at.elapsed() < LIFE);

@@ -14,7 +14,7 @@ use tokio::sync::{Mutex as Queue, OwnedMutexGuard};
 use super::{
     Slack,
     blocks::{self, Room},
-    channels::{Channel, inspect},
+    channels::Channel,
     preflight::Identity,
     ration::Urgency,
     record::{Attempt, Destination, Posted, Record, Step},
@@ -81,9 +81,11 @@ impl Slack {
 
     /// Makes the sharing check for a request that is about to go in the thread of this card.
     pub(super) async fn clear(&self, card: &Name) -> Answer<()> {
-        self.clearances.take(card);
+        self.channels.clearances.take(card);
         if let Some(posted) = Record::read(&*self.journal, card).await?.posted() {
-            self.clearances.grant(card, inspect(&self.web, &posted.to.channel).await?);
+            // No request may come of it, so it must not take from what is kept for requests.
+            let _permit = self.ration.take(Urgency::Progress).await?;
+            self.channels.clearances.grant(card, self.channels.inspect(&self.web, &posted.to.channel).await?);
         }
         Ok(())
     }
@@ -107,7 +109,7 @@ impl Slack {
     async fn send(&self, message: &Message, if_there: IfThere) -> Answer<Name> {
         let mut record = self.locate(&message.marker).await?;
         if let Some(posted) = record.posted() {
-            let channel = inspect(&self.web, &posted.to.channel).await?;
+            let channel = self.channels.inspect(&self.web, &posted.to.channel).await?;
             if if_there == IfThere::Leave || self.update(message, posted).await? {
                 return Ok(channel.name);
             }
@@ -125,14 +127,15 @@ impl Slack {
         };
         // Of a thread's messages, only a request has buttons when it is first posted.
         let cleared_for = message.place.thread.as_ref().filter(|_| message.buttons.is_some());
-        let channel = match cleared_for.and_then(|card| self.clearances.take(card)).filter(|it| it.id == to.channel) {
-            Some(channel) => channel,
-            None => inspect(&self.web, &to.channel).await?,
-        };
+        let channel =
+            match cleared_for.and_then(|card| self.channels.clearances.take(card)).filter(|it| it.id == to.channel) {
+                Some(channel) => channel,
+                None => self.channels.inspect(&self.web, &to.channel).await?,
+            };
         // Threads do not nest.
         match self.post_new(&mut record, message, channel, Some(to.thread.unwrap_or(ts))).await? {
             Err(refusal) if is_about_the_thread(&refusal) => {
-                let channel = inspect(&self.web, &to.channel).await?;
+                let channel = self.channels.inspect(&self.web, &to.channel).await?;
                 Ok(self.post_new(&mut record, message, channel, None).await??)
             }
             outcome => Ok(outcome?),

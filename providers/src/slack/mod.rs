@@ -13,7 +13,7 @@ mod record;
 mod users;
 mod web;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use sentinel_domain::{
@@ -23,10 +23,10 @@ use sentinel_domain::{
     name::ChatUser,
 };
 use serde::Deserialize;
+use tokio::time::timeout;
 
 use self::{
     channels::Channels,
-    clearance::Clearances,
     delivery::{IfThere, Turns},
     ration::Ration,
     web::Web,
@@ -48,6 +48,9 @@ pub const SCOPES: &[&str] = &[
     "users:read.email",
     "app_mentions:read",
 ];
+
+/// Preparing only saves time, so it must not cost much.
+const LONGEST_PREPARATION: Duration = Duration::from_secs(1);
 
 /// The `[slack]` table.
 #[derive(Debug, Clone, Deserialize)]
@@ -79,7 +82,6 @@ impl Default for Settings {
 pub struct Slack {
     web: Web,
     channels: Channels,
-    clearances: Clearances,
     users: BTreeMap<UserId, ChatUser>,
     journal: Arc<dyn Journal>,
     /// For each card and its thread.
@@ -105,7 +107,6 @@ impl Slack {
             ration: Ration::new(Arc::clone(&web.channel_info.gate), settings.quota_percent),
             web,
             channels,
-            clearances: Clearances::default(),
             users: settings.users.clone(),
             journal,
             threads: Turns::default(),
@@ -132,7 +133,7 @@ impl Chat for Slack {
 
     async fn prepare_to_ask(&self, place: &Place) {
         if let Some(card) = &place.thread {
-            self.clear(card).await.ok();
+            timeout(LONGEST_PREPARATION, self.clear(card)).await.ok();
         }
     }
 

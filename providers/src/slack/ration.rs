@@ -35,7 +35,7 @@ pub(super) enum Urgency {
     /// An Approval Request, or the card in whose thread it belongs.
     Request,
     News,
-    /// An update that adds no button.
+    /// An update that adds no button, or a sharing check that is made early.
     Progress,
 }
 

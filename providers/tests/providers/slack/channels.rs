@@ -180,15 +180,27 @@ async fn a_check_made_for_a_request_serves_that_one_post_and_no_other() {
 #[tokio::test]
 async fn a_request_is_refused_once_its_early_check_is_a_second_old_or_a_later_one_has_failed() {
     let _clock = stop_the_clock();
-    for is_checked_again in [false, true] {
+    for meanwhile in ["another early check", "a reply", "a second"] {
         let rig = Rig::new();
         let (slack, request) = cleared(&rig).await;
         rig.vendor.share_externally();
-        match is_checked_again {
-            true => slack.prepare_to_ask(&request.place).await,
-            false => tokio::time::advance(Duration::from_secs(1)).await,
+        match meanwhile {
+            "another early check" => slack.prepare_to_ask(&request.place).await,
+            "a reply" => drop(slack.post(&reply("m1", "r1", "Detail")).await.unwrap_err()),
+            _ => tokio::time::advance(Duration::from_secs(1)).await,
         }
         assert!(slack.ask(&request, None).await.unwrap_err().message.contains("shared with another organisation"));
         assert_eq!(rig.texts(), ["One"]);
     }
+}
+
+#[tokio::test]
+async fn early_checks_leave_the_quota_that_is_kept_for_requests() {
+    let (rig, _clock) = (Rig::new(), stop_the_clock());
+    let (slack, request) = cleared(&rig).await;
+    for _ in 0..50 {
+        slack.prepare_to_ask(&request.place).await;
+    }
+    assert_eq!(rig.calls("conversations.info"), 1 + 15);
+    slack.ask(&request, None).await.unwrap();
 }
