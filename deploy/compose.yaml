@@ -1,6 +1,6 @@
 # Two nodes on one PostgreSQL and one Redis. From the repository's root:
 #
-#   cp .env.example .env    # and fill it in
+#   install -m 600 .env.example .env    # and fill it in
 #   docker compose up --detach --wait
 #
 # The nodes speak plain HTTP, on loopback. Put a proxy in front that adds TLS and goes by /ready. See docs/deploy.md.

@@ -8,5 +8,6 @@ mod support;
 mod backing;
 mod dashboard;
 mod readiness;
+mod refusals;
 mod sharing;
 mod upgrade;

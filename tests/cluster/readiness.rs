@@ -47,7 +47,7 @@ fn the_store_is_reached_over_tls_with_a_password_that_is_never_shown() {
     let (own, other) = (tls::Issued::new(), tls::Issued::new());
     let rules = "hostssl all app 127.0.0.1/32 scram-sha-256\nhost all postgres 127.0.0.1/32 trust\n";
     let files = [("server.crt", &*own.certificate), ("server.key", &own.key), ("pg_hba.conf", rules)];
-    let server = Postgres::with_files(&["ssl=on"], &files);
+    let server = Postgres::with_files(&["ssl=on", "password_encryption=scram-sha-256"], &files);
     server.execute("postgres", "CREATE ROLE app LOGIN PASSWORD 'hunter2/hunter2'");
     server.execute("postgres", "CREATE DATABASE app OWNER app");
 

@@ -17,10 +17,6 @@ fn samples(server: &Server) -> BTreeMap<String, f64> {
     samples.map(|(series, value)| (series.to_owned(), value.parse().unwrap())).collect()
 }
 
-fn is_told_to_come_back(reply: &Reply) -> bool {
-    reply.status == 503 && reply.header("retry-after") == Some("5")
-}
-
 #[test]
 fn metrics_count_requests_by_route_and_follow_investigations_and_adapters() {
     let server = Server::replaying("golden_path");

@@ -265,6 +265,10 @@ pub fn signature(secret: &str, body: &str) -> String {
     format!("v1={}", hex::encode(mac.finalize().into_bytes()))
 }
 
+pub fn is_told_to_come_back(reply: &Reply) -> bool {
+    reply.status == 503 && reply.header("retry-after") == Some("5")
+}
+
 /// Runs `action` on many threads that all start together.
 pub fn at_once<T: Send>(threads: usize, action: impl Fn(usize) -> T + Sync) -> Vec<T> {
     let (start, action) = (&std::sync::Barrier::new(threads), &action);
