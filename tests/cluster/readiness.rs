@@ -56,7 +56,7 @@ fn the_store_is_reached_over_tls_with_a_password_that_is_never_shown() {
         ("hunter2%2Fhunter2", "verify-full", &own, "up to date"),
         ("hunter2%2Fhunter2", "verify-full", &other, "invalid peer certificate"),
         ("hunter2%2Fhunter2", "require", &other, "invalid peer certificate"),
-        ("hunter2%2Fhunter2", "disable", &own, "no encryption"),
+        ("hunter2%2Fhunter2", "disable", &own, "no pg_hba.conf entry"),
         ("hunter2", "verify-full", &own, "password authentication failed"),
         ("hunter2/hunter2", "verify-full", &own, "percent-encode"),
     ] {
