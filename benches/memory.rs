@@ -84,10 +84,9 @@ fn with_stored() -> (Costs, Costs) {
     for (table, same, (changed, to)) in [
         (
             "investigations",
-            "epoch, status, format, summary, has_incident, updated_at, owner",
-            ("id, created_at", "n || id, created_at - n * 60000000000"),
+            "epoch, status, format, summary, updated_at, owner",
+            ("id, incident_id, created_at", "n || id, n || incident_id, created_at - n * 60000000000"),
         ),
-        ("external_keys", "kind", ("external_id, investigation_id", "n || external_id, n || investigation_id")),
         ("events", "context_id, version, at, format, event", ("investigation_id", "n || investigation_id")),
     ] {
         execute(

@@ -15,6 +15,7 @@ mod m0010_memories;
 mod m0011_triage_runs;
 mod m0012_cursors;
 mod m0013_events_key;
+mod m0014_one_row;
 
 use sea_orm_migration::MigrationTrait;
 pub use sea_orm_migration::{MigratorTrait, seaql_migrations};
@@ -38,6 +39,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0011_triage_runs::Migration),
             Box::new(m0012_cursors::Migration),
             Box::new(m0013_events_key::Migration),
+            Box::new(m0014_one_row::Migration),
         ]
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use sea_orm::{
     ActiveValue::Set, ColumnTrait, DatabaseConnection, DatabaseTransaction, DbErr, EntityTrait, QueryFilter,
-    QueryOrder, QuerySelect, Select,
+    QueryOrder, QuerySelect, QueryTrait, Select,
 };
 use sentinel_domain::{
     ExternalId, InvestigationId, ServiceName, Time,
@@ -21,7 +21,6 @@ use crate::{
     firings, inbox,
     keys::{Key, take_key},
     opening::Opening,
-    ownership,
     postgres::{Topic, take_turn},
     tables::investigations::{ActiveModel, Column, Entity},
 };
@@ -97,10 +96,8 @@ pub(crate) async fn bind_incident(
     incident: &ExternalId,
     id: &InvestigationId,
 ) -> Result<Option<InvestigationId>> {
-    let holder = take_key(transaction, &Key::of(Kind::Incident, incident), id).await?;
-    if holder.is_none() {
-        let bound = ActiveModel { has_incident: Set(true), watched_service: Set(None), ..Default::default() };
-        ownership::update(transaction, id, bound).await?;
-    }
-    Ok(holder)
+    let bound =
+        ActiveModel { incident_id: Set(Some(incident.to_string())), watched_service: Set(None), ..Default::default() };
+    let bind = Entity::update_many().set(bound).filter(Column::Id.eq(id.as_str())).into_query();
+    take_key(transaction, &Key::of(Kind::Incident, incident), &bind).await
 }

@@ -32,6 +32,9 @@ use crate::{
 /// How often a server is tried until it has been reached for the first time.
 const TRY_EVERY: Duration = Duration::from_millis(500);
 
+/// A migration may lose a deadlock with a node of the earlier build, which takes its locks in several orders.
+const MIGRATION_TRIES: u32 = 5;
+
 /// Connections for reading.
 pub const READERS: u32 = 5;
 
@@ -192,7 +195,15 @@ async fn serve_file(path: &Path, durability: Durability, opened: Opened) {
 /// A server that is down may come up, so that is no reason to refuse. One that turns us away is.
 async fn serve_server(options: PgConnectOptions, opened: Opened) {
     let pools = postgres::Pools::new(options);
-    let attempt = async || migrate(pools.begin_migrating().await?).await;
+    let attempt = async || {
+        let mut tries = 1..MIGRATION_TRIES;
+        loop {
+            match migrate(pools.begin_migrating().await?).await {
+                Err(StoreError::Busy) if tries.next().is_some() => {}
+                migrated => return migrated,
+            }
+        }
+    };
     let first = attempt().await;
     if let Err(error) = &first
         && !matches!(error, StoreError::Unreachable(_))

@@ -1,7 +1,10 @@
 //! The event log: one stream for each context, appended to only by the owner, at the version that it last read.
+//!
+//! Until an Investigation is first claimed, its one event is in its own row. Readers cannot tell.
 
 use sea_orm::{
-    ActiveValue::Set, ColumnTrait, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select,
+    ActiveValue::{NotSet, Set},
+    ColumnTrait, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select,
     sea_query::Expr,
 };
 use sentinel_domain::{
@@ -71,10 +74,14 @@ pub struct Standing {
 /// An event's place among those of its Investigation, which rises in commit order. The default is before the first.
 pub type Position = i64;
 
+/// Of the first event, wherever that is kept. The others go by their ids, which are higher than the one that it got.
+const FIRST: Position = 1;
+
 impl Store {
     /// One context's stream, which may be empty.
     pub async fn load(&self, id: &InvestigationId, context: &ContextId) -> Result<Vec<Record>> {
-        let rows = self.database.all(stream(id, context).order_by_asc(Column::Version)).await?;
+        let rows = stream(id, context).order_by_asc(Column::Version);
+        let rows = self.read_events(id, rows, *context == ContextId::parent()).await?;
         rows.into_iter().map(record).collect()
     }
 
@@ -92,10 +99,25 @@ impl Store {
     pub async fn events_after(&self, id: &InvestigationId, after: Position) -> Result<Vec<(Position, Record)>> {
         // The sum keeps the database from walking the primary key through every later Investigation's events.
         let is_later = sea_orm::ExprTrait::gt(Expr::cust("id + 0"), after);
-        let mut rows = self.database.all(every_stream(id).filter(is_later)).await?;
+        let mut rows = self.read_events(id, every_stream(id).filter(is_later), after < FIRST).await?;
+        rows.retain(|row| position(row) > after);
         // Sorting here spares every append a second index.
         rows.sort_unstable_by_key(|row| row.id);
-        rows.into_iter().map(|row| Ok((row.id, record(row)?))).collect()
+        rows.into_iter().map(|row| Ok((position(&row), record(row)?))).collect()
+    }
+
+    /// `has_first` says whether `rows` would take in the first event.
+    async fn read_events(&self, id: &InvestigationId, rows: Select<Entity>, has_first: bool) -> Result<Vec<Model>> {
+        let logged = self.database.all(rows.clone()).await?;
+        if !has_first || !logged.is_empty() {
+            return Ok(logged);
+        }
+        match self.database.one(investigations::Entity::find_by_id(id.as_str())).await?.map(first_event) {
+            None => Ok(logged),
+            Some(Some(first)) => Ok(vec![first]),
+            // It was claimed between the two reads.
+            Some(None) => self.database.all(rows).await,
+        }
     }
 
     /// Fails with [`StoreError::Conflict`] unless both the epoch and the context's version are current.
@@ -183,8 +205,34 @@ async fn give_up(
     ownership::update(transaction, &id, failed).await
 }
 
+/// Moves the first event from the row of an Investigation that is being claimed, if it is still there.
+pub(crate) async fn begin_log(transaction: &DatabaseTransaction, claimed: investigations::Model) -> Result<()> {
+    let Some(first) = first_event(claimed) else { return Ok(()) };
+    let id = first.investigation_id.clone().into();
+    Entity::insert(ActiveModel { id: NotSet, ..first.into() }).exec_without_returning(transaction).await?;
+    let moved = investigations::ActiveModel { first_event: Set(None), ..Default::default() };
+    ownership::update(transaction, &id, moved).await
+}
+
+/// Nothing changes a row's format before its first claim.
+fn first_event(row: investigations::Model) -> Option<Model> {
+    Some(Model {
+        id: FIRST,
+        event: row.first_event?,
+        investigation_id: row.id,
+        context_id: ContextId::parent().to_string(),
+        version: 1,
+        at: row.created_at,
+        format: row.format,
+    })
+}
+
+fn position(row: &Model) -> Position {
+    if row.version == 1 && row.context_id == ContextId::parent().as_str() { FIRST } else { row.id }
+}
+
 /// Adds encoded events to a stream whose latest version is `after`.
-pub(crate) async fn append(
+async fn append(
     transaction: &DatabaseTransaction,
     id: &InvestigationId,
     context: &ContextId,

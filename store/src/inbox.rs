@@ -88,7 +88,7 @@ async fn deliver(
         return Err(StoreError::InboxFull);
     }
     if let Command::Promote { by: Principal::Person { .. }, incident: Some(incident) } = &command
-        && !investigation.has_incident
+        && investigation.incident_id.is_none()
         && let Some(holder) = adoption::bind_incident(transaction, &incident.id, &id).await?
     {
         return Err(StoreError::KeyTaken(holder));

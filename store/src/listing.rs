@@ -1,10 +1,14 @@
 //! Listing Investigations without reading their events.
 //!
-//! Each query walks one index and stops at its limit, so its cost does not grow with the store.
+//! Each query walks one index and stops at its limit, so its cost does not grow with the store. That index is by status
+//! first: merging the statuses here spares every delivery a second one.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, iter::successors};
 
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select, sea_query::Expr};
+use sea_orm::{
+    ColumnTrait, EntityTrait, FromQueryResult, Order, QueryFilter, QueryTrait, Select,
+    sea_query::{Asterisk, Expr, Query, SelectStatement, UnionType},
+};
 use sentinel_domain::{
     InvestigationId, Time,
     digest::word,
@@ -65,6 +69,12 @@ pub struct Selection {
     pub search: String,
 }
 
+impl Selection {
+    fn takes(&self, status: Status) -> bool {
+        self.status.is_none_or(|only| only == status) && self.except != Some(status)
+    }
+}
+
 impl Store {
     /// One page, newest first. `limit` is held between 1 and [`MAX_PAGE`].
     ///
@@ -75,11 +85,9 @@ impl Store {
         let at_once = if search.0.is_empty() { limit + 1 } else { MAX_PAGE };
         let mut found = Vec::new();
         for _ in 0..MAX_SEARCHED / MAX_PAGE {
-            let mut select = newest_first(selection.status, after).limit(at_once as u64);
-            if let Some(status) = selection.except {
-                select = select.filter(Column::Status.ne(word(status)));
-            }
-            let rows = self.database.all(select).await?;
+            let wanted = statuses().filter(|status| selection.takes(*status));
+            let parts = wanted.map(|status| older_than(after.as_ref(), with_status(status)));
+            let rows = self.by_age(parts, Order::Desc, at_once as u64).await?;
             let last = rows.last().filter(|_| rows.len() == at_once);
             after = last.map(|row| Cursor { created_at: row.created_at, id: row.id.clone() });
             for row in rows.into_iter().filter(|row| search.may_find(row)) {
@@ -100,19 +108,49 @@ impl Store {
     pub async fn summary(&self, id: &InvestigationId) -> Result<Option<Listed>> {
         self.database.one(Entity::find_by_id(id.as_str())).await?.map(listed).transpose()
     }
+
+    /// The first `most` of all the parts together. It is one read, so a row whose status changes is seen once.
+    pub(crate) async fn by_age(
+        &self,
+        parts: impl Iterator<Item = Select<Entity>>,
+        order: Order,
+        most: u64,
+    ) -> Result<Vec<Model>> {
+        let Some(merged) = merged(parts, &order, most) else { return Ok(Vec::new()) };
+        let statement = self.database.backend().build(&merged);
+        self.database.read(|db| async move { Model::find_by_statement(statement).all(&db).await }).await
+    }
 }
 
-pub(crate) fn newest_first(status: Option<Status>, after: Option<Cursor>) -> Select<Entity> {
-    let mut select = Entity::find().order_by_desc(Column::CreatedAt).order_by_desc(Column::Id);
-    if let Some(status) = status {
-        select = select.filter(Column::Status.eq(word(status)));
-    }
-    if let Some(Cursor { created_at, id }) = after {
-        let position = Expr::tuple([Expr::col(Column::CreatedAt), Expr::col(Column::Id)]);
-        let last_seen = Expr::tuple([Expr::val(created_at), Expr::val(id)]);
-        select = select.filter(sea_orm::ExprTrait::lt(position, last_seen));
-    }
-    select
+pub(crate) fn statuses() -> impl Iterator<Item = Status> {
+    successors(Some(Status::Running), |status| match status {
+        Status::Running => Some(Status::WaitingForApproval),
+        Status::WaitingForApproval => Some(Status::Completed),
+        Status::Completed => Some(Status::InsufficientConfidence),
+        Status::InsufficientConfidence => Some(Status::Failed),
+        Status::Failed => None,
+    })
+}
+
+pub(crate) fn with_status(status: Status) -> Select<Entity> {
+    Entity::find().filter(Column::Status.eq(word(status)))
+}
+
+pub(crate) fn older_than(cursor: Option<&Cursor>, rows: Select<Entity>) -> Select<Entity> {
+    let Some(Cursor { created_at, id }) = cursor else { return rows };
+    let position = Expr::tuple([Expr::col(Column::CreatedAt), Expr::col(Column::Id)]);
+    let last_seen = Expr::tuple([Expr::val(*created_at), Expr::val(id)]);
+    rows.filter(sea_orm::ExprTrait::lt(position, last_seen))
+}
+
+pub(crate) fn merged(parts: impl Iterator<Item = Select<Entity>>, order: &Order, most: u64) -> Option<SelectStatement> {
+    let first = |mut rows: SelectStatement| {
+        rows.order_by(Column::CreatedAt, order.clone()).order_by(Column::Id, order.clone()).limit(most).take()
+    };
+    // SQLite takes an order and a limit for part of a union only in a subquery.
+    let all_of = |rows| Query::select().column(Asterisk).from_subquery(rows, "part").take();
+    let parts = parts.map(|part| all_of(first(part.into_query())));
+    parts.reduce(|mut all, part| all.union(UnionType::All, part).take()).map(|all| first(all_of(all)))
 }
 
 /// The last row of the page before. As text it is hexadecimal, which needs no escaping in a URL.

@@ -1,23 +1,23 @@
-//! The rows of a new Investigation, and the one round trip in which many are stored.
+//! The one row of a new Investigation, and the one round trip in which many are stored.
 //!
-//! One batch is written at a time, so its wait bounds how fast deliveries are acknowledged. That is why this is SQL
-//! for each database, sent straight to the driver, where the rest of the store builds its queries.
+//! One batch is written at a time, so its wait bounds how fast deliveries are acknowledged. That is why the row holds
+//! its own key and first event, and why this is SQL for each database, sent straight to the driver, where the rest of
+//! the store builds its queries.
 
-use std::{fmt::Write, mem::take, sync::LazyLock};
+use std::sync::LazyLock;
 
 use sea_orm::{
     ActiveValue::Set,
-    DatabaseConnection, DatabaseTransaction, DbBackend, EntityTrait,
+    DatabaseConnection, DatabaseTransaction, DbBackend, EntityTrait, QueryTrait,
     sqlx::{self, Arguments, AssertSqlSafe, Executor, PgPool, SqlitePool, error::BoxDynError, sqlite::SqliteArguments},
 };
-use sentinel_domain::{ContextId, InvestigationId, digest::word, event::Event, lifecycle::Status, trigger::Kind};
+use sentinel_domain::{InvestigationId, digest::word, event::Event, lifecycle::Status, trigger::Kind};
 
 use crate::{
     Admission, Admitted,
     adoption::Wanted,
-    codec::{FORMAT, encode, nanos, time},
+    codec::{FORMAT, encode, nanos},
     error::Result,
-    events,
     keys::{Key, take_key},
     tables::investigations,
 };
@@ -29,7 +29,6 @@ pub(crate) struct Opening {
     pub wanted_watch: Option<Wanted>,
     status: String,
     summary: String,
-    has_incident: bool,
     watched_service: Option<String>,
     at: i64,
     active_since: i64,
@@ -46,7 +45,6 @@ impl Opening {
             wanted_watch: Wanted::by(admission),
             status: word(summary.status),
             summary: encode(summary),
-            has_incident: kind == Kind::Incident,
             watched_service: service.as_ref().filter(|_| kind == Kind::Watch).map(ToString::to_string),
             at: nanos(*at),
             active_since: nanos(at.checked_sub_signed(*head_start).unwrap_or(*at)),
@@ -56,14 +54,13 @@ impl Opening {
 
     /// Stores it unless its key is taken, whether or not there is a Watch to join.
     pub async fn store(self, transaction: &DatabaseTransaction) -> Result<Admitted> {
-        if let Some(holder) = take_key(transaction, &self.key, &self.id).await? {
-            return Ok(Admitted { id: holder, created: false });
-        }
         let row = investigations::ActiveModel {
             id: Set(self.id.to_string()),
+            incident_id: Set(self.key.incident().map(Into::into)),
+            other_key: Set(self.key.other().map(Into::into)),
             status: Set(self.status),
             summary: Set(self.summary),
-            has_incident: Set(self.has_incident),
+            first_event: Set(Some(self.event)),
             watched_service: Set(self.watched_service),
             active_since: Set(Some(self.active_since)),
             created_at: Set(self.at),
@@ -72,9 +69,8 @@ impl Opening {
             epoch: Set(0),
             ..Default::default()
         };
-        investigations::Entity::insert(row).exec_without_returning(transaction).await?;
-        events::append(transaction, &self.id, &ContextId::parent(), 0, time(self.at), vec![self.event]).await?;
-        Ok(Admitted { id: self.id, created: true })
+        let holder = take_key(transaction, &self.key, &investigations::Entity::insert(row).into_query()).await?;
+        Ok(Admitted { created: holder.is_none(), id: holder.unwrap_or(self.id) })
     }
 
     fn wanted_service(&self) -> Option<&str> {
@@ -92,64 +88,92 @@ impl Opening {
 /// for each other.
 pub(crate) async fn store_all(connection: &DatabaseConnection, openings: Vec<Opening>) -> Result<String> {
     let ids = match connection.get_database_backend() {
-        DbBackend::Postgres => in_postgres(connection.get_postgres_connection_pool(), openings).await,
+        DbBackend::Postgres => in_postgres(connection.get_postgres_connection_pool(), &openings).await,
         _ => in_sqlite(connection.get_sqlite_connection_pool(), openings).await,
     };
     Ok(ids?.unwrap_or_default())
 }
 
-const KEYS: &str = "external_keys (investigation_id, kind, external_id)";
-const INVESTIGATIONS: &str = "investigations (id, status, summary, has_incident, watched_service, active_since, \
-                              created_at, updated_at, format, epoch)";
-const EVENTS: &str = "events (investigation_id, at, event, context_id, version, format)";
+/// The columns of `given`, with their types in PostgreSQL, in the order in which both databases bind them.
+const GIVEN: [(&str, &str); 11] = [
+    ("id", "text"),
+    ("incident_id", "text"),
+    ("other_key", "text"),
+    ("status", "text"),
+    ("summary", "text"),
+    ("first_event", "text"),
+    ("watched_service", "text"),
+    ("active_since", "int8"),
+    ("at", "int8"),
+    ("wanted_service", "text"),
+    ("wanted_since", "int8"),
+];
 
-/// What follows the columns of [`EVENTS`] that differ from row to row.
-static FIRST_EVENT: LazyLock<String> = LazyLock::new(|| format!("'{}', 1, {FORMAT}", ContextId::parent()));
-
-/// The limit keeps PostgreSQL from making a join of it, whose plan for a new store would scan the table.
-fn has_no_watch(service: &str, since: &str) -> String {
-    let adoptable = format!("it.created_at >= {since} AND it.status <> '{}'", word(Status::Failed));
-    format!("(SELECT 1 FROM investigations AS it WHERE it.watched_service = {service} AND {adoptable} LIMIT 1) IS NULL")
+/// What follows `INSERT`, for the rows of `given` that have no Watch to join.
+fn from_given() -> String {
+    let same = "id, incident_id, other_key, status, summary, first_event, watched_service, active_since";
+    let no_watch = none_has(&format!(
+        "it.watched_service = given.wanted_service AND it.created_at >= given.wanted_since AND it.status <> '{}'",
+        word(Status::Failed)
+    ));
+    format!(
+        "INTO investigations ({same}, created_at, updated_at, format, epoch)
+         SELECT {same}, at, at, {FORMAT}, 0 FROM given WHERE {no_watch}"
+    )
 }
 
-async fn in_postgres(pool: &PgPool, openings: Vec<Opening>) -> sqlx::Result<Option<String>> {
-    static STATEMENT: LazyLock<String> = LazyLock::new(|| {
-        let (has_no_watch, first_event) = (has_no_watch("given.service", "given.since"), &*FIRST_EVENT);
-        format!(
-            "WITH given AS (SELECT * FROM UNNEST($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) AS given
-                 (id, kind, external_id, service, since, status, summary, has_incident, watched, active_since, at, event)),
-             taken AS (INSERT INTO {KEYS} SELECT id, kind, external_id FROM given WHERE {has_no_watch}
-                 ON CONFLICT DO NOTHING RETURNING investigation_id AS id),
-             won AS (SELECT * FROM given WHERE id = ANY(ARRAY(SELECT id FROM taken))),
-             listed AS (INSERT INTO {INVESTIGATIONS}
-                 SELECT id, status, summary, has_incident, watched, active_since, at, at, {FORMAT}, 0 FROM won),
-             opened AS (INSERT INTO {EVENTS} SELECT id, at, event, {first_event} FROM won)
-             SELECT string_agg(id, chr(10)) FROM taken"
-        )
-    });
+/// The limit keeps PostgreSQL from making a join of it, whose plan for a new store would read every row.
+fn none_has(condition: &str) -> String {
+    format!("(SELECT 1 FROM investigations AS it WHERE {condition} LIMIT 1) IS NULL")
+}
+
+async fn in_postgres(pool: &PgPool, openings: &[Opening]) -> sqlx::Result<Option<String>> {
+    static STATEMENTS: LazyLock<[String; 2]> = LazyLock::new(|| ["", "ON CONFLICT DO NOTHING"].map(statement));
     fn column<'a, T>(openings: &'a [Opening], value: impl Fn(&'a Opening) -> T) -> Vec<T> {
         openings.iter().map(value).collect()
     }
 
-    let query = sqlx::query_scalar(STATEMENT.as_str())
-        .bind(column(&openings, |it| it.id.as_str()))
-        .bind(column(&openings, |it| &*it.key.kind))
-        .bind(column(&openings, |it| it.key.external_id.as_str()))
-        .bind(column(&openings, Opening::wanted_service))
-        .bind(column(&openings, Opening::wanted_since))
-        .bind(column(&openings, |it| it.status.as_str()))
-        .bind(column(&openings, |it| it.summary.as_str()))
-        .bind(column(&openings, |it| it.has_incident))
-        .bind(column(&openings, |it| it.watched_service.as_deref()))
-        .bind(column(&openings, |it| it.active_since))
-        .bind(column(&openings, |it| it.at))
-        .bind(column(&openings, |it| it.event.as_str()));
-    // `fetch_one` would return with the row, which comes before the commit.
-    Ok(query.fetch_all(pool).await?.pop().flatten())
+    let run = async |statement: &'static String| {
+        let query = sqlx::query_scalar(statement.as_str())
+            .bind(column(openings, |it| it.id.as_str()))
+            .bind(column(openings, |it| it.key.incident()))
+            .bind(column(openings, |it| it.key.other()))
+            .bind(column(openings, |it| it.status.as_str()))
+            .bind(column(openings, |it| it.summary.as_str()))
+            .bind(column(openings, |it| it.event.as_str()))
+            .bind(column(openings, |it| it.watched_service.as_deref()))
+            .bind(column(openings, |it| it.active_since))
+            .bind(column(openings, |it| it.at))
+            .bind(column(openings, Opening::wanted_service))
+            .bind(column(openings, Opening::wanted_since));
+        // `fetch_one` would return with the row, which comes before the commit.
+        Ok(query.fetch_all(pool).await?.pop().flatten())
+    };
+    // Only a key that another node is storing at this moment needs the slower statement.
+    let [alone, in_a_race] = &*STATEMENTS;
+    match run(alone).await {
+        Err(sqlx::Error::Database(refusal)) if refusal.is_unique_violation() => run(in_a_race).await,
+        ids => ids,
+    }
+}
+
+/// A repeat is left out beforehand. The index would have it wait for whoever is changing the row that has its key,
+/// and that may be a node that is paused.
+fn statement(on_conflict: &str) -> String {
+    let lists = GIVEN.iter().zip(1..).map(|((name, kind), number)| format!("UNNEST(${number}::{kind}[]) AS {name}"));
+    let [incident_is_free, other_is_free] = ["incident_id", "other_key"]
+        .map(|key| format!("(given.{key} IS NULL OR {})", none_has(&format!("it.{key} = given.{key}"))));
+    format!(
+        "WITH given AS (SELECT {}),
+         stored AS (INSERT {} AND {incident_is_free} AND {other_is_free} {on_conflict} RETURNING id)
+         SELECT string_agg(id, chr(10)) FROM stored",
+        lists.collect::<Vec<_>>().join(", "),
+        from_given(),
+    )
 }
 
 async fn in_sqlite(pool: &SqlitePool, openings: Vec<Opening>) -> sqlx::Result<Option<String>> {
-    // Rows of nulls fill the lists up to one of a few lengths, so that the script is seldom prepared again.
+    // Rows of nulls fill the list up to one of a few lengths, so that the script is seldom prepared again.
     let given = openings.len();
     let rows = if (9..=64).contains(&given) { given.next_multiple_of(8) } else { given.next_power_of_two() };
     let values = values_of(openings, rows - given).map_err(sqlx::Error::Encode)?;
@@ -163,51 +187,38 @@ async fn in_sqlite(pool: &SqlitePool, openings: Vec<Opening>) -> sqlx::Result<Op
     Ok(ids?.pop().flatten())
 }
 
-/// In the order in which [`script`] takes them.
-fn values_of(mut openings: Vec<Opening>, empty_rows: usize) -> Result<SqliteArguments, BoxDynError> {
-    let (mut values, given) = (SqliteArguments::default(), openings.len() as i64);
-    macro_rules! list {
-        ($it:ident => $($value:expr),*) => {
-            let before = values.len();
-            for $it in &mut openings {
-                $(values.add($value)?;)*
-            }
-            let columns = (values.len() - before) / openings.len();
-            (0..empty_rows * columns).try_for_each(|_| values.add(None::<i64>))?;
-        };
+fn values_of(openings: Vec<Opening>, empty_rows: usize) -> Result<SqliteArguments, BoxDynError> {
+    let mut values = SqliteArguments::default();
+    for it in openings {
+        let (wanted_service, wanted_since) = (it.wanted_service().map(str::to_owned), it.wanted_since());
+        values.add(it.id.as_str())?;
+        values.add(it.key.incident())?;
+        values.add(it.key.other())?;
+        values.add(it.status)?;
+        values.add(it.summary)?;
+        values.add(it.event)?;
+        values.add(it.watched_service)?;
+        values.add(it.active_since)?;
+        values.add(it.at)?;
+        values.add(wanted_service)?;
+        values.add(wanted_since)?;
     }
-    list!(it => &*it.id, &*it.key.kind, &*it.key.external_id, it.wanted_service(), it.wanted_since());
-    list!(it => &*it.id, take(&mut it.status), take(&mut it.summary), it.has_incident,
-        it.watched_service.take(), it.active_since, it.at);
-    values.add(given)?;
-    list!(it => &*it.id, it.at, take(&mut it.event));
-    values.add(given)?;
+    (0..empty_rows * GIVEN.len()).try_for_each(|_| values.add(None::<i64>))?;
     Ok(values)
 }
 
-/// Each statement takes the rows that the one before it added, which are the last of their table. If all were added,
-/// it need not look.
+/// The rows that were added are the last of the table. `RETURNING` would cost a message from the driver for each.
 fn script(rows: usize) -> String {
-    let values = |columns: usize| {
-        let row = format!("({}?)", "?,".repeat(columns - 1));
-        format!("(VALUES {}{row}) WHERE column1 IS NOT NULL", format!("{row},").repeat(rows - 1))
-    };
-    let added = |id: &str, table: &str| format!("(SELECT {id} FROM {table} ORDER BY rowid DESC LIMIT changes())");
-    let mut script = format!(
-        "BEGIN IMMEDIATE; INSERT OR ROLLBACK INTO {KEYS} SELECT column1, column2, column3 FROM {} AND {} \
-         ON CONFLICT DO NOTHING;",
-        values(5),
-        has_no_watch("column4", "column5"),
-    );
-    for (into, rest, columns, earlier) in [
-        (INVESTIGATIONS, &format!("column7, {FORMAT}, 0"), 7, added("investigation_id", "external_keys")),
-        (EVENTS, &FIRST_EVENT, 3, added("id", "investigations")),
-    ] {
-        let given = values(columns);
-        let _ = write!(
-            script,
-            "INSERT OR ROLLBACK INTO {into} SELECT *, {rest} FROM {given} AND (changes() = ? OR column1 IN {earlier});"
-        );
-    }
-    script + &format!("SELECT group_concat(id, char(10)) FROM {}; COMMIT", added("id", "investigations"))
+    static INSERT: LazyLock<String> = LazyLock::new(from_given);
+    let names = GIVEN.map(|(name, _)| name).join(", ");
+    let row = format!("({}?)", "?,".repeat(GIVEN.len() - 1));
+    format!(
+        "BEGIN IMMEDIATE;
+         WITH given ({names}) AS (VALUES {}{row})
+         INSERT OR ROLLBACK {} AND id IS NOT NULL ON CONFLICT DO NOTHING;
+         SELECT group_concat(id, char(10)) FROM (SELECT id FROM investigations ORDER BY rowid DESC LIMIT changes());
+         COMMIT",
+        format!("{row},").repeat(rows - 1),
+        *INSERT,
+    )
 }

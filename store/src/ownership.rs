@@ -1,7 +1,7 @@
 //! Who may write to an Investigation: only its latest owner.
 
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait, QueryFilter, QuerySelect, QueryTrait,
+    ColumnTrait, DatabaseTransaction, EntityTrait, FromQueryResult, QueryFilter, QuerySelect, QueryTrait,
     sea_query::{Expr, ExprTrait, Func},
 };
 use sentinel_domain::{InvestigationId, NodeId, Time};
@@ -10,7 +10,7 @@ use crate::{
     Store, StoreError, Urgency,
     codec::nanos,
     error::Result,
-    nodes, sweep,
+    events, nodes, sweep,
     tables::investigations::{ActiveModel, Column, Entity, Model},
     writer::Lane,
 };
@@ -41,11 +41,17 @@ impl Store {
             .filter(sweep::is_due(now))
             .filter(nodes::is_free_for(node, self.database.backend()))
             .into_query();
-        claim.returning_col(Column::Epoch);
-        let write = self.database.write_in(Lane::Of(urgency), |db| {
-            Box::pin(async move { Ok(db.query_one(&claim).await?.map(|row| row.try_get_by(0)).transpose()?) })
+        claim.returning_all();
+        let claim = self.database.backend().build(&claim);
+        let write = self.database.write_in(Lane::Of(urgency), |transaction| {
+            Box::pin(async move {
+                let Some(row) = Model::find_by_statement(claim).one(transaction).await? else { return Ok(None) };
+                let epoch = Epoch(row.epoch);
+                events::begin_log(transaction, row).await?;
+                Ok(Some(epoch))
+            })
         });
-        Ok(write.await?.map(Epoch))
+        write.await
     }
 }
 

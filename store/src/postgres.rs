@@ -33,10 +33,15 @@ const RESTED: Duration = Duration::from_secs(1);
 
 /// The server ends the transaction of a node that is paused, so that its locks go before its lease does. That node's
 /// other transactions give up waiting first, or each would hold the same lock in turn.
+///
+/// A plan is kept until its table is next analysed, so one that scans a small table would go on doing that through the
+/// first minute of a storm. A scan that cannot be avoided then looks dear enough to compile, unless `jit` is off.
 const SESSION: &str = "\
     SET idle_in_transaction_session_timeout = '3s';
     SET lock_timeout = '2500ms';
     SET default_transaction_isolation = 'read committed';
+    SET enable_seqscan = off;
+    SET jit = off;
     SET client_min_messages = 'warning';
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 

@@ -1,7 +1,7 @@
 //! Forgetting what is finished and old, a little at a time so that no other write waits long.
 
 use sea_orm::{
-    ColumnTrait, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
+    ColumnTrait, DatabaseTransaction, EntityTrait, Order, QueryFilter, QuerySelect, QueryTrait,
     sea_query::{ExprTrait, LockBehavior, LockType},
 };
 use sentinel_domain::{Time, digest::word, lifecycle::Status};
@@ -10,8 +10,9 @@ use crate::{
     Store, Urgency,
     codec::nanos,
     error::Result,
+    listing,
     tables::{
-        events, external_keys, firings,
+        events, firings,
         investigations::{Column, Entity},
         notes, workload_locks,
     },
@@ -34,8 +35,8 @@ impl Store {
             }
         }
         // One that is kept may still need its notes, such as where its card is.
-        let oldest = self.database.one(Entity::find().order_by_asc(Column::CreatedAt)).await?;
-        let before = oldest.map_or(before, |oldest| Ord::min(oldest.created_at, before));
+        let oldest = self.by_age(listing::statuses().map(listing::with_status), Order::Asc, 1).await?;
+        let before = oldest.first().map_or(before, |oldest| Ord::min(oldest.created_at, before));
         while self.database.write_in(BULK, move |db| Box::pin(forget_notes(db, before))).await? > 0 {}
         Ok(forgotten)
     }
@@ -57,8 +58,6 @@ async fn forget_investigations(transaction: &DatabaseTransaction, before: i64) -
     if ids.is_empty() {
         return Ok(0);
     }
-    let keys = external_keys::Entity::delete_many().filter(external_keys::Column::InvestigationId.is_in(&ids));
-    keys.exec(transaction).await?;
     firings::Entity::delete_many().filter(firings::Column::InvestigationId.is_in(&ids)).exec(transaction).await?;
     events::Entity::delete_many().filter(events::Column::InvestigationId.is_in(&ids)).exec(transaction).await?;
     // Commands, links and memories go with their Investigation.

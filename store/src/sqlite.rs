@@ -148,12 +148,14 @@ pub fn classify(error: &sqlx::Error) -> Option<StoreError> {
 
 #[cfg(test)]
 mod tests {
-    use sea_orm::{ConnectionTrait, DbBackend, EntityTrait, QueryTrait, Select, Statement};
-    use sentinel_domain::{ContextId, Time, lifecycle::Status};
+    use sea_orm::{
+        ConnectionTrait, DbBackend, EntityTrait, Order, QueryTrait, Select, Statement, sea_query::SelectStatement,
+    };
+    use sentinel_domain::{ContextId, Time, trigger::Kind};
     use tempfile::TempDir;
 
     use super::*;
-    use crate::{Store, adoption, events, inbox, listing, memories, sweep};
+    use crate::{Store, adoption, events, inbox, keys::Key, listing, memories, sweep};
 
     async fn pragma<T: sea_orm::TryGetable>(connection: &DatabaseConnection, name: &str) -> T {
         let row = connection.query_one_raw(Statement::from_string(DbBackend::Sqlite, format!("PRAGMA {name}"))).await;
@@ -170,8 +172,8 @@ mod tests {
         }
     }
 
-    async fn plan(store: &Store, select: Select<impl EntityTrait>) -> Vec<String> {
-        let mut statement = select.build(DbBackend::Sqlite);
+    async fn plan(store: &Store, select: &SelectStatement) -> Vec<String> {
+        let mut statement = DbBackend::Sqlite.build(select);
         statement.sql.insert_str(0, "EXPLAIN QUERY PLAN ");
         let rows = store.database.read(|db| async move { db.query_all_raw(statement).await }).await.unwrap();
         rows.iter().map(|row| row.try_get("", "detail").unwrap()).collect()
@@ -179,13 +181,13 @@ mod tests {
 
     /// Apart from a look at the few nodes, the plan must be one step, so there is no sort. It must end with `index`.
     async fn assert_uses(store: &Store, select: Select<impl EntityTrait>, index: &str) {
-        let mut plan = plan(store, select).await;
+        let mut plan = plan(store, select.as_query()).await;
         plan.retain(|step| !["LIST SUBQUERY 1", "SCAN nodes", "CREATE BLOOM FILTER"].contains(&step.as_str()));
         assert!(matches!(&plan[..], [step] if step.ends_with(&format!("INDEX {index}"))), "{index}: {plan:?}");
     }
 
     #[tokio::test]
-    async fn the_sweep_listing_and_lookups_each_walk_one_index_without_sorting() {
+    async fn the_sweep_listing_and_lookups_each_walk_one_index() {
         let folder = TempDir::new().unwrap();
         let store = &Store::open_scratch(&folder.path().join("db")).await.unwrap();
         let (id, now) = (&"id".into(), Time::UNIX_EPOCH);
@@ -193,24 +195,28 @@ mod tests {
         let [holders, orphans, inboxes, urgent, timers, active] =
             sweep::queries(&"node".into(), now, 10, DbBackend::Sqlite).map(|(_, query)| query);
         // Only those that hold a workload are sorted.
-        assert!(plan(store, holders).await[0].ends_with("(id=?)"));
+        assert!(plan(store, holders.as_query()).await[0].ends_with("(id=?)"));
         assert_uses(store, orphans, "investigations_begun (active_since>?)").await;
         assert_uses(store, inboxes, "investigations_by_inbox (inbox_since>?)").await;
         assert_uses(store, urgent, "investigations_by_urgent_timer (urgent_timer_due>? AND urgent_timer_due<?)").await;
         assert_uses(store, timers, "investigations_by_timer (timer_due>? AND timer_due<?)").await;
         assert_uses(store, active, "investigations_by_activity (active_since>?)").await;
 
-        let failed = Some(Status::Failed);
-        for (status, later_page, index) in [
-            (None, false, "investigations_by_age"),
-            (None, true, "investigations_by_age ((created_at,id)<(?,?))"),
-            (failed, false, "investigations_by_status (status=?)"),
-            (failed, true, "investigations_by_status (status=? AND (created_at,id)<(?,?))"),
-        ] {
-            let cursor = later_page.then(|| listing::Cursor { created_at: 0, id: "id".into() });
-            assert_uses(store, listing::newest_first(status, cursor), index).await;
+        let cursor = listing::Cursor { created_at: 0, id: "id".into() };
+        for (cursor, range) in [(None, "(status=?)"), (Some(&cursor), "(status=? AND (created_at,id)<(?,?))")] {
+            let parts = listing::statuses().map(|status| listing::older_than(cursor, listing::with_status(status)));
+            let plan = plan(store, &listing::merged(parts, &Order::Desc, 10).unwrap()).await;
+            // What is sorted is the rows that each part has given, so its walk is the last step of that part.
+            let walks = plan.windows(2).filter(|steps| steps[0].contains(" investigations "));
+            let is_bounded = |steps: &[String]| {
+                steps[0].ends_with(&format!("investigations_by_status {range}")) && !steps[1].contains("B-TREE")
+            };
+            assert_eq!(walks.map(is_bounded).collect::<Vec<_>>(), [true; 5], "{plan:#?}");
         }
 
+        let holder = |kind| Key::of(kind, &"id".into()).holder();
+        assert_uses(store, holder(Kind::Incident), "investigations_by_incident (incident_id=?)").await;
+        assert_uses(store, holder(Kind::Watch), "investigations_by_other_key (other_key=?)").await;
         let watch = adoption::Wanted { service: "api".into(), since: now }.newest_first();
         assert_uses(store, watch, "investigations_by_watched_service (watched_service=? AND created_at>?)").await;
         assert_uses(store, inbox::unsettled(id), "inbox_unsettled (investigation_id=?)").await;

@@ -44,7 +44,11 @@ tables! {
         pub status: String,
         pub format: i64,
         pub summary: String,
-        pub has_incident: bool,
+        pub incident_id: Option<String>,
+        /// The key of the Watch or the data signal that opened it.
+        pub other_key: Option<String>,
+        /// Its first claim moves this to `events`.
+        pub first_event: Option<String>,
         /// Set while this is a Watch that an Incident could adopt.
         pub watched_service: Option<String>,
         pub created_at: i64,
@@ -76,14 +80,6 @@ tables! {
         pub holder: String,
         pub proof: Option<String>,
         pub expires_at: i64,
-    }
-
-    external_keys = "external_keys" {
-        #[sea_orm(primary_key, auto_increment = false)]
-        pub kind: String,
-        #[sea_orm(primary_key, auto_increment = false)]
-        pub external_id: String,
-        pub investigation_id: String,
     }
 
     /// Which Watch stands for each firing of an alert.

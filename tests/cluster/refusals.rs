@@ -24,7 +24,7 @@ async fn a_locked_table_is_a_503_and_loses_nothing() {
     let node = backing.node(GOLDEN, &[]);
     let locker = Database::connect(backing.postgres.url("postgres", "postgres")).await.unwrap().begin().await.unwrap();
     let acknowledged = node.incident("triggered", "Q1");
-    locker.execute_unprepared("LOCK TABLE events IN EXCLUSIVE MODE").await.unwrap();
+    locker.execute_unprepared("LOCK TABLE investigations IN EXCLUSIVE MODE").await.unwrap();
     assert_refuses_new_incidents(&node);
 
     locker.rollback().await.unwrap();
@@ -40,10 +40,10 @@ fn a_full_disk_is_a_503_and_loses_nothing() {
     let acknowledged = node.incident("triggered", "Q1");
     backing.query(
         "CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
-         CREATE TRIGGER no_room BEFORE INSERT ON events FOR EACH ROW EXECUTE FUNCTION no_room()",
+         CREATE TRIGGER no_room BEFORE INSERT ON investigations FOR EACH ROW EXECUTE FUNCTION no_room()",
     );
     assert_refuses_new_incidents(&node);
 
-    backing.query("DROP TRIGGER no_room ON events");
+    backing.query("DROP TRIGGER no_room ON investigations");
     assert_carries_on(&node, acknowledged);
 }

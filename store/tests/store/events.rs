@@ -8,7 +8,7 @@ use sentinel_domain::{
 };
 use sentinel_store::{Commit, StoreError, Urgency};
 
-use crate::support::{Fixture, Owned, at, event, with_status};
+use crate::support::{Fixture, Owned, at, event, incident, with_status};
 
 #[tokio::test]
 async fn each_context_has_its_own_versions_and_history_keeps_commit_order() {
@@ -163,4 +163,44 @@ async fn a_follower_gets_what_was_committed_since_in_any_context_and_nothing_of_
     let since = store.events_after(&owned.id, seen).await.unwrap();
     assert_eq!(Vec::from_iter(since.iter().map(|(_, record)| record.event.clone())), [event(1), event(3)]);
     assert_eq!(store.events_after(&owned.id, since[1].0).await, Ok(vec![]));
+}
+
+#[tokio::test]
+async fn the_first_event_is_the_same_and_in_the_same_place_before_and_after_claims() {
+    let store = Fixture::new().await;
+    store.own("earlier").await;
+    let id = store.admit(incident("a", 7)).await.unwrap().id;
+    let queued = store.events_after(&id, 0).await.unwrap();
+    let [(seen, first)] = &queued[..] else { panic!("{queued:?}") };
+    for _ in 0..3 {
+        assert_eq!(store.events_after(&id, 0).await.as_ref(), Ok(&queued));
+        assert_eq!(store.events_after(&id, *seen).await, Ok(vec![]));
+        assert_eq!(store.load(&id, &ContextId::parent()).await, Ok(vec![first.clone()]));
+        assert_eq!(store.load(&id, &"child".into()).await, Ok(vec![]));
+        store.claim(&id).await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn a_reader_that_races_the_first_claim_finds_the_first_event_once() {
+    let store = Fixture::new().await;
+    for number in 0..100 {
+        let id = store.admit(incident(&number.to_string(), 0)).await.unwrap().id;
+        let read = async |_| {
+            for _ in 0..3 {
+                assert_eq!(store.history(&id).await.map(|events| events.len()), Ok(1));
+            }
+        };
+        tokio::join!(store.claim(&id), join_all((0..4).map(read)));
+    }
+}
+
+#[tokio::test]
+async fn a_first_event_keeps_the_format_of_the_build_that_admitted_it() {
+    let store = Fixture::new().await;
+    let id = store.admit(incident("a", 0)).await.unwrap().id;
+    store.sql("UPDATE investigations SET format = 99").await;
+    assert_eq!(store.history(&id).await, Err(StoreError::LaterFormat(99)));
+    store.claim(&id).await.unwrap();
+    assert_eq!(store.history(&id).await, Err(StoreError::LaterFormat(99)));
 }

@@ -4,7 +4,7 @@ use sentinel_domain::{
     command::Verdict,
     lifecycle::{Status, Timer, TimerKind},
 };
-use sentinel_store::{Admission, Commit, Standing, StoreError};
+use sentinel_store::{Admission, Commit, Selection, Standing, StoreError};
 
 use crate::{
     support::{Fixture, Owned, at, incident, with_status},
@@ -141,6 +141,32 @@ async fn a_listing_can_be_narrowed_to_one_status() {
     let (first, cursor) = page(&store, completed, None, 1).await;
     assert_eq!(first, "c");
     assert_eq!(page(&store, completed, cursor, 1).await, ("a".into(), None));
+}
+
+#[tokio::test]
+async fn every_status_is_listed_in_one_order_unless_it_is_left_out() {
+    use Status::{Completed, Failed, InsufficientConfidence, Running, WaitingForApproval};
+
+    let store = Fixture::new().await;
+    let statuses = [Completed, Running, Failed, Completed, WaitingForApproval, InsufficientConfidence, Running];
+    for ((name, second), status) in "cfagbde".chars().zip([1, 2, 3, 3, 4, 4, 4]).zip(statuses) {
+        let id = store.admit(incident(&name.to_string(), second)).await.unwrap().id;
+        let owned = Owned { epoch: store.claim(&id).await.unwrap(), id };
+        store.commit(Commit { standing: owned.standing(status, false, &[]), ..owned.commit(1) }).await.unwrap();
+    }
+    for limit in 1..=8 {
+        let (mut all, mut cursor) = page(&store, None, None, limit).await;
+        while cursor.is_some() {
+            let (more, next) = page(&store, None, cursor, limit).await;
+            (all, cursor) = (all + &more, next);
+        }
+        assert_eq!(all, "edbgafc");
+    }
+    for (status, expected) in [(None, "edbaf"), (Some(Running), "ef"), (Some(Completed), "")] {
+        let selection = Selection { status, except: Some(Completed), ..Default::default() };
+        let listed = store.list(&selection, None, 10).await.unwrap().investigations;
+        assert_eq!(listed.iter().map(|it| it.id.as_str()).collect::<String>(), expected);
+    }
 }
 
 #[tokio::test]

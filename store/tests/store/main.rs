@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod changes;
+mod contention;
 mod events;
 mod firings;
 mod inbox;
@@ -10,6 +11,7 @@ mod intake;
 mod links;
 mod listing;
 mod memories;
+mod migrating;
 mod modes;
 mod nodes;
 mod opening;

@@ -89,7 +89,7 @@ async fn a_locked_table_refuses_writes_as_busy() {
     let url = server.url("postgres", "postgres");
     let store = open(&url).await.unwrap();
     let locker = Database::connect(&url).await.unwrap().begin().await.unwrap();
-    locker.execute_unprepared("LOCK TABLE events").await.unwrap();
+    locker.execute_unprepared("LOCK TABLE investigations").await.unwrap();
 
     assert_eq!(store.admit(incident("a", 0), ROOMY).await, Err(StoreError::Busy));
     locker.rollback().await.unwrap();

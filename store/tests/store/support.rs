@@ -35,9 +35,15 @@ impl Deref for Fixture {
 
 impl Fixture {
     pub async fn new() -> Self {
+        Self::prepared(async |_| {}).await
+    }
+
+    /// `prepare` is given the URL of the empty database, before the store opens it.
+    pub async fn prepared(prepare: impl AsyncFnOnce(&str)) -> Self {
         let folder = TempDir::new().unwrap();
         let Ok(address) = env::var(SERVER) else {
             let path = folder.path().join("store.db");
+            prepare(&format!("sqlite://{}?mode=rwc", path.display())).await;
             return Self {
                 store: Store::open_scratch(&path).await.unwrap(),
                 url: format!("sqlite://{}", path.display()),
@@ -48,6 +54,7 @@ impl Fixture {
         let connection = Database::connect(format!("{server}/postgres")).await.unwrap();
         connection.execute_unprepared(&format!("CREATE DATABASE \"{name}\"")).await.unwrap();
         let url = format!("{server}/{name}");
+        prepare(&url).await;
         Self { store: Store::open_postgres(url.parse().unwrap()).await.unwrap(), url, folder }
     }
 
