@@ -21,15 +21,16 @@ impl MigrationTrait for Migration {
             "ALTER TABLE investigations ADD COLUMN incident_id TEXT",
             "ALTER TABLE investigations ADD COLUMN other_key TEXT",
             "ALTER TABLE investigations ADD COLUMN first_event TEXT",
+            // Made after the update, they could be unusable until every older transaction on the server had ended.
+            "CREATE UNIQUE INDEX investigations_by_incident ON investigations (incident_id) \
+             WHERE incident_id IS NOT NULL",
+            "CREATE UNIQUE INDEX investigations_by_other_key ON investigations (other_key) WHERE other_key IS NOT NULL",
             // With a plain `kind =`, SQLite would read the key of every Incident for each row.
             "UPDATE investigations SET \
              incident_id = (SELECT external_id FROM external_keys \
                  WHERE investigation_id = investigations.id AND kind || '' = 'incident'), \
              other_key = (SELECT kind || '/' || external_id FROM external_keys \
                  WHERE investigation_id = investigations.id AND kind <> 'incident')",
-            "CREATE UNIQUE INDEX investigations_by_incident ON investigations (incident_id) \
-             WHERE incident_id IS NOT NULL",
-            "CREATE UNIQUE INDEX investigations_by_other_key ON investigations (other_key) WHERE other_key IS NOT NULL",
             "DROP TABLE external_keys",
         ] {
             connection.execute_unprepared(statement).await?;

@@ -199,7 +199,9 @@ async fn serve_server(options: PgConnectOptions, opened: Opened) {
         let mut tries = 1..MIGRATION_TRIES;
         loop {
             match migrate(pools.begin_migrating().await?).await {
-                Err(StoreError::Busy) if tries.next().is_some() => {}
+                Err(StoreError::Busy) if tries.next().is_some() => {
+                    tracing::warn!("a migration gave way, and starts again")
+                }
                 migrated => return migrated,
             }
         }

@@ -105,6 +105,8 @@ pub(crate) fn is_free_for(node: &NodeId, backend: DbBackend) -> Condition {
 
     let others =
         Entity::find().select_only().column(Column::Id).filter(is_live(backend)).filter(Column::Id.ne(node.as_str()));
+    // The order lets PostgreSQL use an index. A scan is priced so high that it would distort the rest of the plan.
+    let others = others.order_by_asc(Column::Id);
     Condition::any().add(ActiveSince.is_null()).add(Owner.is_null()).add(Owner.not_in_subquery(others.into_query()))
 }
 

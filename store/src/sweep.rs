@@ -91,7 +91,13 @@ pub(crate) fn queries(node: &NodeId, now: Time, most: usize, backend: DbBackend)
     let with = |since: Column| Entity::find().filter(since.is_not_null());
     let timers = |due: Column| by(due, with(due).filter(due.lte(nanos(now))));
     let holders = workload_locks::Entity::find().select_only().column(workload_locks::Column::InvestigationId);
-    let holders = Entity::find().filter(Column::Id.in_subquery(holders.into_query())).filter(is_due(now));
+    let holders = holders.order_by_asc(workload_locks::Column::InvestigationId).into_query();
+    let holds = match backend {
+        // As a join, it reads every Investigation for as long as the few locks have not been analysed.
+        DbBackend::Postgres => Expr::cust_with_expr("id = ANY(ARRAY $1)", holders),
+        _ => Column::Id.in_subquery(holders),
+    };
+    let holders = Entity::find().filter(holds).filter(is_due(now));
     [
         (Need::Rollback, by(Column::UpdatedAt, holders)),
         (Need::Orphan, by(Column::ActiveSince, begun().filter(Column::Owner.ne(node.as_str())))),

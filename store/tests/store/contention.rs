@@ -1,4 +1,4 @@
-//! Intake and migration on PostgreSQL, beside other nodes' transactions and the server's own upkeep.
+//! Intake and migration on PostgreSQL, while another node is part of the way through a transaction.
 
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ use crate::{
     support::{ROOMY, at, incident, watch},
 };
 
-async fn open(server: &Postgres) -> Store {
+pub async fn open(server: &Postgres) -> Store {
     Store::open_postgres(server.url("postgres", "postgres").parse().unwrap()).await.unwrap()
 }
 
@@ -23,7 +23,7 @@ async fn under_way(server: &Postgres, statement: &str) -> DatabaseTransaction {
     transaction
 }
 
-async fn until(server: &Postgres, holds: &str) {
+pub async fn until(server: &Postgres, holds: &str) {
     for _ in 0..3000 {
         if server.execute("postgres", &format!("SELECT {holds}")) == "t" {
             return;
@@ -99,23 +99,4 @@ async fn a_migration_that_loses_a_deadlock_is_tried_again_and_keeps_what_the_win
     server.execute("postgres", "ALTER DATABASE postgres SET deadlock_timeout = '5s'");
     let (store, ()) = tokio::join!(open(&server), finish);
     assert_eq!(store.find(Kind::Incident, &"late".into()).await, Ok(Some("watched".into())));
-}
-
-#[tokio::test]
-#[ignore = "needs PostgreSQL"]
-async fn a_storm_does_not_scan_a_table_that_was_small_when_it_was_last_analysed() {
-    let server = Postgres::with_settings(&["autovacuum=off"]);
-    let store = open(&server).await;
-    for number in 0..300 {
-        let admission = Admission { adopt_watch_since: Some(at(0)), ..incident(&number.to_string(), 0) };
-        store.admit(admission, ROOMY).await.unwrap();
-        if number == 10 {
-            server.execute("postgres", "ANALYZE investigations");
-        }
-    }
-    store.close().await;
-
-    let table = "FROM pg_stat_user_tables WHERE relname = 'investigations'";
-    until(&server, &format!("n_tup_ins = 300 {table}")).await;
-    assert_eq!(server.execute("postgres", &format!("SELECT seq_tup_read {table}")), "0");
 }

@@ -15,6 +15,7 @@ mod migrating;
 mod modes;
 mod nodes;
 mod opening;
+mod plans;
 mod postgres;
 mod redis;
 mod retention;
