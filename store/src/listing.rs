@@ -6,7 +6,7 @@
 use std::{cmp::Reverse, iter::successors};
 
 use sea_orm::{
-    ColumnTrait, EntityTrait, FromQueryResult, Order, QueryFilter, QueryTrait, Select,
+    ColumnTrait, DbBackend, EntityTrait, FromQueryResult, Order, QueryFilter, QueryTrait, Select,
     sea_query::{Asterisk, Expr, Query, SelectStatement, UnionType},
 };
 use sentinel_domain::{
@@ -116,8 +116,9 @@ impl Store {
         order: Order,
         most: u64,
     ) -> Result<Vec<Model>> {
-        let Some(merged) = merged(parts, &order, most) else { return Ok(Vec::new()) };
-        let statement = self.database.backend().build(&merged);
+        let backend = self.database.backend();
+        let Some(merged) = merged(parts, &order, most, backend) else { return Ok(Vec::new()) };
+        let statement = backend.build(&merged);
         self.database.read(|db| async move { Model::find_by_statement(statement).all(&db).await }).await
     }
 }
@@ -143,14 +144,23 @@ pub(crate) fn older_than(cursor: Option<&Cursor>, rows: Select<Entity>) -> Selec
     rows.filter(sea_orm::ExprTrait::lt(position, last_seen))
 }
 
-pub(crate) fn merged(parts: impl Iterator<Item = Select<Entity>>, order: &Order, most: u64) -> Option<SelectStatement> {
+pub(crate) fn merged(
+    parts: impl Iterator<Item = Select<Entity>>,
+    order: &Order,
+    most: u64,
+    backend: DbBackend,
+) -> Option<SelectStatement> {
     let first = |mut rows: SelectStatement| {
         rows.order_by(Column::CreatedAt, order.clone()).order_by(Column::Id, order.clone()).limit(most).take()
     };
-    // SQLite takes an order and a limit for part of a union only in a subquery.
-    let all_of = |rows| Query::select().column(Asterisk).from_subquery(rows, "part").take();
-    let parts = parts.map(|part| all_of(first(part.into_query())));
-    parts.reduce(|mut all, part| all.union(UnionType::All, part).take()).map(|all| first(all_of(all)))
+    // PostgreSQL walks the parts side by side only if each has the order. SQLite does so only if none has.
+    let part = |rows| if backend == DbBackend::Postgres { all_of(first(rows)) } else { rows };
+    let all = parts.map(|it| part(it.into_query())).reduce(|mut all, it| all.union(UnionType::All, it).take())?;
+    Some(first(all))
+}
+
+fn all_of(rows: SelectStatement) -> SelectStatement {
+    Query::select().column(Asterisk).from_subquery(rows, "part").take()
 }
 
 /// The last row of the page before. As text it is hexadecimal, which needs no escaping in a URL.

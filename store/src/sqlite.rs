@@ -187,7 +187,7 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn the_sweep_listing_and_lookups_each_walk_one_index() {
+    async fn the_sweep_listing_and_lookups_each_walk_one_index_without_sorting() {
         let folder = TempDir::new().unwrap();
         let store = &Store::open_scratch(&folder.path().join("db")).await.unwrap();
         let (id, now) = (&"id".into(), Time::UNIX_EPOCH);
@@ -205,13 +205,9 @@ mod tests {
         let cursor = listing::Cursor { created_at: 0, id: "id".into() };
         for (cursor, range) in [(None, "(status=?)"), (Some(&cursor), "(status=? AND (created_at,id)<(?,?))")] {
             let parts = listing::statuses().map(|status| listing::older_than(cursor, listing::with_status(status)));
-            let plan = plan(store, &listing::merged(parts, &Order::Desc, 10).unwrap()).await;
-            // What is sorted is the rows that each part has given, so its walk is the last step of that part.
-            let walks = plan.windows(2).filter(|steps| steps[0].contains(" investigations "));
-            let is_bounded = |steps: &[String]| {
-                steps[0].ends_with(&format!("investigations_by_status {range}")) && !steps[1].contains("B-TREE")
-            };
-            assert_eq!(walks.map(is_bounded).collect::<Vec<_>>(), [true; 5], "{plan:#?}");
+            let mut plan = plan(store, &listing::merged(parts, &Order::Desc, 10, DbBackend::Sqlite).unwrap()).await;
+            plan.retain(|step| !["MERGE (UNION ALL)", "LEFT", "RIGHT"].contains(&step.as_str()));
+            assert_eq!(plan, vec![format!("SEARCH investigations USING INDEX investigations_by_status {range}"); 5]);
         }
 
         let holder = |kind| Key::of(kind, &"id".into()).holder();
