@@ -182,7 +182,8 @@ mod tests {
     /// Apart from a look at the few nodes, the plan must be one step, so there is no sort. It must end with `index`.
     async fn assert_uses(store: &Store, select: Select<impl EntityTrait>, index: &str) {
         let mut plan = plan(store, select.as_query()).await;
-        plan.retain(|step| !["LIST SUBQUERY 1", "SCAN nodes", "CREATE BLOOM FILTER"].contains(&step.as_str()));
+        let of_nodes = ["LIST SUBQUERY 1", "SCAN nodes USING INDEX sqlite_autoindex_nodes_1", "CREATE BLOOM FILTER"];
+        plan.retain(|step| !of_nodes.contains(&step.as_str()));
         assert!(matches!(&plan[..], [step] if step.ends_with(&format!("INDEX {index}"))), "{index}: {plan:?}");
     }
 
