@@ -23,7 +23,7 @@ async fn under_way(server: &Postgres, statement: &str) -> DatabaseTransaction {
     transaction
 }
 
-pub async fn until(server: &Postgres, holds: &str) {
+async fn until(server: &Postgres, holds: &str) {
     for _ in 0..3000 {
         if server.execute("postgres", &format!("SELECT {holds}")) == "t" {
             return;

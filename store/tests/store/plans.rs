@@ -5,15 +5,15 @@ use sentinel_services::Postgres;
 use sentinel_store::{Admission, Commit, Store, Urgency};
 
 use crate::{
-    contention::{open, until},
+    contention::open,
     support::{NODE, Owned, ROOMY, at, collect_again, event, incident},
 };
 
 const STORED: usize = 100_000;
 /// PostgreSQL settles on a plan at its sixth use on one connection, and there are five for reading.
 const ROUNDS: usize = 35;
-/// A round takes about 330, and one walk through a whole index at least 270 more.
-const MOST_PAGES: usize = 500;
+/// For each run of one statement. The costliest takes 20 to 27, and a walk through a whole index at least 270.
+const MOST_PAGES: usize = 50;
 /// With statistics of one row, PostgreSQL cannot tell one index from another.
 const FEW: usize = 3;
 
@@ -46,7 +46,7 @@ async fn no_step_reads_every_investigation() {
     let locks = "INSERT INTO workload_locks SELECT '', '', id, id, '', 1, '' FROM investigations";
     let analyse = "ANALYZE";
     for (while_small, once_large) in [("", ""), (analyse, ""), ("", analyse), ("", "ANALYZE investigations")] {
-        let server = Postgres::with_settings(&["autovacuum=off"]);
+        let server = Postgres::with_settings(&["autovacuum=off", "shared_preload_libraries=pg_stat_statements"]);
         let store = open(&server).await;
         for round in 0..FEW + ROUNDS {
             if round == FEW {
@@ -55,21 +55,18 @@ async fn no_step_reads_every_investigation() {
             work(&store, &format!("early-{round}")).await;
         }
         server.execute("postgres", &format!("{grow}; {once_large}"));
-        let table = "FROM pg_stat_user_tables WHERE relname = 'investigations'";
-        until(&server, &format!("n_tup_ins >= {STORED} {table}")).await;
-        server.execute("postgres", "SELECT pg_stat_reset()");
+        // These counts are kept as each statement ends. A table's own arrive later, and may come after a reset.
+        server.execute("postgres", "CREATE EXTENSION pg_stat_statements; SELECT pg_stat_statements_reset()");
         for round in 0..ROUNDS {
             work(&store, &format!("late-{round}")).await;
         }
-        // A server process gives in its counts as it ends.
-        store.close().await;
-        until(&server, "count(*) = 1 FROM pg_stat_activity WHERE backend_type = 'client backend'").await;
-        until(&server, &format!("n_tup_ins >= {ROUNDS} {table}")).await;
 
         // Pages, since a walk through a whole index for one row counts as one row.
-        let pages = "SELECT heap_blks_hit + heap_blks_read + idx_blks_hit + idx_blks_read FROM pg_statio_user_tables";
-        let pages: usize =
-            server.execute("postgres", &format!("{pages} WHERE relname = 'investigations'")).parse().unwrap();
-        assert!(pages < MOST_PAGES * ROUNDS, "{pages} pages, with {while_small:?} and {once_large:?}");
+        let costliest = "SELECT (shared_blks_hit + shared_blks_read) / calls, query FROM pg_stat_statements
+                         WHERE calls > 1 ORDER BY 1 DESC LIMIT 1";
+        let costliest = server.execute("postgres", costliest);
+        let (pages, statement) = costliest.split_once('|').unwrap();
+        let pages: usize = pages.parse().unwrap();
+        assert!(pages < MOST_PAGES, "{pages} pages, with {while_small:?} and {once_large:?}: {statement}");
     }
 }
