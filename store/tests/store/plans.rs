@@ -35,12 +35,13 @@ async fn work(store: &Store, name: &str) {
     store.forget(at(-1000)).await.unwrap();
 }
 
-#[tokio::test]
-#[ignore = "needs PostgreSQL"]
-async fn no_step_reads_every_investigation() {
+/// Works on a small store, adds many rows with this `status, owner, active_since, inbox_since`, and works again.
+/// `except` is a pattern for statements that may read them all.
+async fn stays_cheap_beside(many: &str, except: &str) {
     let grow = format!(
-        "INSERT INTO investigations (id, incident_id, epoch, owner, status, format, summary, created_at, updated_at)
-         SELECT n, n, epoch, owner, status, format, summary, created_at - n, updated_at
+        "INSERT INTO investigations
+           (id, incident_id, epoch, format, summary, created_at, updated_at, status, owner, active_since, inbox_since)
+         SELECT n, n, epoch, format, summary, created_at - n, updated_at, {many}
          FROM investigations, generate_series(1, {STORED}) AS n WHERE id = 'early-0'"
     );
     let locks = "INSERT INTO workload_locks SELECT '', '', id, id, '', 1, '' FROM investigations";
@@ -62,11 +63,26 @@ async fn no_step_reads_every_investigation() {
         }
 
         // Pages, since a walk through a whole index for one row counts as one row.
-        let costliest = "SELECT (shared_blks_hit + shared_blks_read) / calls, query FROM pg_stat_statements
-                         WHERE calls > 1 ORDER BY 1 DESC LIMIT 1";
-        let costliest = server.execute("postgres", costliest);
+        let costliest = format!(
+            "SELECT (shared_blks_hit + shared_blks_read) / calls, query FROM pg_stat_statements
+             WHERE query NOT LIKE '{except}' ORDER BY 1 DESC LIMIT 1"
+        );
+        let costliest = server.execute("postgres", &costliest);
         let (pages, statement) = costliest.split_once('|').unwrap();
         let pages: usize = pages.parse().unwrap();
         assert!(pages < MOST_PAGES, "{pages} pages, with {while_small:?} and {once_large:?}: {statement}");
     }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn no_step_reads_every_finished_investigation() {
+    stays_cheap_beside("status, owner, NULL, NULL", "").await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn only_the_count_for_most_active_reads_the_whole_backlog() {
+    // Each is behind the ones that are worked on, and has a command waiting.
+    stays_cheap_beside("'running', NULL, updated_at + n, updated_at + n", "SELECT COUNT(*)%").await;
 }
