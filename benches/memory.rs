@@ -1,6 +1,7 @@
 //! Resident memory, and whether a large store costs anything.
 
 use std::{
+    fs,
     io::{BufRead, BufReader},
     process::Stdio,
     thread::sleep,
@@ -78,6 +79,7 @@ fn with_stored() -> (Costs, Costs) {
     sleep(REST);
     println!("idle after {FEW} Investigations, with no restart: {:.1} MB", probe::resident_megabytes(&node));
     let few = costs(&mut node);
+    println!("idle, from a new copy of the binary: {:.1} MB", idle_from_a_copy(&mut node));
 
     node.kill();
     let copies = format!("WITH RECURSIVE copy(n) AS (SELECT 1 UNION SELECT n + 1 FROM copy WHERE n < {COPIES})");
@@ -103,13 +105,27 @@ fn costs(node: &mut Server) -> Costs {
     node.kill();
     let start = median(21, || start_up(node));
     node.restart();
+    let (list, idle) = list_and_rest(node);
+    Costs { start, list, idle }
+}
+
+/// Linux may cache a file that has just been copied in larger pieces, and maps those whole.
+fn idle_from_a_copy(node: &mut Server) -> f64 {
+    let copy = node.folder().join("sentinel");
+    fs::copy(sentinel().get_program(), &copy).unwrap();
+    node.restart_from(&copy);
+    list_and_rest(node).1
+}
+
+/// The time of a listing, and the memory some time after.
+fn list_and_rest(node: &Server) -> (f64, f64) {
     let list = median(201, || {
         let start = Instant::now();
         assert_eq!(items(&node.get("/investigations").body["investigations"]).len(), 50);
         start.elapsed()
     });
     sleep(REST);
-    Costs { start, list, idle: probe::resident_megabytes(node) }
+    (list, probe::resident_megabytes(node))
 }
 
 /// Until it says that it is listening, by when the store is open and migrated.

@@ -117,6 +117,11 @@ impl Server {
         self.restart_as(self.command(), &self.url.replace("http://", ""));
     }
 
+    #[allow(dead_code, reason = "only a benchmark starts a copy of the binary")]
+    pub fn restart_from(&mut self, program: &Path) {
+        self.restart_as(self.command_of(program), ANY_PORT);
+    }
+
     /// For the next start.
     pub fn set(&mut self, name: &str, value: &str) {
         self.environment.push((name.to_owned(), value.to_owned()));
@@ -124,12 +129,11 @@ impl Server {
 
     /// A write beyond that fails, as it would on a full disk.
     pub fn restart_with_files_of_at_most(&mut self, bytes: u64) {
-        let (plain, mut limited) = (self.command(), Command::new("/bin/sh"));
-        limited.env_clear().envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        let mut limited = self.command_of("/bin/sh".as_ref());
         limited
             .arg("-c")
             .arg(format!("trap '' XFSZ; ulimit -f {}; exec \"$0\" \"$@\"", bytes / 512))
-            .arg(plain.get_program());
+            .arg(sentinel().get_program());
         self.restart_as(limited, ANY_PORT);
     }
 
@@ -149,6 +153,13 @@ impl Server {
         // One that is killed leaves its temporary files behind.
         command.env("DATABASE_URL", self.database_url()).env("TMPDIR", self.folder());
         command.envs(self.environment.iter().cloned());
+        command
+    }
+
+    /// Another program, in the same environment.
+    fn command_of(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(self.command().get_envs().filter_map(|(name, value)| Some((name, value?))));
         command
     }
 
