@@ -51,6 +51,8 @@ impl Actor for Parent {
                 incident::catch_up(&seat.shared.store, &seat.id, incident).await?;
             }
             let investigation = Investigation::load(seat.id.clone(), &records).ok_or(StoreError::NotFound)?;
+            // They are larger than the state, and all who await one Approval Request resume at the same moment.
+            drop(records);
             turn(seat, investigation, vec![Input::Resumed], true).await
         };
         self.follow(resume, context);
