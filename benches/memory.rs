@@ -55,6 +55,7 @@ fn peak() -> Row {
     let first_diagnosis = r#"SELECT min(id) FROM events WHERE event LIKE '{"event":"concluded"%'"#;
     let bytes = |more: &str| number(&node, &format!("SELECT sum(length(event)) {results} {more}")) as f64;
     let held = 100.0 * bytes(&format!("AND id < ({first_diagnosis})")) / bytes("");
+    resume_all_at_once(&node);
     let peak = probe::peak_megabytes(&node);
     let measured = format!("{peak:.0} MB; they had {held:.0}% of their Evidence before the first could end");
     Row::new(
@@ -63,6 +64,18 @@ fn peak() -> Row {
         measured,
         peak < 500.0 && held > 75.0,
     )
+}
+
+/// They all await one Approval Request, so its rejection has each read its history again.
+fn resume_all_at_once(node: &Server) {
+    let with = |status| number(node, &format!("SELECT count(*) FROM investigations WHERE status = '{status}'"));
+    let holder = execute(node, "SELECT investigation_id FROM workload_locks").unwrap();
+    let holder = node.status_when(&holder.try_get_by_index::<String>(0).unwrap(), "waiting_for_approval");
+    assert_eq!(with("waiting_for_approval"), LIVE as i64);
+    let approver = text(&holder["authorized_approvers"][0]);
+    let reply = node.decide(&holder, &node.token(approver), approver, "reject");
+    assert!(reply.status < 300, "{}", reply.text);
+    eventually("them all to complete", || (with("completed") == LIVE as i64).then_some(()));
 }
 
 struct Costs {
