@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use sentinel_stand_ins::{Story, datadog::Datadog};
 use serde_json::json;
 
 use crate::{backing::*, support::*};
@@ -50,4 +51,33 @@ fn a_node_that_is_told_to_stop_leaves_no_lease_and_no_work_behind() {
         staying.status_when(id, "waiting_for_approval");
     }
     assert_eq!(items(&tree(&staying)["nodes"]).iter().map(|it| &it["live"]).collect::<Vec<_>>(), [&json!(true)]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and Redis"]
+fn a_node_that_is_told_to_stop_hands_an_unfinished_investigation_to_one_that_runs() {
+    let backing = Backing::start();
+    // Each node has a source of its own, which shows who is at work.
+    let mut pairs = [(); 2].map(|()| {
+        let source = Datadog::start(&Story::built_in("golden_path"));
+        source.server.hang();
+        let once = "[investigations]\ncollect_again_after_seconds = []";
+        let config = ConfigFile::of(&format!("{once}\n[datadog]\nurl = {:?}", source.server.url()));
+        let keys = [("DD_API_KEY", Datadog::API_KEY), ("DD_APP_KEY", Datadog::APP_KEY)];
+        (backing.node(&["--config", config.path()], &keys), source)
+    });
+    let was_asked = |source: &Datadog| !source.server.arrivals().is_empty();
+    let id = pairs[0].0.incident("triggered", "Q1");
+    let owner = eventually("a source to be asked", || pairs.iter().position(|(_, source)| was_asked(source)));
+    pairs.swap(0, owner);
+    let [(mut leaving, _hanging), (staying, source)] = pairs;
+    assert!(!was_asked(&source));
+    source.server.behave();
+
+    leaving.signal("TERM");
+    assert_eq!(leaving.exit_code(), Some(0), "{}", leaving.log());
+    assert_eq!(backing.query("SELECT id FROM nodes"), text(&tree(&staying)["node"]));
+    eventually("it to end", || (staying.status(&id)["status"] != "running").then_some(()));
+    assert_ne!(staying.status(&id)["status"], "failed");
+    assert!(was_asked(&source));
 }
