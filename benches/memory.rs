@@ -3,7 +3,7 @@
 use std::{
     fs,
     io::{BufRead, BufReader},
-    process::Stdio,
+    process::{Command, Stdio},
     thread::sleep,
     time::{Duration, Instant},
 };
@@ -18,9 +18,16 @@ const COPIES: usize = 999;
 const REST: Duration = Duration::from_secs(5);
 
 pub fn run() -> Vec<Row> {
-    let (few, many) = with_stored();
-    let idle = few.idle.max(many.idle);
-    let mut rows = vec![Row::new("idle, after a start", "under 35 MB", format!("{idle:.1} MB"), idle < 35.0), peak()];
+    let (few, [copied, read], many) = with_stored();
+    let mut rows = Vec::from(
+        [
+            ("idle, after a start", few.idle.max(many.idle)),
+            ("idle, from a binary that has just been copied", copied),
+            ("idle, from a binary that has just been read from disk", read),
+        ]
+        .map(|(what, idle)| Row::new(what, "under 35 MB", format!("{idle:.1} MB"), idle < 35.0)),
+    );
+    rows.push(peak());
     for (what, unit, few, many) in [
         ("start-up", "ms", few.start, many.start),
         ("listing", "ms", few.list, many.list),
@@ -84,7 +91,7 @@ struct Costs {
     idle: f64,
 }
 
-fn with_stored() -> (Costs, Costs) {
+fn with_stored() -> (Costs, [f64; 2], Costs) {
     let config = ConfigFile::of("[investigations]\ncollect_again_after_seconds = []");
     let mut node = Server::start(&["--config", config.path()], &[]);
     load::send(node.url(), &load::webhooks(0..FEW), None);
@@ -92,7 +99,7 @@ fn with_stored() -> (Costs, Costs) {
     sleep(REST);
     println!("idle after {FEW} Investigations, with no restart: {:.1} MB", probe::resident_megabytes(&node));
     let few = costs(&mut node);
-    println!("idle, from a new copy of the binary: {:.1} MB", idle_from_a_copy(&mut node));
+    let from_a_copy = idle_from_a_copy(&mut node);
 
     node.kill();
     let copies = format!("WITH RECURSIVE copy(n) AS (SELECT 1 UNION SELECT n + 1 FROM copy WHERE n < {COPIES})");
@@ -111,7 +118,7 @@ fn with_stored() -> (Costs, Costs) {
     }
     assert_eq!(number(&node, "SELECT count(*) FROM investigations"), 100_000);
     println!("the large store has {} events", number(&node, "SELECT count(*) FROM events"));
-    (few, costs(&mut node))
+    (few, from_a_copy, costs(&mut node))
 }
 
 fn costs(node: &mut Server) -> Costs {
@@ -122,12 +129,22 @@ fn costs(node: &mut Server) -> Costs {
     Costs { start, list, idle }
 }
 
-/// Linux may cache a file that has just been copied in larger pieces, and maps those whole.
-fn idle_from_a_copy(node: &mut Server) -> f64 {
-    let copy = node.folder().join("sentinel");
+/// Linux may cache a file in larger pieces when it is copied, or read through as for a checksum, and maps those whole.
+fn idle_from_a_copy(node: &mut Server) -> [f64; 2] {
+    // The system's temporary folder may be in memory, where nothing can be dropped from the cache.
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let copy = folder.path().join("sentinel");
     fs::copy(sentinel().get_program(), &copy).unwrap();
     node.restart_from(&copy);
-    list_and_rest(node).1
+    let copied = list_and_rest(node).1;
+
+    node.kill();
+    fs::File::open(&copy).unwrap().sync_all().unwrap();
+    let uncache = ["iflag=nocache", "count=0", "status=none"];
+    assert!(Command::new("dd").arg(format!("if={}", copy.display())).args(uncache).status().unwrap().success());
+    fs::read(&copy).unwrap();
+    node.restart_from(&copy);
+    [copied, list_and_rest(node).1]
 }
 
 /// The time of a listing, and the memory some time after.
