@@ -16,7 +16,7 @@ pub(crate) use operation::operation_text;
 use sentinel_domain::{
     Figure, ServiceName,
     finding::{CallGraph, ErrorOrigin, SlowOperation, TracesSteady, WaitsOnCallee},
-    observation::{Dependency, Reading, Span},
+    observation::{Dependency, LogLine, Reading, Span},
     tool::{inputs::Focus, outputs::TraceScan},
 };
 use times::{FEWEST_SPANS, Timed, Times, Usual, typical};
@@ -50,9 +50,18 @@ struct Work<'a> {
 
 /// Gives at most 10 slow operations, 15 waits, 8 error origins, 12 steady services and 500 dependencies.
 pub fn scan(reading: &Reading<Span>, focus: &Focus) -> TraceScan {
+    scan_tree(&Tree::new(reading), reading, focus)
+}
+
+/// [`scan`], with the departures of [`paths::scan`].
+pub fn scan_with_paths(spans: &Reading<Span>, lines: &Reading<LogLine>, focus: &Focus) -> TraceScan {
+    let tree = Tree::new(spans);
+    TraceScan { departures: paths::scan_tree(&tree, spans, lines, focus), ..scan_tree(&tree, spans, focus) }
+}
+
+fn scan_tree(tree: &Tree<'_>, reading: &Reading<Span>, focus: &Focus) -> TraceScan {
     let is_wanted = |service: &ServiceName| focus.service.as_ref().is_none_or(|it| it == service);
     let periods = Periods::new(focus, reading.newest, reading.iter().map(|span| span.start));
-    let tree = Tree::new(reading);
 
     let mut names: HashMap<&str, Operation> = HashMap::new();
     let mut work: BTreeMap<(&ServiceName, Operation), Work<'_>> = BTreeMap::new();
@@ -60,7 +69,7 @@ pub fn scan(reading: &Reading<Span>, focus: &Focus) -> TraceScan {
     let mut calls: BTreeMap<(&ServiceName, &ServiceName, Option<Operation>), Times<'_>> = BTreeMap::new();
     let mut traces: HashMap<&str, usize> = HashMap::new();
     let mut dependencies = BTreeSet::new();
-    let usual_callees = usual_callees(&tree, &periods);
+    let usual_callees = usual_callees(tree, &periods);
     for node in tree.nodes() {
         let Span { service, operation, start, instance, trace_id, .. } = node.span;
         let caller = node.parent().filter(|parent| parent.span.service != *service);

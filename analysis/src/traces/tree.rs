@@ -19,10 +19,9 @@ pub struct Node<'t, 'a> {
 impl<'a> Tree<'a> {
     /// A span that was exported twice counts once.
     pub fn new(reading: &'a Reading<Span>) -> Self {
-        let id = |span: &'a Span| (&*span.trace_id, &*span.span_id);
         let mut spans: Vec<&Span> = reading.iter().collect();
-        spans.sort_unstable_by_key(|span| (span.start, id(span), &span.service, span.duration_us, span.error));
-        spans.dedup_by_key(|span| (id(span), &span.service));
+        spans.sort_unstable_by_key(|span| Span::order(span));
+        spans.dedup_by_key(|span| (&span.trace_id, &span.span_id, &span.service));
 
         let mut parents = Span::parents(&spans);
         parents.iter_mut().enumerate().for_each(|(at, parent)| _ = parent.take_if(|parent| *parent == at));

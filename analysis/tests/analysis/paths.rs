@@ -1,14 +1,17 @@
 //! Steps that vanish from a request's path, from spans and lines to the Conclusion.
 
 use chrono::TimeDelta;
-use sentinel_analysis::{traces::paths::scan, triage};
+use sentinel_analysis::{
+    traces::{self, paths::scan},
+    triage,
+};
 use sentinel_domain::{
     Time,
     conclusion::{CauseKind, Confidence},
     evidence::Source,
     finding::{PathChange, PathDeparture, PathLink},
     observation::{LogLine, Reading, Span},
-    tool::inputs::Focus,
+    tool::{inputs::Focus, outputs::TraceScan},
 };
 
 use crate::support::{Incident, at, focus};
@@ -114,6 +117,16 @@ fn a_silent_return_is_blamed_and_its_caller_is_a_victim() {
     let affected = triage::affected(world.incident().case());
     assert_eq!(affected.iter().map(|it| it.service.as_str()).collect::<Vec<_>>(), ["api", "web"]);
     assert_eq!(World::new(USUAL, USUAL).departures(), []);
+}
+
+#[test]
+fn one_scan_for_times_and_paths_gives_what_each_does_alone() {
+    let world = World::new(USUAL, RETURNS);
+    let (spans, lines) = (world.spans.iter().cloned().collect(), world.lines.iter().cloned().collect());
+    let focus = Focus { onset: None, ..focus() };
+    let apart = TraceScan { departures: world.departures(), ..traces::scan(&spans, &focus) };
+    assert!(!apart.departures.is_empty() && apart.graph.is_some());
+    assert_eq!(traces::scan_with_paths(&spans, &lines, &focus), apart);
 }
 
 #[test]

@@ -55,6 +55,11 @@ pub struct Span {
 }
 
 impl Span {
+    /// By start, with copies of one span side by side.
+    pub fn order(&self) -> impl Ord {
+        (self.start, &self.trace_id, &self.span_id, &self.service, self.duration_us, self.error)
+    }
+
     /// For each span, where its parent is among them. Of several spans with one id, the last counts.
     pub fn parents(spans: &[impl Deref<Target = Self>]) -> Vec<Option<usize>> {
         // One table of all the spans would miss the cache at every step.
@@ -67,9 +72,12 @@ impl Span {
         let mut traces: Vec<_> = traces.into_values().collect();
         traces.sort_unstable_by_key(|trace| trace[0]);
         for trace in traces {
-            let places: HashMap<&str, usize> = trace.iter().map(|at| (&*spans[*at].span_id, *at)).collect();
-            for at in trace {
-                parents[at] = spans[at].parent_id.as_deref().and_then(|parent| places.get(parent)).copied();
+            // Fetched apart from the hashing, so that the misses that remain overlap.
+            let ids: Vec<_> =
+                trace.iter().map(|at| (*at, &*spans[*at].span_id, spans[*at].parent_id.as_deref())).collect();
+            let places: HashMap<&str, usize> = ids.iter().map(|(at, id, _)| (*id, *at)).collect();
+            for (at, _, parent) in ids {
+                parents[at] = parent.and_then(|parent| places.get(parent)).copied();
             }
         }
         parents

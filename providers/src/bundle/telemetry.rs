@@ -136,7 +136,7 @@ pub struct SpanIndex {
 
 impl SpanIndex {
     pub fn new(mut spans: Vec<Span>) -> Self {
-        spans.sort_by_cached_key(|span| (span.start, span.trace_id.clone(), span.span_id.clone()));
+        spans.sort_unstable_by(|a, b| a.order().cmp(&b.order()));
         // Allocated in the order in which analysis walks them, or a large bundle would miss the cache at every span.
         let spans: Vec<_> = spans.into_iter().map(Arc::new).collect();
         let mut by_service: HashMap<_, Vec<_>> = HashMap::new();

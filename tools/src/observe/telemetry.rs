@@ -51,8 +51,11 @@ impl Tool for GetDistributedTraces {
         let (spans, lines) = join(source.spans(&question), lines).await;
         let lines = lines.unwrap_or_else(|| Reading::from_iter([]));
         analyse(spans?, move |spans| {
-            let departures = follows_paths.then(|| paths::scan(spans, &lines, &self.focus));
-            TraceScan { departures: departures.unwrap_or_default(), ..traces::scan(spans, &self.focus) }
+            if follows_paths {
+                traces::scan_with_paths(spans, &lines, &self.focus)
+            } else {
+                traces::scan(spans, &self.focus)
+            }
         })
         .await
     }

@@ -43,8 +43,17 @@ const RECENT_SECONDS: f64 = 300.0;
 /// Gives at most 12 departures, 2 of any one service and the most surprising first. It needs whole
 /// traces, and either reading may be empty. Each departure finds its own onset, since metrics may show none.
 pub fn scan(spans: &Reading<Span>, lines: &Reading<LogLine>, focus: &Focus) -> Vec<PathDeparture> {
+    scan_tree(&Tree::new(spans), spans, lines, focus)
+}
+
+pub(super) fn scan_tree(
+    tree: &Tree<'_>,
+    spans: &Reading<Span>,
+    lines: &Reading<LogLine>,
+    focus: &Focus,
+) -> Vec<PathDeparture> {
     let until = spans.newest.map_or(focus.window.end, |newest| newest.min(focus.window.end));
-    let requests = Requests::new(&Tree::new(spans), &Lines::new(lines), until);
+    let requests = Requests::new(tree, &Lines::new(lines), until);
     let anchor = coverage::anchor(spans.newest.max(lines.newest), focus.alert_at);
 
     let mut operations: BTreeMap<_, Vec<&Request<'_>>> = BTreeMap::new();

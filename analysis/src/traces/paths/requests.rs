@@ -4,7 +4,7 @@
 //! lack steps only because they were not recorded is left out here.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{HashMap, HashSet},
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
 };
 
@@ -75,10 +75,13 @@ struct Surroundings<'s, 'a> {
 impl<'a> Requests<'a> {
     /// `until` is the time up to which spans have been read.
     pub fn new(tree: &Tree<'a>, lines: &Lines<'a>, until: Time) -> Self {
-        let mut traces: BTreeMap<&str, Vec<Node<'_, 'a>>> = BTreeMap::new();
+        let mut traces: HashMap<&str, Vec<Node<'_, 'a>>> = HashMap::new();
         tree.nodes().for_each(|node| traces.entry(&node.span.trace_id).or_default().push(node));
+        // Spans lie in memory in order of their start, so any other order would miss the cache at every one.
+        let mut by_start: Vec<_> = traces.iter().collect();
+        by_start.sort_by_cached_key(|(id, nodes)| (nodes[0].span.start, **id));
         let (mut requests, clients) = (Self::default(), clients(tree));
-        for (trace, (id, nodes)) in traces.iter().enumerate() {
+        for (trace, (id, nodes)) in by_start.into_iter().enumerate() {
             // A second root has lost its parent, which would seem not to have called it.
             let roots: Vec<_> = nodes.iter().filter(|node| node.parent().is_none()).collect();
             let [root] = roots[..] else { continue };

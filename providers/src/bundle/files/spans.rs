@@ -48,27 +48,20 @@ pub(in crate::bundle) fn read(lines: &mut Lines<'_>) -> Result<SpanIndex, Flaw> 
     })?;
 
     rows.sort_unstable_by(|(i, a, _), (j, b, _)| (&a.trace_id, &a.span_id, i).cmp(&(&b.trace_id, &b.span_id, j)));
-    let mut spans: Vec<Span> = Vec::with_capacity(rows.len());
-    let mut last_line = 0;
-    for (line, span, duration) in rows {
-        let duration = notation.settle(line, duration)?;
+    for (line, span, duration) in &mut rows {
+        let duration = notation.settle(*line, *duration)?;
         if !(0.0..=MAX_DURATION_US).contains(&duration) {
-            return Err(Flaw::at(line, "\"duration_us\" is negative, or longer than a year"));
+            return Err(Flaw::at(*line, "\"duration_us\" is negative, or longer than a year"));
         }
-        let span = Span { duration_us: duration.round() as u64, ..span };
-        match spans.last() {
-            Some(last) if *last == span => {}
-            Some(last) if (&last.trace_id, &last.span_id) == (&span.trace_id, &span.span_id) => {
-                return Err(Flaw::at(
-                    line,
-                    format!("line {last_line} has another span with this trace_id and span_id"),
-                ));
-            }
-            _ => spans.push(span),
-        }
-        last_line = line;
+        span.duration_us = duration.round() as u64;
     }
-    Ok(SpanIndex::new(spans))
+    rows.dedup_by(|(_, a, _), (_, b, _)| a == b);
+    for [(first, a, _), (line, b, _)] in rows.array_windows() {
+        if (&a.trace_id, &a.span_id) == (&b.trace_id, &b.span_id) {
+            return Err(Flaw::at(*line, format!("line {first} has another span with this trace_id and span_id")));
+        }
+    }
+    Ok(SpanIndex::new(rows.into_iter().map(|(_, span, _)| span).collect()))
 }
 
 fn id(cell: &Cell<'_>) -> Result<Arc<str>, Cause> {
