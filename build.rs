@@ -8,7 +8,8 @@ use std::{
     process::Command,
 };
 
-/// Prefixes of symbols, written by `link/record.py`. One that no longer matches leaves its functions where they were.
+/// Prefixes of symbols, written by `link/record.py`, in groups that a blank line parts and that are laid out in turn.
+/// One that no longer matches leaves its functions where they were.
 const HOT_FUNCTIONS: &str = "link/hot-functions.txt";
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -24,8 +25,11 @@ fn main() -> Result<(), Box<dyn Error>> {
 fn gather_hot_functions() -> Result<(), Box<dyn Error>> {
     let folder = PathBuf::from(env::var("OUT_DIR")?);
     let patterns: String = fs::read_to_string(HOT_FUNCTIONS)?
-        .split_whitespace()
-        .map(|prefix| format!(".text.{prefix}* .text.unlikely.{prefix}*\n"))
+        .lines()
+        .map(|line| match line.trim() {
+            "" => ") *(\n".to_owned(),
+            prefix => format!(".text.{prefix}* .text.unlikely.{prefix}*\n"),
+        })
         .collect();
     let script = folder.join("hot.ld");
     fs::write(&script, format!("SECTIONS {{ .text.hot : {{ *(\n{patterns}) }} }} INSERT BEFORE .text;\n"))?;

@@ -19,6 +19,9 @@ CALLGRIND = ["valgrind", "-q", "--tool=callgrind", "--demangle=no", "--compress-
 # A shorter prefix stands for more functions and outlives more changes. It may bring in this much more code for that.
 SLACK = 1.1
 SHORTEST = 5
+# The copies of a generic function share one name, so all move if one runs. Where less than this share of their code
+# runs, they go in a second group, so as not to thin out the first.
+THIN = 0.1
 IDLE_SECONDS = 15
 
 
@@ -30,11 +33,13 @@ def without_hashes(symbol: str) -> str:
     return re.sub(r"17h[0-9a-f]{16}E.*", "17h", symbol)
 
 
-def code_sizes(binary: Path) -> Counter[str]:
+def code_sizes(binary: Path, only: set[str] | None = None) -> Counter[str]:
+    """By name without hashes, of all the symbols or of `only` those."""
     listing = subprocess.run(["nm", "--print-size", binary], capture_output=True, text=True, check=True).stdout
     sizes: Counter[str] = Counter()
     for size, symbol in re.findall(r"^\w+ (\w+) [tT] (\S+)$", listing, re.MULTILINE):
-        sizes[without_hashes(symbol)] += int(size, 16)
+        if only is None or symbol in only:
+            sizes[without_hashes(symbol)] += int(size, 16)
     return sizes
 
 
@@ -70,7 +75,7 @@ def functions_run(binary: Path, folder: Path) -> set[str]:
             for route in ("health", "ready", "metrics", "investigations"):
                 send(f"{url}/{route}")
             time.sleep(IDLE_SECONDS)
-        return {without_hashes(name) for name in re.findall(r"^fn=(\S+)$", calls.read_text(), re.MULTILINE)}
+        return set(re.findall(r"^fn=(\S+)$", calls.read_text(), re.MULTILINE))
 
     on_a_new_store = trace()
     with serving([binary], folder, env) as url:
@@ -105,11 +110,13 @@ def main() -> None:
     if not sizes:
         parser.error(f"{binary} has no symbols; docs/benchmarks.md says how to build it with them")
     with TemporaryDirectory() as folder:
-        hot = functions_run(binary, Path(folder)) & sizes.keys()
+        hot = code_sizes(binary, functions_run(binary, Path(folder)))
     # The names are as deep as they are long.
     sys.setrecursionlimit(max(map(len, hot)) + 1000)
-    lines = list(prefixes(sizes, hot, sorted(sizes), 0))
-    LIST.write_text("".join(f"{line}\n" for line in lines))
+    thin = {name for name, size in hot.items() if size < THIN * sizes[name]}
+    groups = [list(prefixes(sizes, names, sorted(sizes), 0)) for names in (hot.keys() - thin, thin)]
+    LIST.write_text("\n\n".join("\n".join(group) for group in groups) + "\n")
+    lines = [line for group in groups for line in group]
     covered = sum(size for name, size in sizes.items() if name.startswith(tuple(lines)))
     print(f"{len(lines)} prefixes cover {covered / 1e6:.1f} of {sizes.total() / 1e6:.1f} MB of code")
 
