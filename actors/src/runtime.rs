@@ -196,7 +196,7 @@ impl Runtime {
     ) -> Result<Followed, StoreError> {
         let with_admission = |episode: Episode| {
             let key = episode.firing().next().map_or(&episode.topic, |firing| &firing.key);
-            let watch = Trigger::Watch { id: format!("alert-{}", key.short(16)).into() };
+            let watch = Trigger::Watch { id: key.id("alert").into() };
             // Spelled as a PagerDuty service's name would be, whatever the telemetry's spelling.
             let service = episode.alert.service.as_ref().map(|name| self.policy().catalogue.meant(name));
             let admission = self.admission(watch, investigated(episode.alert.clone()), service);

@@ -48,7 +48,7 @@ impl Runtime {
                 (Digest::of(&incident), text!("An incident was raised on {name}"), None)
             }
         };
-        let signal = Signal { id: format!("data-{}", failure.short(16)).into(), asset, assertion };
+        let signal = Signal { id: failure.id("data").into(), asset, assertion };
         let (signal, alert) = investigated(signal, Alert { title, at, service: None, namespace: None, signal: None });
         Ok(Some(self.admit(Trigger::Data(signal), alert, None).await?.id))
     }

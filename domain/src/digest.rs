@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest as _, Sha256};
 
+use crate::Redacted;
+
 /// A SHA-256 digest in hexadecimal.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Digest(String);
@@ -30,6 +32,13 @@ impl Digest {
     /// The first `digits` digits, for ids that people read.
     pub fn short(&self, digits: usize) -> &str {
         self.0.get(..digits).unwrap_or(&self.0)
+    }
+
+    /// `PREFIX-` and 16 digits, or 17 where those would pass for a card's number and be masked in every message.
+    pub fn id(&self, prefix: &str) -> String {
+        let usual = self.short(16);
+        let digits = if Redacted::new(usual).as_str() == usual { usual } else { self.short(17) };
+        format!("{prefix}-{digits}")
     }
 }
 

@@ -9,7 +9,7 @@ mod generated;
 use generated::{CREDENTIALS, passphrase, seeded};
 use proptest::{prelude::*, sample::select};
 use sentinel_domain::{
-    Redacted,
+    Digest, Redacted,
     approval::Refusal,
     redaction::{MAX_TEXT_CHARS, export},
 };
@@ -226,6 +226,15 @@ fn our_own_sentences_are_left_alone() {
         "kubectl --context prod -n shop rollout undo deployment/api --to-revision=41",
         "pass --token or --password-file",
     ]);
+}
+
+#[test]
+fn our_own_ids_are_never_taken_for_cards() {
+    let id = |start: &str| serde_json::from_value::<Digest>(format!("{start:0<64}").into()).unwrap().id("req");
+    let ids = ["4111111111111111", "4111111111111111f", "4111111111111112", "c0ffee"].map(id);
+    assert_eq!(ids, ["req-41111111111111110", "req-4111111111111111f", "req-4111111111111112", "req-c0ffee0000000000"]);
+    assert_masks_as_marked(&ids);
+    assert_masks_as_marked(&["req-«4111111111111111»"]);
 }
 
 #[test]

@@ -37,7 +37,7 @@ pub async fn github(request: HttpRequest, service: Shared, payload: Payload) -> 
         Webhook::Untriaged { repository, number, occasion }
             if opted_in.any(|it| it.eq_ignore_ascii_case(&repository)) =>
         {
-            let run = Run::new(format!("triage-{}", occasion.short(16)).into(), repository, number, Utc::now());
+            let run = Run::new(occasion.id("triage").into(), repository, number, Utc::now());
             Queued::Stored { triage_run_id: service.runtime.store().admit_triage_run(&run).await? }
         }
         Webhook::Untriaged { .. } => ignored("the repository is not among those in [issue_triage]"),

@@ -74,7 +74,7 @@ async fn of_mention(service: &Shared, mention: Mention) -> Result<Option<Letter>
             Command::Rate { by, rating: Rating::Wrong { cause: Some(cause), service: None }, in_chat: Some(user) }
         }
         Words::Question(question) => {
-            Command::Ask(Question { id: format!("q-{}", delivery.short(16)).into(), by, question, in_chat: Some(user) })
+            Command::Ask(Question { id: delivery.id("q").into(), by, question, in_chat: Some(user) })
         }
     };
     Ok(Some((id, command, delivery)))

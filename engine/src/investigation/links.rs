@@ -190,7 +190,7 @@ impl Turn<'_> {
                     would_ask: is_proposing
                         && deploy.is_some_and(|it| self.why_not_ask(conclusion.confidence, &it.service).is_none()),
                     may_wait: is_proposing && links.waits < WAITS_MILLISECONDS.len(),
-                    ..self.joining(format!("cause-{}", state.cause(conclusion, self.policy).short(16)).into())
+                    ..self.joining(state.cause(conclusion, self.policy).id("cause").into())
                 }))
             }
             (_, Some(link))

@@ -268,7 +268,7 @@ impl Turn<'_> {
         let cause = (suspect.map(|suspect| (&suspect.subject, suspect.kind)), &deploy.version);
         let proposal_version = Digest::of(&(Action::Rollback, &workload, &target.template_hash, cause));
         let digest = Digest::of(&(&investigation_id, self.state.collection.number, &proposal_version));
-        let id = RequestId::new(format!("req-{}", digest.short(16)));
+        let id = RequestId::new(digest.id("req"));
 
         let expected_effect = text!("{workload} runs {target} again, which takes out the fault in {}.", deploy.version);
         let risk = text!(

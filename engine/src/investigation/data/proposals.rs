@@ -33,7 +33,7 @@ impl Turn<'_> {
             (None, None) => return None,
         };
         let proposal = |(asset, change, reason, owners): Idea<'_>| Proposal {
-            id: format!("req-{}", Digest::of(&(&state.id, &asset, &change)).short(16)).into(),
+            id: Digest::of(&(&state.id, &asset, &change)).id("req").into(),
             authorized_approvers: owners.iter().flat_map(|it| it.approvers.clone()).collect(),
             expires_at: self.now + LIFETIME,
             asset,
