@@ -14,7 +14,7 @@ use crate::{
 };
 
 const MOST_HINTS: usize = 1024;
-/// So that one node does not take a whole burst.
+/// Few, to spread a burst. A sweep may still bring all of it to one node that has the places.
 const OFFERS_AT_ONCE: usize = 4;
 
 pub(crate) struct Dispatch {
