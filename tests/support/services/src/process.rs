@@ -3,8 +3,13 @@
 use std::{
     fs::{self, File},
     net::{TcpListener, UdpSocket},
+    ops::Range,
     path::Path,
     process::{Child, Command, Stdio},
+    sync::{
+        LazyLock,
+        atomic::{AtomicUsize, Ordering},
+    },
     thread::sleep,
     time::{Duration, Instant},
 };
@@ -15,6 +20,8 @@ const PAUSE: Duration = Duration::from_millis(50);
 const MOST_PAUSES: u32 = 2400;
 /// Someone else may take a free port before the service binds it.
 const MOST_STARTS: u32 = 3;
+/// Below those that the kernel gives to connections and to binds of port 0.
+const PORTS: Range<usize> = 20_000..32_000;
 
 pub struct Process {
     child: Child,
@@ -120,9 +127,11 @@ pub fn folder(service: &str) -> TempDir {
     tempfile::Builder::new().prefix(&format!("sentinel-{service}-")).tempdir().unwrap()
 }
 
-/// `127.0.0.1:PORT`
+/// `127.0.0.1:PORT`. Nothing else in this process gets the port while its service is yet to start, or is stopped.
 pub fn free_address() -> String {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
+    static NEXT: LazyLock<AtomicUsize> = LazyLock::new(|| fastrand::usize(..PORTS.len()).into());
+    let next = |_| format!("127.0.0.1:{}", PORTS.start + NEXT.fetch_add(1, Ordering::Relaxed) % PORTS.len());
+    PORTS.map(next).find(|address| TcpListener::bind(address).is_ok()).expect("every port is taken")
 }
 
 pub(crate) fn port(address: &str) -> &str {
