@@ -216,9 +216,10 @@ fn a_store_that_is_locked_or_failing_gives_503_and_takes_the_delivery_afterwards
     let server = serving();
     let outsider = Outsider::of(&server);
     let body = json!({"alerts": [firing("web", "a", "02T09:00")]});
+    // The lock comes last, since a write that is still waiting for it lands once it is lifted.
     let faults = [
-        ("BEGIN IMMEDIATE", "ROLLBACK"),
         ("ALTER TABLE firings RENAME TO elsewhere", "ALTER TABLE elsewhere RENAME TO firings"),
+        ("BEGIN IMMEDIATE", "ROLLBACK"),
     ];
     for (cause, mend) in faults {
         outsider.run(cause);

@@ -17,6 +17,11 @@ async fn a_full_server_says_who_filled_it_or_at_least_that_it_is_full() {
     let shop = Shop::on(sentinel_services::Postgres::with_settings(&settings));
     shop.run("CREATE ROLE job LOGIN");
     let (postgres, mut sessions) = (shop.provider(), vec![shop.session("api", "").await]);
+    // The server's end of the last `psql` may outlive it, and holds a connection until it has gone.
+    let lingering = "SELECT 1 FROM pg_stat_activity WHERE usename = 'postgres' AND datname IS NOT NULL";
+    while sessions[0].fetch_optional(lingering).await.unwrap().is_some() {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
     assert_eq!(shortage(&postgres).await, None);
     for _ in 0..8 {
         sessions.push(shop.session("job", "reports").await);

@@ -30,14 +30,15 @@ async fn assert_new_and_unindexed(postgres: &Postgres, onset: Option<Time>) {
     let input = CheckDbIndexes { service: input.service, filter: slow.filters[0].clone(), window: input.window };
     let table = postgres.table(&input.service, None, &input.filter.table, input.window).await.unwrap();
     let check = check_index(table.as_ref(), &input).check.unwrap();
-    assert!(check.index.is_none() && check.rows > 900_000 && check.sequential_scans > Some(0), "{check:?}");
+    assert!(check.index.is_none() && check.rows > 2_700_000 && check.sequential_scans > Some(0), "{check:?}");
 }
 
 #[tokio::test]
 #[ignore = "needs a real PostgreSQL"]
 async fn a_replacement_that_scans_is_new_slow_and_unindexed_with_a_history_or_without() {
     let shop = Shop::open();
-    shop.run("INSERT INTO items SELECT n, n FROM generate_series(101, 1000000) n; ANALYZE items");
+    // Enough for a scan to count as slow on a fast machine too.
+    shop.run("INSERT INTO items SELECT n, n FROM generate_series(101, 3000000) n; ANALYZE items");
     shop.run("ALTER ROLE api SET max_parallel_workers_per_gather = 0");
     let settings = Settings { sample_every_seconds: 2, ..Settings::default() };
     let serving = Arc::new(provider(&shop.0.url("monitor", "shop"), settings));
